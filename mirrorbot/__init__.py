@@ -1,0 +1,1 @@
+"""Keeps forks in step with upstream and tells people what arrived."""

@@ -1,0 +1,97 @@
+"""What a changelog is made of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Status = Literal["landed", "rolled-back", "relanded", "rollback"]
+OTHER_AREA = "Other"
+
+
+@dataclass(frozen=True)
+class AreaOverride:
+    paths: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ChangelogOptions:
+    origin_labels: tuple[str, ...] | None = None
+    """Labels of the lines that carry an origin id; None means the built-in ones."""
+    areas: Mapping[str, AreaOverride] = field(default_factory=dict)
+    mute: tuple[str, ...] = ()
+    watch_paths: tuple[str, ...] = ()
+    watch_words: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Change:
+    title: str
+    commits: list[str]
+    """The commit to link to comes first."""
+    origin_ids: list[str] = field(default_factory=list)
+    author: str | None = None
+    pull_request: int | None = None
+    kind: str = "change"
+    tags: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    status: Status = "landed"
+    touches_fork: bool = False
+    area: str = OTHER_AREA
+    body: str = ""
+    """The message after its title, without ids and export markers."""
+    release_note: str | None = None
+    marked_breaking: bool = False
+    """Its author said so with a convention such as `feat!:`."""
+    described_by_paths: bool = False
+    """The message said nothing, so the title was made from the files."""
+    files_added: int = 0
+    files_deleted: int = 0
+    files_modified: int = 0
+    fork_paths: list[str] = field(default_factory=list)
+    """Those of its paths that the fork has changed too."""
+    undoes_fork_content: bool = False
+    """A rollback whose target is known, and is in the fork (or, with no fork, before the range)."""
+
+
+@dataclass(slots=True)
+class Area:
+    name: str
+    changes: list[Change]
+    """Most notable first."""
+    muted: bool = False
+
+
+@dataclass(slots=True)
+class FoldedGroup:
+    reason: str
+    title: str
+    commits: list[str]
+    origin_ids: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    fork_paths: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Highlight:
+    reason: str
+    title: str
+    commits: list[str]
+    detail: str = ""
+    """Why it matters, as a short phrase."""
+    area: str | None = None
+
+
+@dataclass(slots=True)
+class Changelog:
+    commit_count: int
+    summary: str
+    highlights: list[Highlight]
+    areas: list[Area]
+    folded: list[FoldedGroup]
+    closing_references: list[str] = field(default_factory=list)
+    """Issues that the commits' own messages would close: `#12`, `owner/name#34`."""
+
+    @property
+    def changes(self) -> list[Change]:
+        return [change for area in self.areas for change in area.changes]

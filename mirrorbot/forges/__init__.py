@@ -1,0 +1,1 @@
+"""The services that host forks, behind one small protocol."""

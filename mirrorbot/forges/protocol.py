@@ -1,0 +1,130 @@
+"""What sync needs from a forge. A plain git remote has no forge at all.
+
+Every method raises only MirrorbotError: RateLimited and TryLater end a run as `waiting`,
+NeedsPerson as `held`, the rest as `failed`. None sleeps through a limit or repeats a write.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from mirrorbot.git.remote import Remote
+
+LandingStyle = Literal["merge", "squash", "rebase", "fast-forward"]
+
+
+@dataclass(frozen=True)
+class RepositoryFacts:
+    full_name: str
+    default_branch: str
+    private: bool
+    archived: bool
+    parent: str | None
+    """The parent as `Access.locate` takes it."""
+    network: str | None
+    """Equal for repositories that share their objects on the forge."""
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    url: str
+    state: Literal["open", "merged", "closed"]
+    title: str
+    body: str
+    head_commit: str
+    merge_commit: str | None = None
+    """The commit that it became on the base branch; only when merged."""
+    draft: bool = False
+    locked: bool = False
+    labels: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Readiness:
+    """What stands between one commit of a pull request and its base branch."""
+
+    passed: tuple[str, ...] = ()
+    pending: tuple[str, ...] = ()
+    failing: tuple[str, ...] = ()
+    required: tuple[str, ...] = ()
+    """Checks that protection demands, started or not."""
+    expects_checks: bool = False
+    """The fork has CI, so having no checks yet is not green."""
+    awaiting: tuple[str, ...] = ()
+    """What will pass by itself, as phrases: "the merge queue"."""
+    blockers: tuple[str, ...] = ()
+    """What needs a person, as phrases: "an approving review"."""
+
+
+class Forge(Protocol):
+    """One repository on a forge."""
+
+    def describe(self) -> RepositoryFacts: ...
+
+    def pull_requests(self, head: str, base: str) -> list[PullRequest]:
+        """The open one, if any, then the few latest closed or merged ones, newest first."""
+
+    def open_pull_request(
+        self, head: str, base: str, title: str, body: str, *, draft: bool
+    ) -> PullRequest:
+        """Open one, or return the one that is already open."""
+
+    def edit_pull_request(self, number: int, title: str, body: str) -> None: ...
+
+    def close_pull_request(self, number: int) -> None:
+        """Close it, unless the forge has already seen that it is merged."""
+
+    def decorate(
+        self,
+        number: int,
+        *,
+        labels: Sequence[str] = (),
+        remove_labels: Sequence[str] = (),
+        assignees: Sequence[str] = (),
+        reviewers: Sequence[str] = (),
+        lock: bool = False,
+    ) -> list[str]:
+        """Add to what is there. Returns a warning for each name that the forge refused."""
+
+    def readiness(
+        self, pull_request: PullRequest, commit: str, base: str, *, has_workflows: bool
+    ) -> Readiness:
+        """Conflicts are no blocker here: sync works those out with git."""
+
+    def land(
+        self,
+        pull_request: PullRequest,
+        commit: str,
+        base: str,
+        style: LandingStyle,
+        title: str,
+        message: str,
+    ) -> str:
+        """Land exactly `commit` and return the base branch's new tip."""
+
+    def advance_branch(self, branch: str, commit: str) -> bool:
+        """Create or fast-forward a branch with no upload. False if the forge cannot."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """One side of a mirror."""
+
+    name: str
+    """As people write it, without any password."""
+    owner: str
+    """The short label for titles: `tensorflow` in `tensorflow:master`."""
+    remote: Remote
+    web_url: str | None = None
+    forge: Forge | None = None
+
+
+class Access(Protocol):
+    """Turns a repository as written into the way to reach it, with its own credentials."""
+
+    def locate(self, repository: str, token: str | None = None) -> Endpoint:
+        """Makes no request."""
+
+    def cache_scope(self, fork: Endpoint | None, upstream: Endpoint) -> str:
+        """Mirrors share a cache only when their upstream and this are the same."""

@@ -1,0 +1,1 @@
+"""Real git without a work tree: the cache, history, merging and pushing."""

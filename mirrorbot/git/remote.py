@@ -1,0 +1,51 @@
+"""A repository that git can reach, and the environment that takes it there safely."""
+
+import os
+from base64 import b64encode
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+# A caller's hook or shell may have set these, which would aim git at another repository.
+REPOSITORY_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+)
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    """A URL or an absolute path, never with a password in it."""
+    token: Callable[[], str] | None = field(default=None, compare=False, repr=False)
+    """Asked before every command, so that a token near its end can be replaced."""
+    user: str = "x-access-token"
+
+    def git_config(self) -> list[tuple[str, str]]:
+        if self.token is None:
+            return []
+        basic = b64encode(f"{self.user}:{self.token()}".encode()).decode()
+        return [
+            # The empty value drops a header left in the user's config, as CI checkouts do.
+            (f"http.{self.url}.extraHeader", ""),
+            (f"http.{self.url}.extraHeader", f"Authorization: Basic {basic}"),
+            (f"credential.{self.url}.helper", ""),
+            # After a redirect git would send the header to the new host.
+            (f"http.{self.url}.followRedirects", "false"),
+        ]
+
+
+def config_environment(config: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Git settings as variables, which keeps them out of arguments and files."""
+    count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    environment = {}
+    for key, value in config:
+        environment[f"GIT_CONFIG_KEY_{count}"] = key
+        environment[f"GIT_CONFIG_VALUE_{count}"] = value
+        count += 1
+    return environment | {"GIT_CONFIG_COUNT": str(count)}

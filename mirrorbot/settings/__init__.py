@@ -1,0 +1,1 @@
+"""mirrorbot.yml and pull.yml, read into the same frozen settings."""

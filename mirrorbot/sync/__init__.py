@@ -1,0 +1,1 @@
+"""Observes a mirror, plans its sync and applies the plan."""
