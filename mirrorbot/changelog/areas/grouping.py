@@ -1,0 +1,86 @@
+"""From changes to areas: learn the project's habits, place each change, balance the result."""
+
+from collections.abc import Mapping, Sequence
+
+from mirrorbot.changelog.areas.activity import Activity, Work
+from mirrorbot.changelog.areas.atlas import Atlas, Region, Spot
+from mirrorbot.changelog.areas.balance import Members, balance
+from mirrorbot.changelog.areas.layout import MOST_FILES, Locations, deciding, spread
+from mirrorbot.changelog.areas.names import Spelling, fit, fold, tag_keys, tag_parts
+from mirrorbot.changelog.areas.overrides import Overrides
+from mirrorbot.changelog.areas.placing import Placer
+from mirrorbot.changelog.model import OTHER_AREA, Area, Change, ChangelogOptions
+
+SAMPLE_COMMITS = 1500
+"""A shorter range should be topped up to this many commits with the ones before it."""
+_LARGEST_SAMPLE = 3000
+_MOST_BATCH_FILES = 200
+
+
+def group_into_areas(
+    changes: Sequence[Change],
+    *,
+    earlier: Sequence[Activity] = (),
+    batch_paths: Mapping[str, Sequence[str]] | None = None,
+    options: ChangelogOptions | None = None,
+) -> list[Area]:
+    """Set each change's area, and return the areas: largest first, `Other` last.
+
+    `batch_paths` gives the files of each batch commit, whose entries have none of their own.
+    """
+    options = options or ChangelogOptions()
+    batch_paths = batch_paths or {}
+    muted = {fold(fit(name)) for name in options.mute}
+    locations = Locations()
+
+    sample = [
+        *(Activity(c.tags, c.paths, c.title) for c in spread(changes, _LARGEST_SAMPLE)),
+        *(Activity((), paths) for paths in batch_paths.values()),
+        *earlier,
+    ]
+    work = [
+        Work(tag_keys(tags), deciding(locations.of(paths))) for tags, paths, _ in sample if paths
+    ]
+    spelling = Spelling((tag for a in sample for tag in a.tags), (a.title for a in sample))
+    atlas = Atlas(work, spelling, wanted=muted)
+    placer = Placer(atlas, work)
+    overrides = Overrides(options.areas)
+    for name in options.areas:
+        atlas.region(name).name = fit(name)
+
+    def place(change: Change) -> Spot:
+        if options.areas:
+            files = {path: locations[path] for path in spread(change.paths, MOST_FILES)}
+            if name := overrides.area_for(change.tags, files):
+                return Spot(atlas.region(name), above=(name,))
+        tags = tag_keys(change.tags) if change.tags else ()
+        if change.paths:
+            return placer.by_files(tags, locations.of(change.paths))
+        paths = next((batch_paths[c] for c in change.commits if c in batch_paths), ())
+        batch = [locations[path] for path in spread(paths, _MOST_BATCH_FILES)]
+        return placer.by_words(tags, f"{change.title}\n{change.body}", batch)
+
+    groups: dict[Region, Members] = {}
+    for change in changes:
+        spot = place(change)
+        groups.setdefault(spot.region, []).append((change, spot))
+    balance(groups, atlas, pinned=muted | {fold(fit(name)) for name in options.areas})
+    return _as_areas(changes, groups, muted)
+
+
+def _as_areas(
+    changes: Sequence[Change], groups: dict[Region, Members], muted: set[str]
+) -> list[Area]:
+    areas = {}
+    for region, members in groups.items():
+        areas[region.name] = Area(region.name, [], muted=region.key in muted)
+        for change, spot in members:
+            change.area = region.name
+            change.area_aliases = [spot.region.name, *spot.above, *spot.within]
+            for tag in change.tags:
+                change.area_aliases += tag_parts(tag)
+    for change in changes:
+        areas[change.area].changes.append(change)
+    return sorted(
+        areas.values(), key=lambda area: (area.name == OTHER_AREA, -len(area.changes), area.name)
+    )

@@ -1,0 +1,93 @@
+"""Comparing names and tags, and spelling them as a project's own people do."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+
+LONGEST_NAME = 40
+
+_PUNCTUATION = re.compile(r"[^\w+#]|_")
+_NESTING = re.compile(r"[:/,|]")
+_NOT_A_NAME = re.compile(r"[\W\d]*|v\d.*|[A-Z]+-\d+|#\d+|(\S+\s+){3}.*")
+_KINDS = frozenset(
+    "nfc nfci wip rfc draft fix fixes fixed bug bugfix hotfix feat feature chore cleanup refactor "
+    "refactoring style lint perf revert reverts rollback rollforward reland backport cherrypick "
+    "test tests testing doc docs documentation build ci deps dev internal minor nit typo misc "
+    "breaking security update add remove release bumpversion skipci ciskip other all".split()
+)
+# These say too little without the folder above them.
+GENERIC_WORDS = frozenset(
+    "api app base client common components config core framework helpers kernels layers models ops "
+    "platform python runtime server service shared support tools types ui util utils".split()
+)
+
+
+@lru_cache(maxsize=8192)
+def fold(name: str) -> str:
+    """What is left of a name without its case and punctuation."""
+    return _PUNCTUATION.sub("", name).casefold()
+
+
+@lru_cache(maxsize=4096)
+def tag_parts(tag: str) -> tuple[str, ...]:
+    """The names of code in a tag: `Pallas:GPU` has two, `NFC` none."""
+    parts = (part.strip() for part in _NESTING.split(tag[: 4 * LONGEST_NAME]))
+    return tuple(
+        part
+        for part in parts
+        if len(part) <= LONGEST_NAME
+        and not _NOT_A_NAME.fullmatch(part)
+        and fold(part)
+        and fold(part) not in _KINDS
+    )
+
+
+def tag_keys(tags: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(fold(part) for tag in tags for part in tag_parts(tag)))
+
+
+def nested_keys(tag: str) -> set[str]:
+    """Everything that a user might write to mean this tag, kinds included."""
+    return {fold(tag), *map(fold, _NESTING.split(tag))} - {""}
+
+
+def fit(name: str) -> str:
+    """One printable line, short enough for a heading. Both ends stay, since either may differ."""
+    name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
+    if len(name) <= LONGEST_NAME:
+        return name
+    half = LONGEST_NAME // 2
+    return f"{name[: half - 1]}…{name[-half:]}"
+
+
+class Spelling:
+    """How the project writes a word: `TPU`, `WebGL`, `tf.data`; failing that, `Grappler`."""
+
+    def __init__(self, tags: Iterable[str], titles: Iterable[str]) -> None:
+        self._tags: dict[str, Counter[str]] = {}
+        for tag in tags:
+            for part in tag_parts(tag):
+                self._tags.setdefault(fold(part), Counter())[part] += 1
+        self._words = Counter(" ".join(title[:200] for title in titles).split())
+        self._capitals: dict[str, Counter[str]] = {}
+        for word, count in self._words.items():
+            if not word[1:].islower() and word.isalnum() and not word.islower():
+                self._capitals.setdefault(word.lower(), Counter())[word] = count
+
+    def of(self, word: str) -> str:
+        """The name for a folder, a file's stem or a folded tag."""
+        key = fold(word)
+        as_tag = self._tags.get(key, Counter())
+        written = as_tag + self._capitals.get(key, Counter())
+        special = Counter({form: n for form, n in written.items() if form[1:] != form[1:].lower()})
+        plain = self._words[key] + self._words[key.capitalize()]
+        # People often type `webgl` for WebGL, but seldom `CORE` for core.
+        if special and special.total() * 4 >= plain:
+            return _commonest(special)
+        name = _commonest(as_tag) if as_tag else word
+        return name.capitalize() if name.isalpha() and name.islower() else name
+
+
+def _commonest(forms: Counter[str]) -> str:
+    return min(forms, key=lambda form: (-forms[form], form))
