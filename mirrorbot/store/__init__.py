@@ -1,0 +1,35 @@
+"""What mirrorbot remembers: runs, digest cursors and the outbox. Sync itself needs none of it."""
+
+from contextlib import AbstractContextManager
+
+from mirrorbot.home import Home
+from mirrorbot.settings.model import Config
+from mirrorbot.store.cursors import Cursors
+from mirrorbot.store.database import Database, StoreError, database_url
+from mirrorbot.store.fleet import Fleet
+from mirrorbot.store.outbox import Outbox
+from mirrorbot.store.upkeep import Upkeep
+
+__all__ = ["Store", "StoreError"]
+
+
+class Store(AbstractContextManager["Store"]):
+    """Safe to share between threads. Every method raises only StoreError."""
+
+    def __init__(self, database: Database, home: Home) -> None:
+        self.database = database
+        self.fleet = Fleet(database)
+        self.cursors = Cursors(database)
+        self.outbox = Outbox(database, home.state / "leases")
+        self.upkeep = Upkeep(database)
+
+    @classmethod
+    def open(cls, config: Config, home: Home, *, create: bool = True) -> "Store":
+        """Without `create`, a missing SQLite file reads as empty and stays missing."""
+        return cls(Database(database_url(config, home), create=create), home)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

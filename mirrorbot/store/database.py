@@ -1,0 +1,144 @@
+"""Connections, transactions and the schema's version, on SQLite and PostgreSQL."""
+
+import json
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from mirrorbot.errors import MirrorbotError, UsageError
+from mirrorbot.home import Home
+from mirrorbot.redaction import remember_secret
+from mirrorbot.settings.model import Config
+
+# Oldest first. Listed here so that opening a current database need not import Alembic.
+REVISIONS = ("0001",)
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+_WRITE_LOCK = int.from_bytes(b"mirrorbt")
+_LOCK_WAIT_SECONDS = 60
+_PARAMETERS_PER_QUERY = 500
+
+# Alembic keeps the running migration in module-level state.
+_alembic_in_use = threading.Lock()
+
+# `vars` lets the records, which are dataclasses, be stored as they are.
+_create_engine = partial(sa.create_engine, json_serializer=partial(json.dumps, default=vars))
+
+T = TypeVar("T")
+
+
+class StoreError(MirrorbotError):
+    """The database cannot be opened, read or written."""
+
+
+def database_url(config: Config, home: Home) -> sa.URL:
+    if config.database_url is None:
+        return sa.URL.create("sqlite", database=str(home.state / "mirrorbot.db"))
+    try:
+        url = sa.make_url(config.database_url.get_secret_value())
+    except (ArgumentError, ValueError):
+        url = sa.URL.create("unreadable")
+    remember_secret(url.password or "")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database:
+        return url
+    raise UsageError("database_url must look like postgresql://USER@HOST/NAME or sqlite:///PATH.")
+
+
+def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    """Slices small enough for one `IN (...)`."""
+    for start in range(0, len(items), _PARAMETERS_PER_QUERY):
+        yield items[start : start + _PARAMETERS_PER_QUERY]
+
+
+class Database:
+    def __init__(self, url: sa.URL, *, create: bool = True) -> None:
+        self._sqlite = url.get_backend_name() == "sqlite"
+        self.name = str(url.database if self._sqlite else url.set(query={}))
+        with self._explained():
+            self._engine = (
+                _sqlite_engine(Path(self.name), create) if self._sqlite else _postgres_engine(url)
+            )
+        try:
+            self._migrate()
+        except StoreError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with self._explained(), self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """One writer at a time, so that what a transaction reads holds until it commits."""
+        with self._explained(), self._engine.begin() as connection:
+            if self._sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_WRITE_LOCK)))
+            yield connection
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (SQLAlchemyError, OSError) as error:
+            # The driver's own words, without the statement and its parameters.
+            cause = " ".join(str(getattr(error, "orig", None) or error).split())
+            raise StoreError(f"Cannot use the database {self.name}: {cause}") from error
+
+    def _migrate(self) -> None:
+        with self.reading() as connection:
+            revision = _revision(connection)
+        if revision == REVISIONS[-1]:
+            return
+        if revision is not None and revision not in REVISIONS:
+            raise StoreError(
+                f"The database {self.name} was written by a newer release of mirrorbot "
+                f"(format {revision}) and was left untouched. Upgrade mirrorbot to use it."
+            )
+        from alembic import command
+        from alembic.config import Config as AlembicConfig
+
+        with self.writing() as connection, _alembic_in_use:
+            alembic = AlembicConfig(attributes={"connection": connection})
+            alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            command.upgrade(alembic, "head")
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    revision: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+    return revision
+
+
+def _sqlite_engine(file: Path, create: bool) -> sa.Engine:
+    # Without an isolation level the driver begins no transaction of its own; `writing` does.
+    arguments: dict[str, Any] = {"isolation_level": None, "timeout": _LOCK_WAIT_SECONDS}
+    if not create and not file.exists():
+        arguments["check_same_thread"] = False
+        return _create_engine("sqlite://", connect_args=arguments, poolclass=sa.StaticPool)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    return _create_engine(sa.URL.create("sqlite", database=str(file)), connect_args=arguments)
+
+
+def _postgres_engine(url: sa.URL) -> sa.Engine:
+    try:
+        return _create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
+    except ImportError as error:
+        raise StoreError(
+            "PostgreSQL needs the cluster extra: pip install 'mirrorbot[cluster]'"
+        ) from error

@@ -1,0 +1,158 @@
+"""Runs, and the latest state of every mirror's branches."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from mirrorbot.redaction import redact
+from mirrorbot.results import SyncResult
+from mirrorbot.store import tables
+from mirrorbot.store.database import Database, batches
+from mirrorbot.store.records import (
+    BranchState,
+    Position,
+    Run,
+    Tips,
+    result_from_json,
+    result_to_json,
+    tuples,
+)
+from mirrorbot.store.states import after_run, branch_of
+
+
+class Fleet:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def record(
+        self,
+        results: Iterable[SyncResult],
+        now: float,
+        fingerprints: Mapping[str, str] | None = None,
+    ) -> None:
+        """Record one run each of any number of mirrors, in one transaction.
+
+        A mirror recorded without a fingerprint loses the one it had.
+        """
+        runs = [_without_secrets(result) for result in results]
+        by_mirror = defaultdict(list)
+        for result in runs:
+            by_mirror[result.mirror].append(result)
+        with self._database.writing() as connection:
+            for names in batches(list(by_mirror)):
+                _update_branches(connection, {name: by_mirror[name] for name in names}, now)
+                _replace_fingerprints(connection, names, fingerprints or {})
+            if runs:
+                connection.execute(tables.runs.insert(), [_run_row(run, now) for run in runs])
+
+    def confirm(self, mirrors: Sequence[str], now: float) -> None:
+        """Note that these mirrors were looked at and their last results still hold."""
+        column = tables.branches.c
+        still_good = sa.case(
+            (column.succeeded_at == column.checked_at, now), else_=column.succeeded_at
+        )
+        update = tables.branches.update().values(checked_at=now, succeeded_at=still_good)
+        with self._database.writing() as connection:
+            for names in batches(mirrors):
+                connection.execute(update.where(column.mirror.in_(names)))
+
+    def fingerprints(self) -> dict[str, str]:
+        with self._database.reading() as connection:
+            rows = connection.execute(tables.fingerprints.select())
+            return {row.mirror: row.fingerprint for row in rows}
+
+    def states(self, mirrors: Sequence[str] | None = None) -> list[BranchState]:
+        """Of these mirrors, or of all, in order of name and branch."""
+        with self._database.reading() as connection:
+            if mirrors is None:
+                states = _states(connection, sa.true())
+            else:
+                states = [
+                    state
+                    for names in batches(sorted(set(mirrors)))
+                    for state in _states(connection, tables.branches.c.mirror.in_(names))
+                ]
+        return sorted(states, key=lambda state: state.key)
+
+    def runs(self, mirror: str, limit: int = 50) -> list[Run]:
+        """Newest first."""
+        column = tables.runs.c
+        query = tables.runs.select().where(column.mirror == mirror).order_by(column.id.desc())
+        with self._database.reading() as connection:
+            rows = connection.execute(query.limit(limit))
+            return [Run(row.id, row.at, result_from_json(row.result)) for row in rows]
+
+    def merged_at(self, state: BranchState, moment: float) -> Tips:
+        """What the branch had merged by then. Empty if the runs kept don't go back so far."""
+        column = tables.runs.c
+        query = (
+            sa.select(column.result)
+            .where(column.mirror == state.mirror, column.branch == state.branch)
+            .where(column.at <= moment)
+            .order_by(column.at.desc())
+        )
+        with self._database.reading() as connection, connection.execute(query) as rows:
+            known = (row.result.get("merged_after") for row in rows)
+            return tuple(sorted(next(filter(None, known), ())))
+
+
+def _without_secrets(result: SyncResult) -> SyncResult:
+    return replace(
+        result,
+        fork=result.fork and redact(result.fork),
+        upstream=result.upstream and redact(result.upstream),
+        reason=redact(result.reason),
+        actions=tuple(map(redact, result.actions)),
+        warnings=tuple(map(redact, result.warnings)),
+    )
+
+
+def _run_row(result: SyncResult, now: float) -> dict[str, object]:
+    return {
+        "mirror": result.mirror,
+        "branch": branch_of(result),
+        "at": now,
+        "result": result_to_json(result),
+    }
+
+
+def _states(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[BranchState]:
+    return [
+        BranchState(
+            mirror=row.mirror,
+            branch=row.branch,
+            result=result_from_json(row.result),
+            position=row.position and Position(**tuples(row.position)),
+            checked_at=row.checked_at,
+            succeeded_at=row.succeeded_at,
+            stuck_since=row.stuck_since,
+        )
+        for row in connection.execute(tables.branches.select().where(which))
+    ]
+
+
+def _update_branches(
+    connection: sa.Connection, results: Mapping[str, list[SyncResult]], now: float
+) -> None:
+    these = tables.branches.c.mirror.in_(results)
+    before: dict[str, dict[str, BranchState]] = defaultdict(dict)
+    for state in _states(connection, these):
+        before[state.mirror][state.branch] = state
+    rows = [
+        vars(state) | {"result": result_to_json(state.result)}
+        for mirror in results
+        for state in after_run(before[mirror], results[mirror], now).values()
+    ]
+    connection.execute(tables.branches.delete().where(these))
+    connection.execute(tables.branches.insert(), rows)
+
+
+def _replace_fingerprints(
+    connection: sa.Connection, mirrors: Sequence[str], new: Mapping[str, str]
+) -> None:
+    table = tables.fingerprints
+    connection.execute(table.delete().where(table.c.mirror.in_(mirrors)))
+    if rows := [{"mirror": name, "fingerprint": new[name]} for name in mirrors if name in new]:
+        connection.execute(table.insert(), rows)

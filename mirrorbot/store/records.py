@@ -1,0 +1,125 @@
+"""What the store hands out, and how it is kept as JSON."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from mirrorbot.results import CommitTitle, Conflict, Outcome, SyncResult, TakenPatch
+
+Tips = tuple[str, ...]
+BranchKey = tuple[str, str]
+"""A mirror's name and one of its branches."""
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where a branch stands in upstream's history, by the last run that could tell."""
+
+    upstream: str
+    upstream_branch: str | None
+    upstream_web_url: str | None
+    merged: Tips
+    proposed: Tips
+    before_last_arrival: Tips
+    """`merged` as it was before it last moved. A new destination starts here."""
+    first_merged: Tips
+    first_seen_at: float
+
+
+@dataclass(frozen=True)
+class BranchState:
+    """One row of `status`. It outlives the runs that it was made from."""
+
+    mirror: str
+    branch: str
+    result: SyncResult
+    position: Position | None
+    checked_at: float
+    succeeded_at: float | None
+    stuck_since: float | None
+    """Since when runs have left work undone without anything being merged."""
+
+    @property
+    def key(self) -> BranchKey:
+        return self.mirror, self.branch
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    at: float
+    result: SyncResult
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """What one destination has been told about one branch."""
+
+    started: Tips = ()
+    """Where the destination began to follow it. Nothing up to here was ever announced."""
+    merged: Tips = ()
+    proposed: Tips = ()
+    withdrawn: Tips = ()
+    """Announced as merged, and taken off the branch since."""
+    moved_at: float = 0
+    alerts: tuple[str, ...] = ()
+    """The troubles announced since the branch was last well."""
+
+
+@dataclass(frozen=True)
+class Post:
+    """A digest in the outbox, already rendered."""
+
+    destination: str
+    key: str
+    """Unique, and the same on every attempt."""
+    kind: str
+    parts: list[Any]
+    created_at: float
+    id: int = 0
+    parts_sent: int = 0
+    thread: str | None = None
+    attempts: int = 0
+    error: str | None = None
+    rejected: bool = False
+    """The destination refused this very content, so later posts may overtake it."""
+    retry_at: float = 0
+    """The end of our own back-off."""
+    not_before: float = 0
+    """The end of the wait that the destination asked for."""
+    leased_to: str | None = None
+    leased_until: float | None = None
+
+
+_RESULT_DEFAULTS = {field.name: field.default for field in fields(SyncResult)}
+
+
+def tuples(data: Mapping[str, Any]) -> dict[str, Any]:
+    """JSON has only lists."""
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}
+
+
+def result_to_json(result: SyncResult) -> dict[str, Any]:
+    """Defaults are left out: most runs have little to say, and there are many."""
+    return {key: value for key, value in vars(result).items() if value != _RESULT_DEFAULTS[key]}
+
+
+def result_from_json(data: Mapping[str, Any]) -> SyncResult:
+    # A worker of a later release may have added fields without changing the schema.
+    values = tuples({key: value for key, value in data.items() if key in _RESULT_DEFAULTS})
+    values["outcome"] = Outcome(data["outcome"])
+    values["conflicts"] = tuple(map(_conflict, data.get("conflicts", ())))
+    values["dropped"] = _titles(data.get("dropped", []))
+    values["taken"] = tuple(TakenPatch(**patch) for patch in data.get("taken", ()))
+    return SyncResult(**values)
+
+
+def _conflict(data: Mapping[str, Any]) -> Conflict:
+    values = tuples(data)
+    for side in ("upstream_commits", "fork_commits"):
+        values[side] = _titles(data[side])
+    return Conflict(**values)
+
+
+def _titles(entries: list[dict[str, str]]) -> tuple[CommitTitle, ...]:
+    return tuple(CommitTitle(**entry) for entry in entries)

@@ -1,0 +1,82 @@
+"""How one run's result changes what is known about a branch. Pure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.store.records import BranchState, Position, Tips
+
+SUCCESSES = (Outcome.UP_TO_DATE, Outcome.SYNCED, Outcome.PROPOSED)
+_SETTLED = (Outcome.UP_TO_DATE, Outcome.SYNCED, Outcome.SKIPPED)
+
+
+def branch_of(result: SyncResult) -> str:
+    branch = result.branch or (result.upstream_branch if result.fork is None else None) or ""
+    # Git allows bytes in a name that a text column does not.
+    return branch.encode(errors="backslashreplace").decode()
+
+
+def after_run(
+    before: Mapping[str, BranchState], results: Sequence[SyncResult], now: float
+) -> dict[str, BranchState]:
+    """One mirror's branches, by name, once it has had these results."""
+    by_branch = {branch_of(result): result for result in results}
+    named = {branch: state for branch, state in before.items() if branch}
+    if named and list(by_branch) == [""]:
+        # It ended before it knew its branches, so the outcome is that of them all.
+        by_branch = dict.fromkeys(named, by_branch[""])
+    return named | {
+        branch: next_state(before.get(branch), branch, result, now)
+        for branch, result in by_branch.items()
+    }
+
+
+def next_state(old: BranchState | None, branch: str, result: SyncResult, now: float) -> BranchState:
+    old = old or BranchState(result.mirror, branch, result, None, now, None, None)
+    position = _next_position(old.position, result, now)
+    moved = position and old.position and position.merged != old.position.merged
+    stuck_since = now if moved or old.stuck_since is None else old.stuck_since
+    return replace(
+        old,
+        result=result,
+        position=position,
+        checked_at=now,
+        succeeded_at=now if result.outcome in SUCCESSES else old.succeeded_at,
+        stuck_since=None if result.outcome in _SETTLED else stuck_since,
+    )
+
+
+def _next_position(old: Position | None, result: SyncResult, now: float) -> Position | None:
+    if not result.merged_after or result.upstream is None:
+        return old
+    merged = tuple(sorted(result.merged_after))
+    # A first look at an upstream, or filling an empty fork, is not an arrival.
+    found = tuple(sorted(result.merged_before)) or (old.merged if old else merged)
+    if found != merged:
+        before_last_arrival = found
+    elif old is None:
+        before_last_arrival = merged
+    else:
+        # If it moved between two runs, a person merged.
+        before_last_arrival = old.merged if old.merged != merged else old.before_last_arrival
+    return Position(
+        upstream=result.upstream,
+        upstream_branch=result.upstream_branch,
+        upstream_web_url=result.upstream_web_url,
+        merged=merged,
+        proposed=_proposed(old, result),
+        before_last_arrival=before_last_arrival,
+        first_merged=old.first_merged if old else found,
+        first_seen_at=old.first_seen_at if old else now,
+    )
+
+
+def _proposed(old: Position | None, result: SyncResult) -> Tips:
+    if result.outcome in _SETTLED:
+        return ()
+    offered = result.outcome in (Outcome.PROPOSED, Outcome.CONFLICT) or (
+        result.outcome is Outcome.WAITING and result.pull_request is not None
+    )
+    if offered and result.upstream_commit:
+        return (result.upstream_commit,)
+    return old.proposed if old else ()
