@@ -1,15 +1,68 @@
-"""The frozen settings that every config format is read into."""
+"""The frozen settings that every config format is read into.
+
+The docstring of each field is its description in the JSON Schema.
+"""
 
 from datetime import timedelta
 from enum import StrEnum
-from pathlib import Path
-from typing import Literal
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, SecretStr
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from mirrorbot.settings.repositories import is_pattern, without_credentials
+from mirrorbot.settings.secrets import UnsetVariable
+from mirrorbot.settings.values import (
+    BranchMapping,
+    BranchName,
+    Duration,
+    FilePath,
+    Many,
+    PathGlob,
+    People,
+    Period,
+    RefGlob,
+    Repositories,
+    Repository,
+    Revision,
+    ScheduleText,
+    Secret,
+    Text,
+    WebAddress,
+    ZoneName,
+    one_of,
+)
+
+SECRET_KEYS = (
+    *("fork_token", "upstream_token", "token", "private_key", "database_url", "broker_url"),
+    *("slack_webhook", "slack_token", "webhook", "webhook_secret"),
+)
+HostKind = Literal["github", "gitea", "forgejo", "git"]
+Origin = Literal["operator", "repository", "inherited repository", "pull.yml", "inherited pull.yml"]
+READ_ONLY: dict[str, Any] = {"readOnly": True}
+_NOT_IN_FILES = Field(json_schema_extra=READ_ONLY)
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_blank_section(cls, value: Any) -> Any:
+        return {} if value in ("", None) else value
+
+
+class Entry(Settings):
+    """A part of the config that can fail by itself while the rest runs."""
+
+    unset_variables: Annotated[tuple[str, ...], _NOT_IN_FILES] = ()
+
+    def require_variables(self) -> None:
+        """Call before acting on these settings, which are incomplete if this raises."""
+        if self.unset_variables:
+            raise UnsetVariable(self.unset_variables)
 
 
 class Method(StrEnum):
@@ -23,120 +76,217 @@ class Method(StrEnum):
 
 
 class AreaRule(Settings):
-    paths: tuple[str, ...] = ()
-    tags: tuple[str, ...] = ()
+    paths: Many[PathGlob] = ()
+    """Globs of the paths that belong to this area."""
+    tags: Many[Text] = ()
+    """Tags in commit titles that mean this area: `XLA` for `[XLA]`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_bare_paths(cls, value: Any) -> Any:
+        return {"paths": value} if isinstance(value, str | list) else value
 
 
 class ChangelogSettings(Settings):
-    origin_labels: tuple[str, ...] | None = None
-    areas: dict[str, AreaRule] = {}
-    mute: tuple[str, ...] = ()
-    watch_paths: tuple[str, ...] = ()
-    watch_words: tuple[str, ...] = ()
+    origin_labels: Many[Text] | None = None
+    """Labels in commit messages that hold an origin id, in place of the built-in ones."""
+    areas: Annotated[dict[Text, AreaRule], BeforeValidator(lambda areas: areas or {})] = {}
+    """Your own areas, by name."""
+    mute: Many[Text] = ()
+    """Areas to fold away."""
+    watch_paths: Many[PathGlob] = ()
+    """Changes to these paths are highlighted."""
+    watch_words: Many[Text] = ()
+    """Changes that mention these words are highlighted."""
 
 
-class Mirror(Settings):
-    name: str = ""
-    """Defaults to the fork as written, or to the upstream of a watch-only mirror."""
-    fork: str | None = None
-    exclude: tuple[str, ...] = ()
-    upstream: str | None = None
-    branch: str | None = None
-    upstream_branch: str | None = None
-    branches: tuple[str, ...] = ()
+class Mirror(Entry):
+    name: Text = ""
+    """Identifies the mirror in status and digests. By default, the fork as written."""
+    fork: Repositories | None = None
+    """`owner/name`, a git URL, a path, or a pattern such as `acme/*`. Omit it to only watch."""
+    exclude: Many[Text] = ()
+    """Forks that the pattern leaves out, as names or patterns."""
+    upstream: Repository | None = None
+    """Where commits come from. By default, the fork's parent."""
+    branch: BranchName | None = None
+    """The fork's branch. By default, its default branch."""
+    upstream_branch: BranchName | None = None
+    """Upstream's branch. By default, its default branch."""
+    branches: Many[BranchMapping] = ()
     """Upstream branch globs, each `GLOB` or `GLOB:FORK_NAME` where `*` carries over."""
-    tags: tuple[str, ...] = ()
-    to: str | None = None
-    """A revision, a date, a tag glob (its newest match) or `last-clean`."""
-    method: Method = Method.AUTO
-    keep: tuple[str, ...] = ()
+    tags: Many[RefGlob] = ()
+    """Globs of the tags to copy."""
+    to: Revision | None = None
+    """Stop at a revision, a date, a tag glob (its newest match) or `last-clean`."""
+    method: Annotated[Method, one_of(Method)] = Method.AUTO
+    """What becomes of the proposal."""
+    keep: Many[PathGlob] = ()
+    """Globs of the paths where the fork's own version stays."""
     pull_request: bool = True
-    labels: tuple[str, ...] = ()
-    conflict_label: str | None = None
-    hold_label: str = "mirrorbot:hold"
-    assignees: tuple[str, ...] = ()
-    reviewers: tuple[str, ...] = ()
-    """User names, and teams as `org/team`."""
-    conflict_reviewers: tuple[str, ...] = ()
+    """Open a pull request where the fork has a forge."""
+    labels: Many[Text] = ()
+    """Labels for the pull request."""
+    conflict_label: Text | None = None
+    """A label for the pull request while it conflicts."""
+    hold_label: Text = "mirrorbot:hold"
+    """Put this label on the pull request to pause the mirror."""
+    assignees: People = ()
+    """Who the pull request is assigned to."""
+    reviewers: People = ()
+    """Who is asked to review: user names, and teams as `org/team`."""
+    conflict_reviewers: People = ()
+    """Who is also asked when there is a conflict."""
     draft: bool = False
+    """Open the pull request as a draft."""
     lock: bool = False
+    """Lock the pull request's conversation."""
     merge_unstable: bool = False
-    check_grace: timedelta = timedelta(minutes=10)
+    """Land even when checks that are not required have not passed."""
+    check_grace: Duration = timedelta(minutes=10)
+    """How long to wait for checks to appear."""
     follow_rewrites: bool = False
+    """Follow upstream's rewritten history, if the fork has only ever been a copy."""
     blobless: bool = False
-    fork_token: SecretStr | None = None
-    upstream_token: SecretStr | None = None
-    schedule: str = "1h"
-    timezone: str = "UTC"
-    stale_after: timedelta = timedelta(days=3)
-    changelog: ChangelogSettings = ChangelogSettings()
-    origin: Literal["operator", "repository", "pull.yml", "inherited pull.yml"] = "operator"
-    """Who wrote this rule. Set by the readers; no file may set it."""
+    """Fetch file contents only when they are needed."""
+    fork_token: Secret | None = None
+    """The token for the fork, in place of its host's."""
+    upstream_token: Secret | None = None
+    """The token for upstream, in place of its host's."""
+    schedule: ScheduleText = "1h"
+    """When `serve` syncs it: an interval or a crontab line."""
+    timezone: ZoneName = "UTC"
+    """The time zone of a crontab line."""
+    stale_after: Period = timedelta(days=3)
+    """How long it may go without a success before digests call it stale."""
+    changelog: ChangelogSettings = Field(default_factory=ChangelogSettings)
+    """Changelog settings for this mirror, over the top-level ones."""
+    origin: Annotated[Origin, _NOT_IN_FILES] = "operator"
+
+    @property
+    def inherited(self) -> bool:
+        """Whether the rule came with upstream's files, so that the fork's owner never chose it."""
+        return self.origin.startswith("inherited")
+
+    @property
+    def is_pattern(self) -> bool:
+        return is_pattern(self.fork or "")
+
+    def covers(self, full_name: str) -> bool:
+        """Whether `fork`, as a name or a pattern, takes in the repository `owner/name`."""
+        name = full_name.casefold()
+        return fnmatchcase(name, (self.fork or "").casefold()) and not any(
+            fnmatchcase(name, glob.casefold() if "/" in glob else f"*/{glob.casefold()}")
+            for glob in self.exclude
+        )
+
+    def is_called(self, glob: str) -> bool:
+        """Whether an item of a digest's `mirrors` means this one, by name or by repository."""
+        names = (self.name, without_credentials(self.fork or self.upstream or ""))
+        return any(fnmatchcase(name.casefold(), glob.casefold()) for name in names)
 
 
-class Digest(Settings):
-    name: str = ""
-    """Identifies the destination's cursor; never holds a secret."""
-    markdown: str | None = None
+class Digest(Entry):
+    name: Text = ""
+    """Identifies what this destination has already been told. By default, made from it."""
+    markdown: Text | None = None
     """A file, or `-` for standard output."""
-    markdown_folder: Path | None = None
+    markdown_folder: FilePath | None = None
+    """A folder of dated files."""
     job_summary: bool = False
-    slack_webhook: SecretStr | None = None
-    slack_channel: str | None = None
-    slack_token: SecretStr | None = None
-    slack_api_url: str = "https://slack.com/api"
-    webhook: SecretStr | None = None
-    webhook_secret: SecretStr | None = None
-    mirrors: tuple[str, ...] = ()
-    areas: tuple[str, ...] = ()
-    template: Path | None = None
-    schedule: str = "0 9 * * *"
-    timezone: str = "UTC"
+    """Write to the GitHub Actions job summary."""
+    slack_webhook: Secret | None = None
+    """The URL of a Slack incoming webhook."""
+    slack_channel: Text | None = None
+    """A Slack channel to post in with `slack_token`."""
+    slack_token: Secret | None = None
+    """A Slack bot token."""
+    slack_api_url: WebAddress = "https://slack.com/api"
+    """Where Slack's API is."""
+    webhook: Secret | None = None
+    """A URL to post the digest to as JSON."""
+    webhook_secret: Secret | None = None
+    """The key that signs what is posted to `webhook`."""
+    mirrors: Many[Text] = ()
+    """The mirrors to cover, as names or patterns. By default, all."""
+    areas: Many[Text] = ()
+    """The areas to cover. By default, all."""
+    template: FilePath | None = None
+    """Your own template for this digest."""
+    schedule: ScheduleText = "0 9 * * *"
+    """When `serve` posts it: an interval or a crontab line."""
+    timezone: ZoneName = "UTC"
+    """The time zone of a crontab line."""
     after_sync: bool = False
+    """Post after each sync."""
 
 
 class Host(Settings):
-    url: str
-    kind: Literal["github", "gitea", "forgejo", "git"]
-    api_url: str | None = None
-    token: SecretStr | None = None
+    url: WebAddress
+    """The address that its repositories' URLs start with."""
+    kind: Annotated[HostKind, one_of(get_args(HostKind))]
+    """What runs there; `git` is a server with no pull requests."""
+    api_url: WebAddress | None = None
+    """Where its API is, if not in the usual place."""
+    token: Secret | None = None
+    """The token for this host, which is sent nowhere else."""
 
 
-class App(Settings):
+class App(Entry):
     id: int
-    private_key_file: Path | None = None
-    private_key: SecretStr | None = None
-    webhook_secret: SecretStr | None = None
-    allowed_hosts: tuple[str, ...] = ()
+    """The GitHub App's number."""
+    private_key_file: FilePath | None = None
+    """The file that holds its private key."""
+    private_key: Secret | None = None
+    """The private key itself, in place of a file."""
+    webhook_secret: Secret | None = None
+    """The key that GitHub signs webhooks with."""
+    allowed_hosts: Many[Text] = ()
     """Hosts, besides the App's own GitHub, that a repository's config may name."""
 
 
 class Web(Settings):
-    host: str = "127.0.0.1"
-    port: int = 8080
-    token: SecretStr | None = None
+    host: Text = "127.0.0.1"
+    """The address that `serve` listens on."""
+    port: Annotated[int, Field(ge=0, le=65535)] = 8080
+    """The port that `serve` listens on."""
+    token: Secret | None = None
+    """Guards the status page; required beyond loopback."""
 
 
 class Retention(Settings):
-    runs: timedelta = timedelta(days=90)
-    backups: timedelta = timedelta(days=90)
-    caches: timedelta = timedelta(days=30)
+    runs: Duration = timedelta(days=90)
+    """How long the history of runs is kept."""
+    backups: Duration = timedelta(days=90)
+    """How long backup refs are kept."""
+    caches: Duration = timedelta(days=30)
+    """How long an unused cache is kept."""
     prune_only_copies: bool = False
+    """Also prune a backup that holds the only copy of a commit."""
 
 
 class Config(Settings):
     mirrors: tuple[Mirror, ...] = ()
-    """With the file's `defaults` already applied."""
-    defaults: Mirror = Mirror()
-    changelog: ChangelogSettings = ChangelogSettings()
+    """What to keep in step, in the order in which it runs."""
+    defaults: Mirror = Field(default_factory=Mirror)
+    """What each mirror starts from."""
+    changelog: ChangelogSettings = Field(default_factory=ChangelogSettings)
     """What each mirror's `changelog` starts from."""
     digests: tuple[Digest, ...] = ()
+    """Where to tell people what arrived. Each has one destination."""
     hosts: tuple[Host, ...] = ()
+    """Forges and git servers besides GitHub."""
     app: App | None = None
-    web: Web = Web()
-    retention: Retention = Retention()
-    templates: Path | None = None
-    timeout: timedelta = timedelta(seconds=60)
+    """Run as a GitHub App."""
+    web: Web = Field(default_factory=Web)
+    """The status page and the webhook receiver."""
+    retention: Retention = Field(default_factory=Retention)
+    """What is pruned, and when."""
+    templates: FilePath | None = None
+    """A folder of templates that replace the built-in ones of the same name."""
+    timeout: Period = timedelta(seconds=60)
     """How long a remote may stay silent."""
-    database_url: SecretStr | None = None
-    broker_url: SecretStr | None = None
+    database_url: Secret | None = None
+    """PostgreSQL, for several machines. By default, state is kept in SQLite."""
+    broker_url: Secret | None = None
+    """Redis, for several machines."""

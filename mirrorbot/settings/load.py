@@ -1,0 +1,153 @@
+"""The operator's own mirrorbot.yml."""
+
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mirrorbot.settings import digests, mirrors
+from mirrorbot.settings.document import Section, without_anchor_holders
+from mirrorbot.settings.files import find_config, read_bytes
+from mirrorbot.settings.model import App, Config, Digest, Entry, Host, Mirror
+from mirrorbot.settings.problems import ConfigError, Problem
+from mirrorbot.settings.reading import read_settings
+from mirrorbot.settings.repositories import absolute, relative_to
+from mirrorbot.settings.validation import all_keys, keys_of, sections, validate
+from mirrorbot.settings.variables import Variables
+
+__all__ = ["find_config", "load_config", "load_with_warnings", "make_mirror"]
+
+_MOST_VALUES = 200_000
+
+_Entry = TypeVar("_Entry", bound=Entry)
+
+
+def load_config(path: Path | str) -> Config:
+    """The settings, with `defaults` applied to each mirror. Raises UsageError."""
+    return load_with_warnings(Path(path))[0]
+
+
+def load_with_warnings(path: Path) -> tuple[Config, list[Problem]]:
+    def interpret(top: Section, problems: list[Problem]) -> tuple[Config, list[Problem]]:
+        reader = _Reader(path.absolute().parent, problems)
+        return reader.config(top), reader.warnings
+
+    return read_settings(
+        read_bytes(path), str(path), interpret, keys=all_keys(Config), most_values=_MOST_VALUES
+    )
+
+
+def make_mirror(config: Config, **keys: Any) -> Mirror:
+    """A mirror from the command line, over the config's defaults. None means "not given"."""
+    section, problems = Section(), list[Problem]()
+    section.update({key: value for key, value in keys.items() if value not in (None, ())})
+    if given := validate(Mirror, section, problems):
+        mirror = mirrors.over(mirrors.starting_point(config.changelog, config.defaults), given)
+        if settled := mirrors.settle([(mirror, None)], problems):
+            mirror = settled[0]
+    if problems:
+        raise ConfigError(*problems)
+    return mirror
+
+
+class _Reader:
+    """Reads each part by itself, so that one problem hides no other."""
+
+    def __init__(self, folder: Path, problems: list[Problem]) -> None:
+        self._folder = folder
+        self._problems = problems
+        self._variables = Variables(os.environ, problems)
+        self.warnings = self._variables.warnings
+
+    def config(self, top: Section) -> Config:
+        if not top:
+            self._note(top, "the file is empty; list your forks under `mirrors:`")
+        top = without_anchor_holders(top, keys_of(Config))
+        rest = self._variables.expand(top.without("mirrors", "defaults", "digests", "hosts", "app"))
+        config = validate(Config, rest, self._problems) or Config()
+        defaults = mirrors.starting_point(config.changelog, self._defaults(top))
+        return config.model_copy(
+            update={
+                "defaults": defaults,
+                "mirrors": self._mirrors(top, defaults),
+                "digests": self._digests(top),
+                "hosts": self._hosts(top),
+                "app": self._app(top),
+                "templates": config.templates and absolute(self._folder, config.templates),
+            }
+        )
+
+    def _defaults(self, top: Section) -> Mirror:
+        section = self._section(top, "defaults")
+        for key in section.keys() & {"name", "fork"}:
+            self._note(section, f"`{key}` cannot have a default; move it to a mirror", key)
+        return self._entry(Mirror, section.without("name", "fork")) or Mirror()
+
+    def _mirrors(self, top: Section, defaults: Mirror) -> tuple[Mirror, ...]:
+        placed = []
+        for section in sections(top, "mirrors", self._problems, bare="fork"):
+            if mirror := self._entry(Mirror, section):
+                if mirror.exclude and not mirror.is_pattern and not mirror.unset_variables:
+                    self._note(section, "`exclude` needs a pattern as `fork`: acme/*", "exclude")
+                placed.append((mirrors.over(defaults, mirror), section.place))
+        return tuple(map(self._with_paths, mirrors.settle(placed, self._problems)))
+
+    def _with_paths(self, mirror: Mirror) -> Mirror:
+        written = {"fork": mirror.fork, "upstream": mirror.upstream}
+        return mirror.model_copy(
+            update={key: relative_to(self._folder, text) for key, text in written.items() if text}
+        )
+
+    def _digests(self, top: Section) -> tuple[Digest, ...]:
+        named: dict[str, Digest] = {}
+        for section in sections(top, "digests", self._problems):
+            if not (digest := self._entry(Digest, section)):
+                continue
+            if found := list(digests.contradictions(digest)):
+                self._problems += [Problem(section.place, message) for message in found]
+                continue
+            name = digest.name or digests.default_name(digest, section)
+            if name in named:
+                clash = "name" if digest.name else "destination"
+                self._note(
+                    section, f"an earlier digest has this {clash}; give this one a new `name`"
+                )
+            update: dict[str, Any] = self._paths(digest, "markdown_folder", "template")
+            if digest.markdown not in (None, "-"):
+                update["markdown"] = str(absolute(self._folder, digest.markdown or ""))
+            named[name] = digest.model_copy(update=update | {"name": name})
+        return tuple(named.values())
+
+    def _hosts(self, top: Section) -> tuple[Host, ...]:
+        hosts: dict[str, Host] = {}
+        for section in sections(top, "hosts", self._problems):
+            if host := validate(Host, self._variables.expand(section), self._problems):
+                if host.url.casefold() in hosts:
+                    self._note(section, "an earlier host has this `url`; keep one")
+                hosts[host.url.casefold()] = host
+        return tuple(hosts.values())
+
+    def _app(self, top: Section) -> App | None:
+        section = self._section(top, "app")
+        if not section or not (app := self._entry(App, section)):
+            return None
+        if (app.private_key is None) == (app.private_key_file is None):
+            self._note(top, "`app` needs one of `private_key_file` and `private_key`", "app")
+        return app.model_copy(update=self._paths(app, "private_key_file"))
+
+    def _entry(self, model: type[_Entry], section: Section) -> _Entry | None:
+        expanded, unset = self._variables.expand_entry(section)
+        entry = validate(model, expanded, self._problems)
+        return entry.model_copy(update={"unset_variables": unset}) if entry and unset else entry
+
+    def _section(self, top: Section, key: str) -> Section:
+        value = top.get(key) or Section()
+        if isinstance(value, Section):
+            return value
+        self._note(top, f"`{key}` must be settings written as `key: value`, indented below it", key)
+        return Section()
+
+    def _paths(self, entry: Entry, *keys: str) -> dict[str, Any]:
+        return {key: absolute(self._folder, path) for key in keys if (path := getattr(entry, key))}
+
+    def _note(self, section: Section, message: str, key: str = "") -> None:
+        self._problems.append(Problem(section.place_of(key), message))

@@ -1,0 +1,48 @@
+"""The ways to write a repository: `owner/name`, a git URL or a local path."""
+
+import os
+import re
+from pathlib import Path
+
+_SHORT_NAME = re.compile(r"[A-Za-z0-9][\w-]*/(?!\.\.?$)[\w.-]+", re.ASCII)
+_PATTERN = re.compile(r"(?=.*[*?])[\w*?-]+/[\w.*?-]+", re.ASCII)
+_REMOTE = re.compile(r"[^/]+:")
+_WEB_CREDENTIALS = re.compile(r"^(https?://)[^/]*@", re.IGNORECASE)
+_PASSWORD = re.compile(r"(://[^/:@]*):[^/]*@")
+
+
+def is_short_name(repository: str) -> bool:
+    return bool(_SHORT_NAME.fullmatch(repository))
+
+
+def is_pattern(repository: str) -> bool:
+    """Whether it stands for many forks, as `acme/*` does."""
+    return bool(_PATTERN.fullmatch(repository))
+
+
+def without_credentials(repository: str) -> str:
+    if "://" not in repository:
+        return repository
+    return _PASSWORD.sub(r"\1@", _WEB_CREDENTIALS.sub(r"\1", repository)).partition("?")[0]
+
+
+def identity(repository: str) -> str:
+    """Equal for the usual spellings of one repository."""
+    if repository.startswith(("/", ".")):
+        return os.path.normpath(repository)
+    address = without_credentials(repository).rstrip("/").removesuffix(".git").casefold()
+    return re.sub(r"^(https://|ssh://git@|git@)github\.com[:/]", "", address)
+
+
+def relative_to(folder: Path, repository: str) -> str:
+    """Make a local path absolute, and leave any other repository as it is."""
+    if _REMOTE.match(repository) or is_pattern(repository):
+        return repository
+    if is_short_name(repository) and not repository.endswith(".git"):
+        return repository
+    path = absolute(folder, repository)
+    return repository if is_short_name(repository) and not os.path.isdir(path) else str(path)
+
+
+def absolute(folder: Path, path: str | Path) -> Path:
+    return Path(os.path.normpath(folder / os.path.expanduser(path)))

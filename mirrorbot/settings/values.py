@@ -1,0 +1,185 @@
+"""The kinds of value that settings take, with their checks and their friendly spellings.
+
+A check's message continues a sentence that starts with the key, and never quotes the value.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, SecretStr, WithJsonSchema
+
+from mirrorbot.settings.problems import closest
+from mirrorbot.settings.repositories import is_pattern
+from mirrorbot.settings.schedule import Schedule, parse_duration, parse_zone
+
+_Item = TypeVar("_Item")
+_LONGEST_TEXT = 4096
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
+_BAD_REF = re.compile(r"[\s~^:?*\[\\]|\.\.|@\{|//|^[-+/.]|/\.|\.lock(/|$)|[/.]$|^(@|HEAD)$")
+_REF_RULES = "no spaces, `..` or any of ~ ^ : \\, and no - + . or / at the start"
+_SCHEMES = ("https", "http", "ssh", "git", "file", "git+ssh")
+
+
+def _text(text: str) -> str:
+    text = text.strip()
+    if not text:
+        raise ValueError("is empty; give it a value or remove it")
+    if len(text) > _LONGEST_TEXT:
+        raise ValueError(f"must be {_LONGEST_TEXT} characters or fewer")
+    if _CONTROL.search(text):
+        raise ValueError("holds a line break or an invisible character; type it again")
+    return text
+
+
+def branch_name(name: str) -> str:
+    name = name.removeprefix("refs/heads/")
+    if "\uff1a" in name:
+        raise ValueError("holds a full-width colon; replace it with a plain one (:)")
+    if "*" in name:
+        raise ValueError("names one branch, so it cannot hold a *")
+    if not name or _BAD_REF.search(name):
+        raise ValueError(f"is not a valid branch name: it may have {_REF_RULES}")
+    return name
+
+
+def _ref_glob(glob: str) -> str:
+    if not glob or _BAD_REF.search(re.sub(r"[*?]|\[[!^]?[\w.-]+\]", "x", glob)):
+        raise ValueError(f"is not a valid name or glob: it may have {_REF_RULES}")
+    return glob
+
+
+def _branch_mapping(mapping: str) -> str:
+    source, colon, target = (part.strip() for part in mapping.partition(":"))
+    _ref_glob(source)
+    if colon:
+        branch_name(target.replace("*", "x"))
+        if source.count("*") != target.count("*") or "?" in source or "[" in source:
+            raise ValueError("must have the same * on both sides, as in release/*:vendor/*")
+    return source + colon + target
+
+
+def _revision(revision: str) -> str:
+    if revision.startswith("-") or ".." in revision:
+        raise ValueError("must be one commit, tag, tag glob or date, or last-clean")
+    return revision
+
+
+def _path_glob(glob: str) -> str:
+    if glob.startswith(("-", ":")) or ".." in glob.split("/") or glob.endswith("\\") or glob == "!":
+        raise ValueError("must be a glob inside the repository, such as docs/** (or /-name)")
+    return glob.removeprefix(".") if glob.startswith("./") else glob
+
+
+def _repository(repository: str) -> str:
+    scheme, is_url, rest = repository.partition("://")
+    if re.match(r"-|[\w+.-]+::|(fork|upstream)[:\uff1a]|[\w.-]+@-", repository):
+        raise ValueError("must be owner/name, a git URL or a path")
+    if is_url and (scheme.lower() not in _SCHEMES or not rest or rest.startswith("-")):
+        raise ValueError(f"must be a URL that starts with one of: {', '.join(_SCHEMES)}")
+    if is_url and re.match(r"[^/@]*:[^/@]*[^/@0-9\]][^/@]*/.*@", rest):
+        raise ValueError("has a / in its password; use fork_token or upstream_token instead")
+    if "*" in repository and not is_pattern(repository):
+        raise ValueError("may hold a * only in the form owner/pattern, such as acme/*")
+    return repository
+
+
+def _one_repository(repository: str) -> str:
+    if is_pattern(repository):
+        raise ValueError("must be one repository; only `fork` can be a pattern")
+    return repository
+
+
+def _web_address(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or parts.username is not None:
+        raise ValueError("must be an address such as https://git.example.com, with no password")
+    return url.rstrip("/")
+
+
+def _secret(secret: Any) -> Any:
+    # A secret read from a file or pasted into a form often ends in a line break.
+    return _required(secret.strip()) if isinstance(secret, str) else secret
+
+
+def _required(value: Any) -> Any:
+    if value == "":
+        raise ValueError("is empty; give it a value or remove it")
+    return value
+
+
+def _duration(value: Any) -> Any:
+    return value if isinstance(value, timedelta) else parse_duration(str(value).strip())
+
+
+def _positive(duration: timedelta) -> timedelta:
+    if duration <= timedelta():
+        raise ValueError("must be longer than zero")
+    return duration
+
+
+def _listed(value: Any) -> Any:
+    if value in ("", None):
+        return ()
+    return (value,) if isinstance(value, str) else value
+
+
+def _people(value: Any) -> Any:
+    """Names as they are typed on a forge: `@ada, grace`. Blank items are left out."""
+    names = _listed(value)
+    if not isinstance(names, list | tuple) or not all(isinstance(n, str | None) for n in names):
+        return names
+    return re.findall(r"[^\s,@]+", " ".join(filter(None, names)))
+
+
+def _passing(check: Callable[[str], object]) -> AfterValidator:
+    def keep(text: str) -> str:
+        check(text)
+        return text
+
+    return AfterValidator(keep)
+
+
+def one_of(choices: Iterable[str]) -> BeforeValidator:
+    """Takes `HardReset` and `hard-reset` for `hardreset`."""
+    known = [str(choice) for choice in choices]
+
+    def choose(value: Any) -> str:
+        word = re.sub(r"[\s_-]", "", str(value)).lower()
+        if word in known:
+            return word
+        meant = closest(word, known)
+        advice = f"; did you mean `{meant}`?" if meant else ""
+        raise ValueError(f"must be one of {', '.join(known)}{advice}")
+
+    return BeforeValidator(choose)
+
+
+Text = Annotated[str, AfterValidator(_text)]
+BranchName = Annotated[Text, AfterValidator(branch_name)]
+BranchMapping = Annotated[Text, AfterValidator(_branch_mapping)]
+RefGlob = Annotated[Text, AfterValidator(_ref_glob)]
+Revision = Annotated[Text, AfterValidator(_revision)]
+PathGlob = Annotated[Text, AfterValidator(_path_glob)]
+Repositories = Annotated[Text, AfterValidator(_repository)]
+Repository = Annotated[Repositories, AfterValidator(_one_repository)]
+WebAddress = Annotated[Text, AfterValidator(_web_address)]
+ScheduleText = Annotated[Text, _passing(Schedule.parse)]
+ZoneName = Annotated[Text, _passing(parse_zone)]
+Secret = Annotated[SecretStr, BeforeValidator(_secret)]
+FilePath = Annotated[Path, BeforeValidator(lambda v: _text(v) if isinstance(v, str) else v)]
+Duration = Annotated[
+    timedelta,
+    BeforeValidator(_duration),
+    WithJsonSchema({"anyOf": [{"type": "string"}, {"const": 0}], "examples": ["10m", "7d"]}),
+]
+Period = Annotated[Duration, AfterValidator(_positive)]
+Many = Annotated[tuple[_Item, ...], BeforeValidator(_listed)]
+People = Annotated[tuple[Text, ...], BeforeValidator(_people)]

@@ -1,0 +1,110 @@
+"""`${NAME}` and `${NAME:-fallback}` in the operator's own file."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from mirrorbot.redaction import remember_secret
+from mirrorbot.settings.document import Items, Section
+from mirrorbot.settings.model import SECRET_KEYS
+from mirrorbot.settings.problems import Place, Problem
+from mirrorbot.settings.secrets import UnsetSecret
+
+VARIABLE = re.compile(r"\$\$\{|\$\{(?:(?P<name>[A-Za-z_]\w*)(?::-(?P<fallback>[^{}]*))?\})?")
+_BARE_VARIABLE = re.compile(r"\$[A-Z_][A-Z0-9_]*")
+# These say which entry it is, so they keep their text when a variable is missing.
+_IDENTIFYING_KEYS = (
+    *("name", "fork", "upstream", "branch", "upstream_branch", "branches"),
+    *("markdown", "markdown_folder", "slack_channel", "private_key_file"),
+)
+
+
+class Variables:
+    """Expands variables, and puts off the failure for an unset one until it is needed."""
+
+    def __init__(self, environment: Mapping[str, str], problems: list[Problem]) -> None:
+        self._environment = environment
+        self._problems = problems
+        self.warnings: list[Problem] = []
+
+    def expand(self, section: Section) -> Section:
+        """For settings that every command needs: only a secret may be missing."""
+        missing: list[tuple[str, Place | None]] = []
+        expanded = self._section(section, missing)
+        for name, place in missing:
+            advice = f"set it, or give a fallback as in ${{{name}:-value}}"
+            self._problems.append(Problem(place, f"{name} is not set; {advice}"))
+        return expanded
+
+    def expand_entry(self, section: Section) -> tuple[Section, tuple[str, ...]]:
+        """For one mirror, digest or App. Also gives the variables that it cannot run without."""
+        missing: list[tuple[str, Place | None]] = []
+        expanded = self._section(section, missing)
+        for name, place in missing:
+            self._warn(name, place)
+        return expanded, tuple(dict.fromkeys(name for name, _ in missing))
+
+    def _section(self, section: Section, missing: list[tuple[str, Place | None]]) -> Section:
+        expanded = Section(section.place)
+        for key, written in section.items():
+            place, before = section.place_of(key), len(missing)
+            if key in SECRET_KEYS and isinstance(written, str):
+                value = self._secret(written, place)
+            else:
+                value = self._value(written, place, missing)
+            if len(missing) == before or key in _IDENTIFYING_KEYS or isinstance(value, Section):
+                expanded.put(key, value, place)
+            elif key == "id":
+                expanded.put(key, 0, place)
+        return expanded
+
+    def _value(
+        self, value: Any, place: Place | None, missing: list[tuple[str, Place | None]]
+    ) -> Any:
+        if isinstance(value, Section):
+            return self._section(value, missing)
+        if isinstance(value, Items):
+            items = Items()
+            for item, item_place in zip(value, value.places, strict=True):
+                items.add(self._value(item, item_place, missing), item_place)
+            return items
+        if isinstance(value, str):
+            value, names = self._text(value, place)
+            missing += [(name, place) for name in names]
+        return value
+
+    def _secret(self, written: str, place: Place | None) -> str | UnsetSecret:
+        if _BARE_VARIABLE.fullmatch(written):
+            self._problems.append(Problem(place, "write a variable with braces, as ${NAME}"))
+        value, names = self._text(written, place)
+        for name in names:
+            self._warn(name, place)
+        if names:
+            return UnsetSecret(names)
+        remember_secret(value.strip())
+        return value
+
+    def _text(self, written: str, place: Place | None) -> tuple[str, list[str]]:
+        unset = []
+
+        def replace(match: re.Match[str]) -> str:
+            name, fallback = match["name"], match["fallback"]
+            if match[0] == "$${":
+                return "${"
+            if not name:
+                self._problems.append(
+                    Problem(place, "write a variable as ${NAME}, or $${ for the text itself")
+                )
+            # CI systems pass a secret that nobody defined as an empty variable.
+            elif self._environment.get(name, "").strip():
+                return self._environment[name]
+            elif fallback is not None:
+                return fallback
+            else:
+                unset.append(name)
+            return match[0]
+
+        return VARIABLE.sub(replace, written), unset
+
+    def _warn(self, name: str, place: Place | None) -> None:
+        self.warnings.append(Problem(place, f"{name} is not set, so what needs it will fail"))
