@@ -1,0 +1,1 @@
+"""Turns changelogs and proposals into text that is safe for its destination."""

@@ -1,0 +1,62 @@
+"""A changelog in each of the formats that `mirrorbot changelog` prints."""
+
+import json
+from pathlib import Path
+
+from mirrorbot.changelog.model import Changelog
+from mirrorbot.errors import UsageError
+from mirrorbot.render.changelog_json import changelog_to_json
+
+FORMATS = ("markdown", "slack", "html", "json")
+MOST_LINES = 120
+
+_TEMPLATES = {
+    "markdown": ("changelog.md.j2", "highlights.md.j2", "areas.md.j2"),
+    "slack": ("changelog.slack.j2", "highlights.slack.j2", "areas.slack.j2"),
+    "html": ("changelog.html.j2",),
+}
+
+
+def prepare(format: str, templates: Path | None = None) -> None:
+    """Import and compile what the format needs, so that this can overlap with reading history."""
+    for name in _TEMPLATES.get(format, ()):
+        from mirrorbot.render.templating import load_template
+
+        load_template(name, templates=templates)
+
+
+def render_changelog(
+    changelog: Changelog,
+    format: str = "markdown",
+    *,
+    title: str = "Changelog",
+    web_url: str | None = None,
+    full: bool = False,
+    templates: Path | None = None,
+) -> str:
+    """`web_url` is upstream's page, for links. `templates` is a folder of overrides."""
+    if format not in FORMATS:
+        raise UsageError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+    if format == "json":
+        return json.dumps(changelog_to_json(changelog), check_circular=False) + "\n"
+
+    from mirrorbot.render.outline import Outline, Outliner, outline
+    from mirrorbot.render.templating import render_template
+
+    def render(name: str, shown: Outline) -> str:
+        context = {"changelog": changelog, "title": title, "web_url": web_url, "full": full}
+        return render_template(name, context | {"outline": shown}, templates=templates)
+
+    page = _TEMPLATES[format][0]
+    if format == "slack":
+        from mirrorbot.render.slack import pack_messages
+
+        brief = {"changes": 30, "highlights": 12, "areas": 30, "folded": 0}
+        shown = outline(changelog, **({} if full else brief))
+        messages = pack_messages(title, render(page, shown), render("areas.slack.j2", shown))
+        return json.dumps(messages, indent=2) + "\n"
+    if full or format == "html":
+        return render(page, outline(changelog))
+    outliner = Outliner(changelog, highlights=24, areas=40, folded=5)
+    spare_lines = max(MOST_LINES - render(page, outliner.outline(0)).count("\n"), 0)
+    return render(page, outliner.outline(spare_lines, repeat_highlights=False))

@@ -1,0 +1,171 @@
+"""Picks what to show of a changelog when there is no room for all of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from heapq import nsmallest
+from itertools import groupby
+from operator import attrgetter
+
+from mirrorbot.changelog.model import Area, Change, Changelog, FoldedGroup, Highlight
+from mirrorbot.changelog.totals import count_rolled_back, folded_commit_counts
+
+# Each reason's heading, and its share of the lines.
+_REASONS = {
+    "touches-fork": ("Touches files that the fork has modified", 6),
+    "breaking": ("Breaking changes and removals", 4),
+    "security": ("Security fixes", 4),
+    "rollback": ("Rollbacks of earlier work", 3),
+    "watched": ("Watched paths and words", 4),
+    "deprecation": ("Deprecations", 2),
+    "release-note": ("Release notes", 2),
+    "workflow": ("Changed workflows", 1),
+    "dependency": ("Dependency pins", 1),
+}
+
+
+@dataclass(frozen=True)
+class HighlightGroup:
+    reason: str
+    heading: str
+    total: int
+    shown: list[Highlight]
+
+
+@dataclass(frozen=True)
+class AreaOutline:
+    name: str
+    total: int
+    rolled_back: int
+    shown: list[Change]
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """What is summed up in one line: some areas and their changes, or groups and their commits."""
+
+    groups: int
+    total: int
+
+    def __bool__(self) -> bool:
+        return self.groups > 0
+
+
+@dataclass(frozen=True)
+class Outline:
+    highlights: list[HighlightGroup]
+    areas: list[AreaOutline]
+    more_areas: Remainder
+    muted: Remainder
+    routine: list[tuple[FoldedGroup, int]]
+    """Each folded group with the number of commits that it accounts for."""
+    more_routine: Remainder
+    routine_total: int
+    total: int
+    left_out: int
+    """Changes outside muted areas that are not listed."""
+
+
+class Outliner:
+    """Counts once, so that trying many sizes is cheap. A limit of None means no limit."""
+
+    def __init__(
+        self,
+        changelog: Changelog,
+        *,
+        highlights: int | None = None,
+        areas: int | None = None,
+        folded: int | None = None,
+    ) -> None:
+        self._highlights = _group_highlights(changelog.highlights, highlights)
+        self._muted = _sum_areas([area for area in changelog.areas if area.muted])
+        audible = [area for area in changelog.areas if not area.muted]
+        self._areas = audible[:areas]
+        self._more_areas = _sum_areas(audible[len(self._areas) :])
+        self._rolled_back = [count_rolled_back(area.changes) for area in self._areas]
+        self.listable = _sum_areas(audible).total
+        counts = folded_commit_counts(changelog.areas, changelog.folded)
+        routine = sorted(zip(changelog.folded, counts, strict=True), key=lambda pair: -pair[1])
+        self._routine = routine[:folded]
+        rest = [count for _, count in routine[len(self._routine) :]]
+        self._more_routine = Remainder(len(rest), sum(rest))
+        self._routine_total = sum(counts)
+
+    def outline(self, changes: int | None = None, *, repeat_highlights: bool = True) -> Outline:
+        candidates = [area.changes for area in self._areas]
+        if changes is not None and changes < self.listable:
+            if not repeat_highlights:
+                candidates = self._without_highlights(candidates, changes)
+            candidates = _share_changes(candidates, changes)
+        return Outline(
+            highlights=self._highlights,
+            areas=[
+                AreaOutline(area.name, len(area.changes), undone, shown)
+                for area, undone, shown in zip(
+                    self._areas, self._rolled_back, candidates, strict=True
+                )
+            ],
+            more_areas=self._more_areas,
+            muted=self._muted,
+            routine=self._routine,
+            more_routine=self._more_routine,
+            routine_total=self._routine_total,
+            total=self.listable + self._muted.total,
+            left_out=self.listable - sum(map(len, candidates)),
+        )
+
+    def _without_highlights(self, areas: list[list[Change]], limit: int) -> list[list[Change]]:
+        shown = {_identity(item) for group in self._highlights for item in group.shown}
+        return [
+            [change for change in changes[: limit + len(shown)] if _identity(change) not in shown]
+            for changes in areas
+        ]
+
+
+def outline(
+    changelog: Changelog,
+    *,
+    changes: int | None = None,
+    highlights: int | None = None,
+    areas: int | None = None,
+    folded: int | None = None,
+) -> Outline:
+    """At most so many of each. Changes that are not highlighted already get the room."""
+    outliner = Outliner(changelog, highlights=highlights, areas=areas, folded=folded)
+    return outliner.outline(changes, repeat_highlights=False)
+
+
+def _identity(item: Change | Highlight) -> tuple[str, ...]:
+    return (item.title, *item.commits[:1])
+
+
+def _sum_areas(areas: Sequence[Area]) -> Remainder:
+    return Remainder(len(areas), sum(len(area.changes) for area in areas))
+
+
+def _share_changes(areas: list[list[Change]], limit: int) -> list[list[Change]]:
+    """Every area gets its first line; after that, the bigger an area the more lines."""
+    turns = [
+        (change.status == "rolled-back", place / len(changes) ** 0.5, index)
+        for index, changes in enumerate(areas)
+        for place, change in enumerate(changes[:limit])
+    ]
+    taken = [turn[-1] for turn in nsmallest(limit, turns)]
+    return [changes[: taken.count(index)] for index, changes in enumerate(areas)]
+
+
+def _group_highlights(highlights: Sequence[Highlight], limit: int | None) -> list[HighlightGroup]:
+    groups = [(reason, list(items)) for reason, items in groupby(highlights, attrgetter("reason"))]
+    turns = sorted(
+        (place / _REASONS[reason][1], index)
+        for index, (reason, items) in enumerate(groups)
+        for place in range(len(items[:limit]))
+    )
+    taken = [index for _, index in turns[:limit]]
+    seen: set[tuple[str, ...]] = set()
+    result = []
+    for index, (reason, items) in enumerate(groups):
+        # A change may have several reasons; a scarce line goes to one not yet shown.
+        shown = nsmallest(taken.count(index), items, key=lambda item: _identity(item) in seen)
+        seen.update(map(_identity, shown))
+        result.append(HighlightGroup(reason, _REASONS[reason][0], len(items), shown))
+    return result

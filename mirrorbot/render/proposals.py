@@ -1,0 +1,89 @@
+"""The title and text of a sync's pull request."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from mirrorbot.render.outline import Outliner
+from mirrorbot.render.templating import render_template
+from mirrorbot.render.views import ProposalView
+
+_TITLE_LENGTH = 256
+_SHORTEST_ENTRY = 10
+_CUT_SHORT = "The rest does not fit here.\n"
+# Highlights, areas and folded groups: as many as read well, then fewer if room is very short.
+_FRAMES = ((24, 100, 20), (8, 20, 3), (0, 0, 0))
+
+
+def render_proposal(
+    view: ProposalView, *, room: int, templates: Path | None = None
+) -> tuple[str, str]:
+    """The title, and text of at most `room` bytes. Entries that do not fit are counted."""
+    return _title(view, templates), _text(view, room, templates)
+
+
+def _title(view: ProposalView, templates: Path | None) -> str:
+    title = render_template("proposal-title.txt.j2", {"view": view}, templates=templates)
+    return " ".join(title.split())[:_TITLE_LENGTH]
+
+
+def _text(view: ProposalView, room: int, templates: Path | None) -> str:
+    for highlights, areas, folded in _FRAMES:
+        outliner = Outliner(view.changelog, highlights=highlights, areas=areas, folded=folded)
+        text = _fill(view, outliner, room, templates)
+        if _size(text) <= room:
+            return text
+    return _opening_paragraphs(text, room)
+
+
+def _fill(view: ProposalView, outliner: Outliner, room: int, templates: Path | None) -> str:
+    """What a person must act on gets up to three quarters of the free room, changes the rest."""
+    longest = max(map(len, (view.conflicts, view.kept_paths, view.taken, view.dropped)))
+    most_entries = room // _SHORTEST_ENTRY
+
+    @cache
+    def render(entries: int, changes: int) -> str:
+        context = {
+            "view": view,
+            "changelog": view.changelog,
+            "outline": outliner.outline(changes),
+            "web_url": view.upstream_web_url,
+            "limit": entries,
+            # Every file is named before any file's commits are.
+            "detailed": max(entries - longest, 0),
+        }
+        return render_template("proposal.md.j2", context, templates=templates)
+
+    least = _size(render(0, 0))
+    if least > room:
+        return render(0, 0)
+    all_entries = min(longest + len(view.conflicts), most_entries)
+    share = least + (room - least) * 3 // 4
+    entries = _most(all_entries, lambda count: _size(render(count, 0)) <= share)
+    all_changes = min(outliner.listable, most_entries)
+    changes = _most(all_changes, lambda count: _size(render(entries, count)) <= room)
+    if changes == all_changes:
+        entries = _most(all_entries, lambda count: _size(render(count, changes)) <= room)
+    return render(entries, changes)
+
+
+def _most(limit: int, fits: Callable[[int], bool]) -> int:
+    """The largest count up to `limit` that fits, or 0."""
+    if fits(limit):
+        return limit
+    return bisect_left(range(1, limit), True, key=lambda count: not fits(count))
+
+
+def _size(text: str) -> int:
+    return len(text.encode())
+
+
+def _opening_paragraphs(text: str, room: int) -> str:
+    """For when not even the counts fit, or a template of the user's ignores the limits."""
+    kept = ""
+    for paragraph in text.partition("<details")[0].split("\n\n"):
+        if _size(f"{kept}{paragraph}\n\n{_CUT_SHORT}") > room:
+            break
+        kept += f"{paragraph}\n\n"
+    return kept + _CUT_SHORT if len(_CUT_SHORT) <= room else ""

@@ -1,0 +1,108 @@
+"""Finds templates, the user's before the built-in ones, and renders them in the sandbox."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from traceback import extract_tb
+
+from jinja2 import (
+    BaseLoader,
+    ChoiceLoader,
+    FileSystemLoader,
+    PrefixLoader,
+    StrictUndefined,
+    Template,
+    TemplateNotFound,
+    TemplateSyntaxError,
+)
+
+from mirrorbot.errors import UsageError
+from mirrorbot.render.destinations import DESTINATIONS
+from mirrorbot.render.escaping import plain
+from mirrorbot.render.filters import filters_for
+from mirrorbot.render.sandbox import Sandbox, render_within_limits
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# An editable install leaves its stale copy in site-packages, not beside this source.
+BUILT_IN = next(
+    folder for folder in (_PACKAGE / "_templates", _PACKAGE.parent / "templates") if folder.is_dir()
+)
+
+
+def render_template(
+    name: str,
+    context: Mapping[str, object],
+    *,
+    templates: Path | None = None,
+    override: Path | None = None,
+) -> str:
+    """Render `name`, or the file `override` in its place. Values are escaped by name's suffix."""
+    template = load_template(name, templates=templates, override=override)
+    with _explained(override or name):
+        return render_within_limits(template, context)
+
+
+def load_template(
+    name: str, *, templates: Path | None = None, override: Path | None = None
+) -> Template:
+    if templates and not templates.is_dir():
+        raise UsageError(f"The templates folder {templates} does not exist, or is not a folder.")
+    if override and not override.is_file():
+        raise UsageError(f"The template {override} does not exist, or is not a file.")
+    suffix = name.removesuffix(".j2").rpartition(".")[2]
+    environment = _environment(suffix, templates and templates.absolute())
+    with _explained(override or name):
+        if override:
+            return _folder(override.parent).load(environment, override.name, environment.globals)
+        return environment.get_template(name)
+
+
+def _folder(folder: Path) -> BaseLoader:
+    return FileSystemLoader(folder, encoding="utf-8-sig")
+
+
+@lru_cache(maxsize=32)
+def _environment(suffix: str, templates: Path | None) -> Sandbox:
+    destination = DESTINATIONS[suffix]
+    loaders = [_folder(BUILT_IN), PrefixLoader({"default": _folder(BUILT_IN)})]
+    environment = Sandbox(
+        loader=ChoiceLoader([_folder(templates), *loaders] if templates else loaders),
+        finalize=destination.escape,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(filters_for(destination))
+    return environment
+
+
+@contextmanager
+def _explained(name: str | Path) -> Iterator[None]:
+    """A template can raise anything at all, so say where it did and leave out the traceback."""
+    try:
+        yield
+    except Exception as error:
+        raise UsageError(plain(f"Template {_place(error, name)}: {_cause(error)}")) from error
+
+
+def _place(error: Exception, name: str | Path) -> str:
+    if isinstance(error, TemplateSyntaxError):
+        return f"{error.filename or name}, line {error.lineno}"
+    for frame in reversed(extract_tb(error.__traceback__)):
+        if frame.name == "top-level template code" or frame.name.startswith(("template", "block ")):
+            return f"{frame.filename}, line {frame.lineno}"
+    return str(name)
+
+
+def _cause(error: Exception) -> str:
+    match error:
+        case TemplateNotFound():
+            return f"there is no template named {error.name}"
+        case UnicodeDecodeError():
+            return "it is not UTF-8 text; save it as UTF-8"
+        case RecursionError():
+            return "it calls itself without end; the built-in template is default/NAME"
+        case _:
+            return str(error) or type(error).__name__
