@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from mirrorbot.changelog.areas.layout import CODE, Location
-from mirrorbot.changelog.areas.names import fold
+from mirrorbot.changelog.areas.layout import CODE, Folder, Location
+from mirrorbot.changelog.areas.names import GENERIC_WORDS, fold
 
 
 class Activity(NamedTuple):
@@ -35,6 +36,9 @@ class Node:
         self.tags: dict[str, float] = {}
         self.children: dict[str, Node] = {}
 
+    def child(self, word: str) -> "Node":
+        return self.children.get(word) or self.children.setdefault(word, Node(word))
+
     def share_of(self, tag: str) -> float:
         return self.tags.get(tag, 0) / self.weight
 
@@ -48,7 +52,7 @@ class Node:
 def find_root(work: Sequence[Work]) -> tuple[str, ...]:
     """The folders that hold the whole project, such as `acme` in `src/acme/billing`."""
     routes: Counter[tuple[str, ...]] = Counter(
-        () if location.in_workspace else location.route
+        () if location.folder.in_workspace else location.folder.route
         for _, locations in work
         for location in locations[:1]
         if location.role == CODE
@@ -69,6 +73,8 @@ def _dominant_folder(routes: Counter[tuple[str, ...]], least_share: float) -> st
         return None
     word, count = tops.most_common(1)[0]
     share = count / routes.total()
+    if fold(word) in GENERIC_WORDS:
+        return None
     family, hyphen, _ = word.partition("-")
     if hyphen and sum(top.startswith(family + hyphen) for top in tops) > 1:
         return None  # one of several packages, however busy
@@ -85,32 +91,43 @@ def below(root: tuple[str, ...], route: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def weigh(work: Sequence[Work], root: tuple[str, ...]) -> Node:
-    weights: defaultdict[Location, float] = defaultdict(float)
-    tagged: defaultdict[Location, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
-    project = {fold(word) for word in root}
-    for tags, locations in work:
-        for location in locations:
-            weights[location] += 1 / len(locations)
-            for tag in tags:
-                if tag not in project:
-                    tagged[location][tag] += 1 / len(locations)
-
     top = Node("")
+    project = {fold(word) for word in root}
+    trail = cache(lambda folder: _trail(top, below(root, folder.route)))
+    weights: defaultdict[Location, float] = defaultdict(float)
+    for tags, locations in work:
+        share = 1 / len(locations)
+        for location in locations:
+            weights[location] += share
+        for tag in tags:
+            if tag not in project:
+                for location in locations:
+                    _add_tag(trail(location.folder), location, tag, share)
+
+    folders: defaultdict[Folder, float] = defaultdict(float)
     for location, weight in weights.items():
-        for node in _trail(top, below(root, location.route), location):
+        folders[location.folder] += weight
+        if location.role == CODE and location.stem:
+            node = trail(location.folder)[-1]
+            # Deeper files matter only if a tag can claim them.
+            if node is top or location.stem in node.children:
+                node.child(location.stem).weight += weight
+    for folder, weight in folders.items():
+        for node in trail(folder):
             node.weight += weight
-            if location in tagged:
-                for tag, share in tagged[location].items():
-                    node.tags[tag] = node.tags.get(tag, 0) + share
     return top
 
 
-def _trail(node: Node, route: tuple[str, ...], location: Location) -> list[Node]:
-    trail = [node]
+def _add_tag(trail: list[Node], location: Location, tag: str, share: float) -> None:
+    if location.role == CODE and location.stem:
+        trail = [*trail, trail[-1].child(location.stem)]
+    for node in trail:
+        node.tags[tag] = node.tags.get(tag, 0) + share
+
+
+def _trail(top: Node, route: tuple[str, ...]) -> list[Node]:
+    trail = [top]
     for word in route:
-        node = node.children.get(word) or node.children.setdefault(word, Node(word))
-        node.is_folder = True
-        trail.append(node)
-    if location.role == CODE and (stem := location.stem):
-        trail.append(node.children.get(stem) or node.children.setdefault(stem, Node(stem)))
+        trail.append(trail[-1].child(word))
+        trail[-1].is_folder = True
     return trail

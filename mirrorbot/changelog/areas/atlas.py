@@ -5,18 +5,18 @@ day and a busy week get the same names.
 """
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from functools import cache
 
 from mirrorbot.changelog.areas.activity import Node, Work, below, find_root, weigh
-from mirrorbot.changelog.areas.layout import CODE, TESTS, Location
-from mirrorbot.changelog.areas.names import GENERIC_WORDS, Spelling, fit, fold
+from mirrorbot.changelog.areas.layout import CODE, TESTS, Folder, Location
+from mirrorbot.changelog.areas.names import CONTAINERS, GENERIC_WORDS, Spelling, fit, fold, own_keys
 from mirrorbot.changelog.model import OTHER_AREA
 
 # Shares of all activity.
-_OPEN_TOP_FOLDER = 0.10
-_OPEN_DEEPER_FOLDER = 0.25
+_CROWDED_FOLDER = 0.33
 _OWN_FOLDER = 0.008
 _OWN_FILE = 0.02
+_TRAVELLING_TAG = 0.01
 # Shares of one folder's activity.
 _NAMING_TAG = 0.25
 _STRAY_TAG = 0.12
@@ -26,20 +26,28 @@ _ONLY_CHILD = 0.85
 class Region:
     """An area before it has changes. When it is too small it folds into its parent."""
 
-    __slots__ = ("key", "name", "parent")
+    __slots__ = ("key", "name", "parent", "tags")
 
     def __init__(self, name: str, parent: "Region | None") -> None:
         self.name = name
         self.key = fold(name)
+        self.tags = own_keys(name)
         self.parent = parent
 
 
-class Spot(NamedTuple):
-    region: Region
-    above: tuple[str, ...] = ()
-    """The folders that lead to the region."""
-    within: tuple[str, ...] = ()
-    """The folders and stem inside it, by which it can be split."""
+class Spot:
+    """A place in an area, shared by the changes that land there."""
+
+    __slots__ = ("above", "region", "within")
+
+    def __init__(
+        self, region: Region, above: tuple[str, ...] = (), within: tuple[str, ...] = ()
+    ) -> None:
+        self.region = region
+        self.above = above
+        """The folders that lead to the area, and the tags that are usual in it."""
+        self.within = within
+        """The folders and stem inside it, by which it can be split."""
 
 
 class Atlas:
@@ -51,14 +59,15 @@ class Atlas:
         self._wanted = wanted
         self._root = find_root(work)
         self._top = weigh(work, self._root)
-        self._area_tags = {
-            tag for node in self._top.folders() for tag in node.tags if self._is_home(node, tag)
-        }
+        self._tag_names = self._name_tags()
         self._starts: dict[Node, Region] = {}
-        self._spots: dict[Location, Spot] = {}
+        self._open: set[Node] = set()
+        self._find_folder = cache(self._walk)
+        self._usual_tags = cache(self._find_usual_tags)
+        self.spot = cache(self._find)
         self._loose = self.region(f"{spelling.of(self._root[-1])} core" if self._root else "Core")
         for child in _busiest_first(self._top):
-            self._draw(child, self._top, None, depth=1, is_open=True)
+            self._draw(child, self._top, None)
 
     def region(self, name: str, parent: Region | None = None) -> Region:
         """Folders of one name are one area, wherever they are."""
@@ -68,99 +77,107 @@ class Atlas:
     def is_project(self, key: str) -> bool:
         return any(fold(word) == key for word in self._root)
 
-    def spot(self, location: Location) -> Spot:
-        return self._spots.get(location) or self._spots.setdefault(location, self._find(location))
-
     def _find(self, location: Location) -> Spot:
-        route = below(self._root, location.route)
-        words = route + below(self._root, location.aside)
-        if location.stem:
-            words += (location.stem,)
-        node, region, depth = self._top, None, 0
-        for at, word in enumerate(words, 1):
+        node, spot = self._find_folder(location.folder)
+        stem = location.stem
+        file = node.children.get(stem) if node else None
+        if file and file in self._starts:
+            return Spot(self._starts[file], (*spot.above, *spot.within, stem))
+        region = spot.region
+        if region is self._loose and not spot.above and location.role != CODE:
+            tests_known_code = location.role == TESTS and stem in self._top.children
+            region = region if tests_known_code else self.region(location.role)
+        return Spot(region, spot.above, (*spot.within, stem) if stem else spot.within)
+
+    def _walk(self, folder: Folder) -> tuple[Node | None, Spot]:
+        """The folder's node, if it has one, and the last area on the way to it."""
+        route = below(self._root, folder.route)
+        words = route + below(self._root, folder.aside)
+        spot = Spot(self._loose, within=words)
+        if route and route[0] not in self._top.children:
+            spot = Spot(self.region(self.spelling.of(route[0])), words[:1], words[1:])
+        node = self._top
+        for depth, word in enumerate(words, 1):
             if word not in node.children:
-                break
+                return None, spot
             node = node.children[word]
             if node in self._starts:
-                region, depth = self._starts[node], at
-        if region is None and route:
-            region, depth = self.region(self.spelling.of(route[0])), 1
-        if region is None:
-            is_code = location.role == CODE or (location.role == TESTS and node is not self._top)
-            region = self._loose if is_code else self.region(location.role)
-        return Spot(region, words[:depth], words[depth:])
+                above = words[:depth] + self._usual_tags(node)
+                spot = Spot(self._starts[node], above, words[depth:])
+        return node, spot
 
-    def _draw(
-        self, node: Node, parent: Node, around: Region | None, *, depth: int, is_open: bool
-    ) -> None:
+    def _find_usual_tags(self, node: Node) -> tuple[str, ...]:
+        least = _STRAY_TAG * node.weight
+        return tuple(tag for tag, n in node.tags.items() if n > max(least, self._top.tags[tag] / 2))
+
+    def _draw(self, node: Node, parent: Node, around: Region | None) -> None:
         """Decide whether the node starts an area, then do the same for what is in it."""
-        tag = self._naming_tag(node, around)
-        passes_through = (
-            around is not None
-            and node.weight >= _ONLY_CHILD * parent.weight
-            and fold(parent.word) not in GENERIC_WORDS
-        )
+        stands_alone = self._stands_alone(node, parent)
         outer = around or (None if node.is_folder else self._loose)
         if node.is_folder and fold(node.word) in self._wanted:
             self._starts[node] = self.region(self.spelling.of(node.word), outer)
-        elif tag:
-            self._starts[node] = self.region(self.spelling.of(tag), outer)
-        elif is_open and not passes_through and self._stands_alone(node, depth):
+        elif tag := self._naming_tag(node, around, stands_alone):
+            self._starts[node] = self.region(self._tag_names[tag], outer)
+        elif stands_alone and around and node.weight >= max(_ONLY_CHILD * parent.weight, 30):
+            self._open.add(node)  # only a step on the way, as in `python/acme`
+        elif stands_alone:
             self._starts[node] = self.region(self._name(node, parent), outer)
-
-        if node in self._starts:
-            around = self._starts[node]
-            is_open = not tag and self._is_crowded(node, depth)
-        elif not passes_through:
-            is_open = False
+            if fold(node.word) in CONTAINERS or self._is_crowded(node):
+                self._open.add(node)
         for child in _busiest_first(node):
-            if child.is_folder or child.tags or is_open:
-                self._draw(child, node, around, depth=depth + 1, is_open=is_open)
+            if child.is_folder or child.tags:
+                self._draw(child, node, self._starts.get(node, around))
 
-    def _stands_alone(self, node: Node, depth: int) -> bool:
+    def _stands_alone(self, node: Node, parent: Node) -> bool:
         total = self._top.weight
-        if node.is_folder:
-            return depth == 1 or node.weight >= _OWN_FOLDER * total
-        # Only loose files at the top can be areas: in a flat project there is nothing else.
-        return depth == 1 and node.weight >= _OWN_FILE * total
+        if parent is self._top:
+            # Loose files can be areas too: in a flat project there is nothing else.
+            return node.is_folder or node.weight >= _OWN_FILE * total
+        return parent in self._open and node.is_folder and node.weight >= _OWN_FOLDER * total
 
-    def _is_crowded(self, node: Node, depth: int) -> bool:
-        share = node.weight / self._top.weight
-        if depth == 1:
-            return share > _OPEN_TOP_FOLDER and (
-                node.weight >= 30 or fold(node.word) in GENERIC_WORDS
-            )
-        return share > _OPEN_DEEPER_FOLDER and node.weight >= 100
+    def _is_crowded(self, node: Node) -> bool:
+        return node.weight > max(_CROWDED_FOLDER * self._top.weight, 200)
 
     def _name(self, node: Node, parent: Node) -> str:
-        if parent.word and fold(node.word) in GENERIC_WORDS:
-            return f"{parent.word}/{node.word}"
-        if not node.is_folder and fold(node.word) == "core":
-            return self._loose.name
-        return self.spelling.of(node.word)
+        if parent is self._top:
+            is_core = not node.is_folder and fold(node.word) == "core"
+            return self._loose.name if is_core else self.spelling.of(node.word)
+        if fold(parent.word) in CONTAINERS and fold(node.word) not in GENERIC_WORDS:
+            return self.spelling.of(node.word)
+        return f"{parent.word}/{node.word}"
 
-    def _naming_tag(self, node: Node, around: Region | None) -> str | None:
+    def _naming_tag(self, node: Node, around: Region | None, stands_alone: bool) -> str | None:
         """The tag that people put on work in this node, if that tag names an area."""
-        if around and node.share_of(around.key) >= _STRAY_TAG:
+        if around and any(node.share_of(tag) >= _STRAY_TAG for tag in around.tags):
             return None
         tags = [
             tag
             for tag, weight in node.tags.items()
-            if tag in self._area_tags
+            if tag in self._tag_names
+            and (stands_alone or self._top.share_of(tag) >= _TRAVELLING_TAG)
             and (_is_named_after(node, tag) or (weight >= 1.5 and _covers(node, tag)))
         ]
         return min(
             tags, key=lambda tag: (tag != fold(node.word), -node.tags[tag], tag), default=None
         )
 
+    def _name_tags(self) -> dict[str, str]:
+        """The tags that name an area, each with that name."""
+        words: dict[str, str] = {}
+        for node in self._top.folders():
+            for tag in node.tags:
+                if self._is_home(node, tag) and words.get(tag, tag) == tag:
+                    words[tag] = node.word if tag in own_keys(node.word) else tag
+        return {tag: self.spelling.of(word) for tag, word in words.items()}
+
     def _is_home(self, node: Node, tag: str) -> bool:
         """A tag names an area when most of its uses are in one folder, and usual there."""
         total, weight = self._top.weight, node.tags[tag]
-        if node.weight < _OWN_FOLDER * total / 2 or not _covers(node, tag):
+        if node.weight < _OWN_FOLDER * total / 2:
             return False
         if _is_named_after(node, tag) and fold(node.word) not in GENERIC_WORDS:
             return weight >= total / 500
-        return weight >= max(1.5, total / 200) and weight >= 0.4 * self._top.tags[tag]
+        return weight >= max(1.5, total / 200, 0.4 * self._top.tags[tag]) and _covers(node, tag)
 
 
 def _covers(node: Node, tag: str) -> bool:

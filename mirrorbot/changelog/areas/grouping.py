@@ -1,12 +1,14 @@
 """From changes to areas: learn the project's habits, place each change, balance the result."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from mirrorbot.changelog.areas.activity import Activity, Work
 from mirrorbot.changelog.areas.atlas import Atlas, Region, Spot
 from mirrorbot.changelog.areas.balance import Members, balance
 from mirrorbot.changelog.areas.layout import MOST_FILES, Locations, deciding, spread
-from mirrorbot.changelog.areas.names import Spelling, fit, fold, tag_keys, tag_parts
+from mirrorbot.changelog.areas.matching import aliases_of
+from mirrorbot.changelog.areas.names import Spelling, fit, fold, tag_keys
 from mirrorbot.changelog.areas.overrides import Overrides
 from mirrorbot.changelog.areas.placing import Placer
 from mirrorbot.changelog.model import OTHER_AREA, Area, Change, ChangelogOptions
@@ -39,7 +41,9 @@ def group_into_areas(
         *earlier,
     ]
     work = [
-        Work(tag_keys(tags), deciding(locations.of(paths))) for tags, paths, _ in sample if paths
+        Work(tag_keys(tags) if tags else [], deciding(locations.of(paths)))
+        for tags, paths, _ in sample
+        if paths
     ]
     spelling = Spelling((tag for a in sample for tag in a.tags), (a.title for a in sample))
     atlas = Atlas(work, spelling, wanted=muted)
@@ -57,7 +61,7 @@ def group_into_areas(
         if change.paths:
             return placer.by_files(tags, locations.of(change.paths))
         paths = next((batch_paths[c] for c in change.commits if c in batch_paths), ())
-        batch = [locations[path] for path in spread(paths, _MOST_BATCH_FILES)]
+        batch = locations.of(paths, _MOST_BATCH_FILES)
         return placer.by_words(tags, f"{change.title}\n{change.body}", batch)
 
     groups: dict[Region, Members] = {}
@@ -72,13 +76,12 @@ def _as_areas(
     changes: Sequence[Change], groups: dict[Region, Members], muted: set[str]
 ) -> list[Area]:
     areas = {}
+    aliases = cache(aliases_of)
     for region, members in groups.items():
         areas[region.name] = Area(region.name, [], muted=region.key in muted)
         for change, spot in members:
             change.area = region.name
-            change.area_aliases = [spot.region.name, *spot.above, *spot.within]
-            for tag in change.tags:
-                change.area_aliases += tag_parts(tag)
+            change.area_aliases = aliases(spot)
     for change in changes:
         areas[change.area].changes.append(change)
     return sorted(

@@ -2,23 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from functools import cache, lru_cache
+from itertools import pairwise
+from typing import TypeVar
+
+from mirrorbot.changelog.areas.names import fold, word_set
 
 # A file's role is also the name of the area that takes it when it has no code to follow.
 CODE, TESTS, DOCS, BUILD, CI = "Code", "Tests", "Docs", "Build", "CI"
 
-MOST_FILES = 32
+MOST_FILES = 24
 _DEEPEST = 12
 _Item = TypeVar("_Item")
 
-_WORKSPACES = frozenset("packages crates apps libs modules services projects".split())
-_SCAFFOLDING = _WORKSPACES | frozenset(
-    "src srcs source sources lib pkg internal impl include main private experimental".split()
+_WORKSPACES = word_set("packages crates apps libs modules services projects")
+_SCAFFOLDING = _WORKSPACES | word_set(
+    "src srcs source sources lib pkg internal impl include main private experimental"
 )
-_JVM_LANGUAGES = frozenset("java kotlin scala groovy".split())
-_DOMAINS = frozenset("com org net io dev edu de".split())
-_NAMELESS_STEMS = frozenset("init index main mod lib util utils common types".split())
+_JVM_ROOTS = word_set("src java kotlin scala groovy")
+_DOMAINS = word_set("com org net io dev edu de")
+_NAMELESS_STEMS = word_set("init index main mod lib util utils common types")
 
 _FOLDER_ROLES = {
     TESTS: r"(.*[-_.])?(tests?|specs?)|testing|test[-_]?data|fixtures|goldens?|snapshots",
@@ -29,38 +32,71 @@ _FOLDER_ROLES = {
     "Benchmarks": r"benchmarks?|benches",
 }
 _FOLDER_ROLE = re.compile("|".join(f"(?P<{role}>{rule})" for role, rule in _FOLDER_ROLES.items()))
-_TEST_AFFIX = re.compile(r"^test_|[-_](?:unit)?(?:tests?|spec|benchmark)$|(?<=[a-z])Tests?$")
-_DOC_ENDINGS = frozenset("md mdx rst adoc txt ipynb".split())
-_DOC_STEMS = frozenset("README LICENSE COPYING NOTICE AUTHORS CHANGELOG CHANGES NEWS".split())
-_BUILD_ENDINGS = frozenset("bzl bazel BUILD cmake gradle mk lock toml cfg ini podspec".split())
-_BUILD_FILES = frozenset(
+_TEST_SUFFIXES = ("_test", "_tests", "-test", "_unittest", "_spec", "_benchmark", "Test", "Tests")
+_TEST_AFFIX = re.compile(f"^test_|({'|'.join(_TEST_SUFFIXES)})$")
+_DOC_ENDINGS = word_set("md mdx rst adoc txt ipynb")
+_DOC_STEMS = word_set("README LICENSE COPYING NOTICE AUTHORS CHANGELOG CHANGES NEWS")
+_BUILD_ENDINGS = word_set("bzl bazel BUILD cmake gradle mk lock toml cfg ini podspec")
+_BUILD_FILES = word_set(
     "BUILD WORKSPACE Makefile Dockerfile Gemfile CODEOWNERS OWNERS CMakeLists.txt package.json "
     "package-lock.json pnpm-lock.yaml tsconfig.json pom.xml go.mod go.sum setup.py configure "
-    "configure.py configure.ac meson.build build.gradle.kts".split()
+    "configure.py configure.ac meson.build build.gradle.kts"
 )
-_SETTINGS_ENDINGS = frozenset("json yml yaml xml in sh".split())
+_SETTINGS_ENDINGS = word_set("json yml yaml xml in sh")
 
 
-class Location(NamedTuple):
-    route: tuple[str, ...]
-    """The folders that say what the code is about, down to any folder of tests, docs or the like."""
-    aside: tuple[str, ...]
-    """The folders below that one, which often mirror the code's."""
-    stem: str
-    role: str
-    in_workspace: bool
-    """The route starts at one of several packages, as in `packages/NAME`."""
+class Folder:
+    __slots__ = ("aside", "in_workspace", "role", "route")
+
+    def __init__(self, path: str) -> None:
+        segments = _without_jvm_package(path.split("/")[:_DEEPEST])
+        route: list[str] = []
+        aside: list[str] = []
+        self.role = CODE
+        for word, role in filter(None, map(_read_segment, segments)):
+            if self.role != CODE:
+                aside.append(word)
+            elif role != CODE:
+                self.role = role
+            elif word not in route:
+                route.append(word)
+        self.route = tuple(route)
+        """The words that say what the code is about, down to any folder of tests or the like."""
+        self.aside = tuple(aside)
+        """The words below that folder, which often mirror the code's."""
+        self.in_workspace = segments[0] in _WORKSPACES
+        """The route starts at one of several packages, as in `packages/NAME`."""
+
+
+class Location:
+    """The files of one folder that have the same subject and role, such as `a.h` and `a.cc`."""
+
+    __slots__ = ("folder", "role", "stem")
+
+    def __init__(self, folder: Folder, stem: str, role: str) -> None:
+        self.folder = folder
+        self.stem = stem
+        self.role = role
 
 
 class Locations(dict[str, Location]):
     """Reads each path once."""
 
+    def __init__(self) -> None:
+        self._folder = cache(Folder)
+        self._location = cache(Location)
+
     def __missing__(self, path: str) -> Location:
-        location = self[path] = _read_path(path)
+        folder_path, _, name = path.rpartition("/")
+        folder = self._folder(folder_path)
+        stem, role = _read_name(name, at_top=not folder_path)
+        if folder.role != CODE:
+            role = folder.role
+        location = self[path] = self._location(folder, stem, role)
         return location
 
-    def of(self, paths: Sequence[str]) -> list[Location]:
-        return [self[path] for path in spread(paths, MOST_FILES)]
+    def of(self, paths: Sequence[str], most: int = MOST_FILES) -> list[Location]:
+        return list(map(self.__getitem__, paths if len(paths) <= most else spread(paths, most)))
 
 
 def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:
@@ -79,59 +115,41 @@ def deciding(locations: list[Location]) -> list[Location]:
     )
 
 
-def _read_path(path: str) -> Location:
-    folder, _, name = path.rpartition("/")
-    route, aside, role, in_workspace = _read_folder(folder)
+def _read_name(name: str, *, at_top: bool) -> tuple[str, str]:
+    """A file's subject, if it has one, and its role."""
     stem, _, endings = name.partition(".")
-    subject = _TEST_AFFIX.sub("", stem)
-    if role == CODE:
-        is_test = subject != stem or endings.startswith(("test.", "spec."))
-        role = _file_role(name, stem, at_top=not folder) or (TESTS if is_test else CODE)
-    subject = subject.strip("_")
-    if role not in (CODE, TESTS) or subject in _NAMELESS_STEMS:
-        subject = ""
-    return Location(route, aside, subject, role, in_workspace)
-
-
-def _file_role(name: str, stem: str, *, at_top: bool) -> str | None:
-    ending = name.rpartition(".")[2]
+    ending = endings.rpartition(".")[2]
     if not stem or name in _BUILD_FILES or ending in _BUILD_ENDINGS or "requirements" in stem:
-        return BUILD
+        return "", BUILD
     if ending in _DOC_ENDINGS or stem in _DOC_STEMS:
-        return DOCS
-    if at_top and (ending in _SETTINGS_ENDINGS or ".conf" in name):
-        return BUILD
-    return None
+        return "", DOCS
+    if at_top and (ending in _SETTINGS_ENDINGS or "conf" in endings):
+        return "", BUILD
+    role = TESTS if endings.startswith(("test.", "spec.")) else CODE
+    if stem.endswith(_TEST_SUFFIXES) or stem.startswith("test_"):
+        stem, role = _TEST_AFFIX.sub("", stem), TESTS
+    stem = stem.strip("_")
+    return "" if stem in _NAMELESS_STEMS else stem, role
 
 
 @lru_cache(maxsize=4096)
-def _read_folder(folder: str) -> tuple[tuple[str, ...], tuple[str, ...], str, bool]:
-    route: list[str] = []
-    aside: list[str] = []
-    role = CODE
-    segments = _without_jvm_package(folder.split("/")[:_DEEPEST])
-    for segment in segments:
-        word = segment.strip("_@")
-        if not word or word.lower() in _SCAFFOLDING:
-            continue
-        if role != CODE:
-            aside.append(word)
-        elif match := _FOLDER_ROLE.fullmatch(word.lower()):
-            role = str(match.lastgroup)
-        elif word not in route:
-            route.append(word)
-    return tuple(route), tuple(aside), role, segments[0] in _WORKSPACES
+def _read_segment(segment: str) -> tuple[str, str] | None:
+    word = segment.strip("_@")
+    if not fold(word) or word.lower() in _SCAFFOLDING:
+        return None
+    match = _FOLDER_ROLE.fullmatch(word.lower())
+    return word, str(match.lastgroup) if match else CODE
 
 
 def _without_jvm_package(segments: list[str]) -> list[str]:
     """Drop `java/com/acme`, and the product's name after it where a module has named the code."""
-    for at, segment in enumerate(segments[:-1]):
-        if segment in _JVM_LANGUAGES | {"src"} and segments[at + 1] in _DOMAINS:
-            if segment == "src" and segments[at + 1] not in ("com", "org"):
-                continue
-            in_module = "src" in segments[1 : at + 1]
-            return [*segments[:at], "src", *segments[at + (4 if in_module else 3) :]]
-        if segment in ("main", "test") and segments[at + 1] in _JVM_LANGUAGES:
-            if not _DOMAINS.intersection(segments[at + 2 : at + 3]):
-                return segments[: at + 1] + segments[at + 2 :]
+    if _JVM_ROOTS.isdisjoint(segments):
+        return segments
+    for at, (segment, following) in enumerate(pairwise([*segments, ""])):
+        if segment in _JVM_ROOTS and following in _DOMAINS:
+            if segment != "src" or following in ("com", "org"):
+                in_module = "src" in segments[1 : at + 1]
+                return [*segments[:at], "src", *segments[at + (4 if in_module else 3) :]]
+        elif segment in _JVM_ROOTS and at > 1 and segments[at - 2] == "src":
+            return segments[:at] + segments[at + 1 :]
     return segments

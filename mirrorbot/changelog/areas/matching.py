@@ -3,14 +3,29 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from mirrorbot.changelog.areas.names import fold
+from mirrorbot.changelog.areas.atlas import Spot
+from mirrorbot.changelog.areas.names import GENERIC_WORDS, fold, nested_keys, own_keys
 from mirrorbot.changelog.model import Area, Change
+
+
+def aliases_of(spot: Spot) -> list[str]:
+    """What the change's area is called in a range that splits or folds it differently."""
+    name = spot.region.name
+    aliases = [name, *spot.above]
+    for word in spot.within:
+        aliases.append(f"{name}/{word}")
+        if word not in GENERIC_WORDS:
+            aliases.append(word)
+    return aliases
 
 
 def in_areas(change: Change, names: Iterable[str]) -> bool:
     """Whether the change answers to one of the names, ignoring case and punctuation."""
-    answers_to = {fold(change.area), *map(fold, change.area_aliases)}
-    return any(fold(name) in answers_to for name in names)
+    keys = {fold(change.area)}.union(*map(nested_keys, change.tags))
+    for alias in change.area_aliases:
+        keys |= own_keys(alias)
+    # `acme.data` is the folder `data`, even in a month when nobody has used the tag.
+    return any(fold(name) in keys or fold(name.rpartition(".")[2]) in keys for name in names)
 
 
 def only_areas(areas: Iterable[Area], names: Sequence[str]) -> list[Area]:

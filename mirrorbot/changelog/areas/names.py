@@ -7,19 +7,32 @@ from functools import lru_cache
 
 LONGEST_NAME = 40
 
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 _PUNCTUATION = re.compile(r"[^\w+#]|_")
+_LONGEST_ACRONYM = 5
+_UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]+|[a-z]pu|io|ui|api|cli")
 _NESTING = re.compile(r"[:/,|]")
 _NOT_A_NAME = re.compile(r"[\W\d]*|v\d.*|[A-Z]+-\d+|#\d+|(\S+\s+){3}.*")
-_KINDS = frozenset(
+_KINDS = word_set(
     "nfc nfci wip rfc draft fix fixes fixed bug bugfix hotfix feat feature chore cleanup refactor "
     "refactoring style lint perf revert reverts rollback rollforward reland backport cherrypick "
     "test tests testing doc docs documentation build ci deps dev internal minor nit typo misc "
-    "breaking security update add remove release bumpversion skipci ciskip other all".split()
+    "breaking security update add remove release bumpversion skipci ciskip other all"
+)
+# Folders that hold subjects more than they are one.
+CONTAINERS = word_set(
+    "addons app backend backends client cmd compiler components connectors contrib core drivers "
+    "extensions features frontend integrations plugins providers python server thirdparty tools "
+    "web webapp"
 )
 # These say too little without the folder above them.
-GENERIC_WORDS = frozenset(
-    "api app base client common components config core framework helpers kernels layers models ops "
-    "platform python runtime server service shared support tools types ui util utils".split()
+GENERIC_WORDS = CONTAINERS | word_set(
+    "api base common config framework helpers kernels layers models ops platform runtime service "
+    "shared support types ui util utils"
 )
 
 
@@ -52,6 +65,11 @@ def nested_keys(tag: str) -> set[str]:
     return {fold(tag), *map(fold, _NESTING.split(tag))} - {""}
 
 
+def own_keys(word: str) -> set[str]:
+    """People call a package such as `acme-parser` by that name, or just `parser`."""
+    return {fold(word), fold(word.partition("-")[2])} - {""}
+
+
 def fit(name: str) -> str:
     """One printable line, short enough for a heading. Both ends stay, since either may differ."""
     name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
@@ -77,6 +95,8 @@ class Spelling:
 
     def of(self, word: str) -> str:
         """The name for a folder, a file's stem or a folded tag."""
+        if not word.isalnum():
+            return word
         key = fold(word)
         as_tag = self._tags.get(key, Counter())
         written = as_tag + self._capitals.get(key, Counter())
@@ -84,9 +104,13 @@ class Spelling:
         plain = self._words[key] + self._words[key.capitalize()]
         # People often type `webgl` for WebGL, but seldom `CORE` for core.
         if special and special.total() * 4 >= plain:
-            return _commonest(special)
+            form = _commonest(special)
+            if not form.isupper() or len(key) <= _LONGEST_ACRONYM:
+                return form
         name = _commonest(as_tag) if as_tag else word
-        return name.capitalize() if name.isalpha() and name.islower() else name
+        if not (name.isalpha() and name.islower()):
+            return name
+        return name.upper() if _UNPRONOUNCEABLE.fullmatch(name) else name.capitalize()
 
 
 def _commonest(forms: Counter[str]) -> str:

@@ -26,9 +26,9 @@ class Placer:
             return self._atlas.spot(locations[0])
         if tags:
             spots = map(self._atlas.spot, locations)
-            if tagged := [spot for spot in spots if spot.region.key in tags]:
+            if tagged := [spot for spot in spots if not spot.region.tags.isdisjoint(tags)]:
                 return _likeliest(tagged)
-        return _likeliest([self._atlas.spot(location) for location in deciding(locations)])
+        return _likeliest(list(map(self._atlas.spot, deciding(locations))))
 
     def by_words(self, tags: Sequence[str], text: str, batch: list[Location]) -> Spot:
         """Place a change with no files of its own; `batch` holds those of the commit it came in."""
