@@ -30,10 +30,11 @@ _LINK_START = re.compile(
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,2})([^`]+)\1(?!`)")
 _MARKDOWN_SYNTAX = re.compile(
     r"(?P<harmless>(?<=[^\W_])_+(?=[^\W_])|\[\w[\w .:/+-]{1,60}\](?= )| -> )"
-    r"|[\\`*_\[\]<>~|$]|&(?=[#\w])|^[-+=#]|(?:(?<=^\d)|(?<=\d\d))[.)](?= |$)|#$"
+    r"|[\\`*_\[\]<>~|$]|&(?=[#\w])|^[-+=#]|#$"
 )
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
-_UNSAFE_IN_BACKTICKS = re.compile(r"[`<|\u200b]|--!?>|^ | $")
+_UNSAFE_IN_BACKTICKS = re.compile(r"[`<|\u200b]|--!?>|^ | $|^$")
 
 
 def plain(text: str) -> str:
@@ -54,12 +55,12 @@ def markdown(text: str) -> str:
     parts = [_markdown_words(pieces[0])]
     for code, words in zip(pieces[2::3], pieces[3::3], strict=True):
         parts += [markdown_code(code), _markdown_words(words)]
-    return "".join(parts)
+    return _LIST_NUMBER.sub(r"\g<0>\\", "".join(parts))
 
 
 def markdown_code(text: str) -> str:
     # Backticks would leave `-->` in the source, where a search for comment markers finds it.
-    if not text or _UNSAFE_IN_BACKTICKS.search(inert(text)):
+    if _UNSAFE_IN_BACKTICKS.search(inert(text)):
         return f"<code>{_markdown_words(text)}</code>"
     return f"`{plain(text)}`"
 
