@@ -1,0 +1,119 @@
+"""Turns what git says about a remote into the cause and the remedy."""
+
+import re
+
+from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
+from mirrorbot.git.process import GitError
+
+
+class RemoteMoved(TryLater):
+    """A ref changed between our look and our fetch or push."""
+
+
+# The first match wins, so the specific causes come before the general ones.
+_CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
+    (
+        r"No space left|Disk quota|out of disk|File too large",
+        MirrorbotError,
+        "A disk is full while working with {url} ({said}); free some space and run again.",
+    ),
+    (
+        r"without .?workflows?.? (permission|scope)",
+        MirrorbotError,
+        "{url} refused commits that change workflow files; give the App the `workflows` "
+        "permission, or the token the `workflow` scope (GITHUB_TOKEN in Actions cannot have it).",
+    ),
+    (
+        r"pack exceeds maximum allowed size|exceeds GitHub's file size limit",
+        MirrorbotError,
+        "{url} refused the push as too large ({said}); sync in steps with --to.",
+    ),
+    (
+        r"\((stale info|fetch first|non-fast-forward|already exists)\)|but expected"
+        r"|reference already exists|incorrect old value|couldn't find remote ref",
+        RemoteMoved,
+        "{url} kept changing during the sync; the next run will pick that up.",
+    ),
+    (
+        r"branch is currently checked out",
+        MirrorbotError,
+        "The branch is checked out in {url}, so git will not move it; sync the repository that "
+        "this clone pushes to, or switch the clone to another branch.",
+    ),
+    (
+        r"hook declined|protected branch|GH006|GH013|rule violations|denying non-fast-forward",
+        NeedsPerson,
+        "Branch protection or a hook of {url} refused the push ({said}); let the bot push "
+        "there, or merge the proposal yourself.",
+    ),
+    (
+        r"does not support --atomic|deny updating a hidden ref|funny ref",
+        MirrorbotError,
+        "{url} does not take atomic pushes to refs/mirrorbot/ ({said}), which syncs need in "
+        "order to be safe; allow those refs on the server.",
+    ),
+    (
+        r"returned error: 30[1278]|redirect",
+        MirrorbotError,
+        "{url} has moved (it answers with a redirect); use its new name or URL.",
+    ),
+    (
+        r"returned error: 429",
+        TryLater,
+        "{url} is limiting our requests; a later run will go on.",
+    ),
+    (
+        r"could not read (Username|Password)|Authentication failed|returned error: 401"
+        r"|Invalid username or",
+        MirrorbotError,
+        "Authentication to {url} failed: the token is missing, wrong or expired, or the "
+        "repository does not exist; check the address and give a valid token for it.",
+    ),
+    (
+        r"returned error: 403|Permission to .* denied|Write access to repository not granted",
+        MirrorbotError,
+        "{url} denied access ({said}); use credentials with permission to read upstream and "
+        "to write to the fork.",
+    ),
+    (
+        r"Permission denied \(|Host key verification failed",
+        MirrorbotError,
+        "SSH refused the connection to {url} ({said}); load a key into ssh-agent and add the "
+        "host to known_hosts, since the bot cannot answer prompts.",
+    ),
+    (
+        r"Could not resolve|Failed to connect|Couldn't connect|Connection (refused|reset|closed)"
+        r"|timed out|unreachable|No route to host|Empty reply|returned error: 5\d\d|SSL|TLS"
+        r"|certificate|unable to connect|Operation too slow",
+        MirrorbotError,
+        "Could not reach {url} ({said}); check the address and the network, then run again.",
+    ),
+    (
+        r"not appear to be a git repository|repository .*not found|returned error: 404"
+        r"|is this a git repository|not exported",
+        MirrorbotError,
+        "No git repository was found at {url}; check the address, and give a token if it is "
+        "private.",
+    ),
+)
+_CHATTER = re.compile(r"\d+% \(|objects:|^Total \d|^Delta comp|^hint:|^To |^Done$|^From |^[-* ]*$")
+
+
+def explain_remote_failure(url: str, transcript: str) -> MirrorbotError:
+    said = gist(transcript)
+    # A repository may well be called `openssl` or `redirector`.
+    evidence = transcript.replace(url, "")
+    for pattern, error_class, message in _CAUSES:
+        if re.search(pattern, evidence):
+            return error_class(message.format(url=url, said=said))
+    return GitError(f"Git could not work with {url} ({said}); fix that and run again.")
+
+
+def gist(transcript: str) -> str:
+    """Git's own words, on one line and without its progress reports."""
+    lines = (
+        re.sub(r"^(remote|fatal|error): ?(error: )?", "", line).strip()
+        for line in transcript.splitlines()
+    )
+    said = "; ".join(dict.fromkeys(line for line in lines if not _CHATTER.search(line)))
+    return " ".join(said.split())[:300] or "git gave no reason"

@@ -1,0 +1,124 @@
+"""Runs one git command through GitPython, and never leaves it behind."""
+
+import os
+import re
+import selectors
+import signal
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import PIPE, Popen, TimeoutExpired
+from time import monotonic
+
+from mirrorbot.errors import MirrorbotError
+from mirrorbot.git.remote import REPOSITORY_VARIABLES
+
+OLDEST_GIT = (2, 39)
+_SECONDS_TO_TIDY_UP = 3
+
+
+class GitError(MirrorbotError):
+    """Git failed for a reason that may lie in the cache."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    output: bytes
+    errors: str
+    timed_out: bool = False
+
+
+@dataclass(frozen=True)
+class Watch:
+    """How to follow a command that talks to a remote."""
+
+    silence_limit: float
+    on_progress: Callable[[str], None]
+
+
+def run_git(
+    folder: Path,
+    arguments: Sequence[str],
+    *,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    lock: int | None = None,
+    watch: Watch | None = None,
+) -> Finished:
+    """Git inherits `lock`, so the cache stays locked if we are killed and git is not."""
+    try:
+        # Importing GitPython starts git, which a pass with nothing new never needs.
+        from git import Git, GitCommandNotFound
+    except ImportError as error:
+        raise _needs_git("git was not found on PATH") from error
+
+    inherited = [name for name in REPOSITORY_VARIABLES if name in os.environ]
+    unset = ["env", *(f"-u{name}" for name in inherited)] if inherited else []
+    try:
+        handle = Git(folder).execute(  # type: ignore[call-overload]
+            [*unset, "git", *arguments],
+            as_process=True,
+            istream=PIPE if stdin else None,
+            env={"GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", **(env or {})},
+            pass_fds=() if lock is None else (lock,),
+            start_new_session=True,
+        )
+    except GitCommandNotFound as error:
+        raise _needs_git("git was not found on PATH") from error
+    with handle.proc as process:
+        try:
+            if watch:
+                return _follow(process, watch)
+            output, errors = process.communicate(stdin or None)
+            return Finished(process.returncode, output, errors.decode(errors="replace"))
+        finally:
+            _stop(process)
+
+
+def require_recent_git() -> None:
+    said = run_git(Path("/"), ["version"]).output.decode(errors="replace").strip()
+    version = re.search(r"(\d+)\.(\d+)", said)
+    if not version or tuple(map(int, version.groups())) < OLDEST_GIT:
+        raise _needs_git(f"{said or 'This git'} is too old to merge without a work tree")
+
+
+def _needs_git(cause: str) -> MirrorbotError:
+    return MirrorbotError(f"{cause}; install git {OLDEST_GIT[0]}.{OLDEST_GIT[1]} or later.")
+
+
+def _follow(process: "Popen[bytes]", watch: Watch) -> Finished:
+    assert process.stdout
+    assert process.stderr
+    output, errors = bytearray(), bytearray()
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stdout, selectors.EVENT_READ, output)
+        selector.register(process.stderr, selectors.EVENT_READ, errors)
+        last_heard = monotonic()
+        while selector.get_map():
+            # A shared SSH connection can outlive git and keep the pipes open.
+            exited = process.poll() is not None
+            ready = selector.select(0 if exited else 0.2)
+            if not ready and exited:
+                break
+            if not ready and monotonic() - last_heard > watch.silence_limit:
+                return Finished(-1, bytes(output), errors.decode(errors="replace"), timed_out=True)
+            for stream, _ in ready:
+                last_heard = monotonic()
+                chunk = os.read(stream.fd, 1 << 16)
+                stream.data.extend(chunk)
+                if not chunk:
+                    selector.unregister(stream.fileobj)
+                elif stream.data is errors:
+                    watch.on_progress(chunk.decode(errors="replace"))
+    return Finished(process.wait(), bytes(output), errors.decode(errors="replace"))
+
+
+def _stop(process: "Popen[bytes]") -> None:
+    # SIGTERM comes first because it lets git remove its lock files.
+    for stop_signal in (signal.SIGTERM, signal.SIGKILL):
+        if process.poll() is None:
+            with suppress(ProcessLookupError, TimeoutExpired):
+                os.killpg(process.pid, stop_signal)
+                process.wait(_SECONDS_TO_TIDY_UP)

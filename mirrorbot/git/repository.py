@@ -1,0 +1,243 @@
+"""Questions to a bare repository, and the few ways of writing to one."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mirrorbot.errors import MirrorbotError
+from mirrorbot.git.failures import gist
+from mirrorbot.git.process import Finished, GitError, Watch, run_git
+from mirrorbot.git.remote import config_environment
+
+BOT_NAME = "mirrorbot"
+BOT_EMAIL = "mirrorbot@noreply.invalid"
+GitConfig = list[tuple[str, str]]
+
+# The user's own git config must not change what a sync does.
+_FIXED_CONFIG: GitConfig = [
+    ("core.hooksPath", os.devnull),
+    ("core.attributesFile", os.devnull),
+    ("core.fsmonitor", "false"),
+    ("core.splitIndex", "false"),
+    ("gc.autoDetach", "false"),
+    ("maintenance.auto", "false"),
+    ("i18n.logOutputEncoding", "UTF-8"),
+    ("merge.renames", "true"),
+    ("merge.directoryRenames", "conflict"),
+    ("push.gpgSign", "false"),
+    ("push.followTags", "false"),
+    ("push.recurseSubmodules", "no"),
+    ("fetch.recurseSubmodules", "no"),
+    # Unpacking reports no progress, so a slow download would look like a hang.
+    ("fetch.unpackLimit", "1"),
+]
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    tree: str
+    parents: tuple[str, ...]
+    time: int
+    committer_email: str
+    authorship: str
+    """Who wrote it and when, which survives a rebase."""
+    message: str
+
+    @property
+    def title(self) -> str:
+        return self.message.strip().partition("\n")[0].strip()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One side of a changed path. A path that is absent has mode 000000."""
+
+    mode: str
+    object_id: str
+
+
+def displayable(path: str) -> str:
+    return os.fsencode(path).decode(errors="replace")
+
+
+class Repository:
+    def __init__(self, path: Path, lock: int | None = None, *, blobless: bool = False) -> None:
+        self.path = path
+        self.blobless = blobless
+        self.promisors: dict[str, Callable[[], GitConfig]] = {}
+        """How to reach the remotes that a blobless repository gets missing files from."""
+        self._lock = lock
+        self._commits: dict[str, Commit] = {}
+        self._ancestry: dict[tuple[str, str], bool] = {}
+
+    def environment(self, config: Iterable[tuple[str, str]] = ()) -> dict[str, str]:
+        promised = [entry for reach in self.promisors.values() for entry in reach()]
+        return config_environment([*_FIXED_CONFIG, *promised, *config])
+
+    def attempt(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        config: Iterable[tuple[str, str]] = (),
+        env: Mapping[str, str] | None = None,
+        watch: Watch | None = None,
+    ) -> Finished:
+        return run_git(
+            self.path,
+            [f"--git-dir={self.path}", *arguments],
+            stdin=stdin,
+            env=self.environment(config) | dict(env or {}),
+            lock=self._lock,
+            watch=watch,
+        )
+
+    def output(
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> bytes:
+        finished = self.attempt(*arguments, stdin=stdin, env=env)
+        if finished.status:
+            raise self.failure(arguments[0], finished)
+        return finished.output
+
+    def text(self, *arguments: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.output(*arguments, stdin=stdin)).removesuffix("\n")
+
+    def failure(self, command: str, finished: Finished) -> MirrorbotError:
+        said = gist(finished.errors)
+        if "No space left" in finished.errors or "diskspace" in finished.errors:
+            return MirrorbotError(f"The disk under {self.path} is full ({said}); free some space.")
+        return GitError(f"git {command} failed in the cache at {self.path} ({said}).")
+
+    def refs(self, *prefixes: str) -> dict[str, str]:
+        lines = self.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
+        return {name: sha for name, _, sha in (line.partition(" ") for line in _lines(lines))}
+
+    def set_refs(self, values: Mapping[str, str | None]) -> None:
+        orders = (f"update {n} {sha}\n" if sha else f"delete {n}\n" for n, sha in values.items())
+        if values:
+            self.output("update-ref", "--no-deref", "--stdin", stdin=os.fsencode("".join(orders)))
+
+    def resolve(self, revision: str) -> str | None:
+        finished = self.attempt(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
+        )
+        return None if finished.status else finished.output.decode().strip()
+
+    def commit(self, sha: str) -> Commit:
+        if sha not in self._commits:
+            self._commits[sha] = self.commits("--max-count=1", sha)[0]
+        return self._commits[sha]
+
+    def commits(self, *selection: str) -> list[Commit]:
+        layout = "--format=%x00%H%n%T%n%P%n%ct%n%ce%n%ae %at%n%B"
+        listed = self.output("rev-list", "--no-commit-header", layout, *selection, "--")
+        commits = []
+        for record in listed.decode(errors="replace").split("\0")[1:]:
+            sha, tree, parents, time, committer, authorship, message = record.split("\n", 6)
+            commits.append(
+                Commit(
+                    sha, tree, (*parents.split(),), int(time or 0), committer, authorship, message
+                )
+            )
+        return commits
+
+    def shas(self, *selection: str) -> list[str]:
+        return self.text("rev-list", *selection, "--").split()
+
+    def count(self, *selection: str) -> int:
+        return int(self.text("rev-list", "--count", *selection, "--"))
+
+    def contains(self, tip: str, commit: str) -> bool:
+        if tip != commit and (tip, commit) not in self._ancestry:
+            finished = self.attempt("merge-base", "--is-ancestor", commit, tip)
+            # Git answers "no" as well when it cannot read a commit on the way.
+            if finished.status > 1 or "error:" in finished.errors:
+                raise self.failure("merge-base", finished)
+            self._ancestry[tip, commit] = finished.status == 0
+        return tip == commit or self._ancestry[tip, commit]
+
+    def merge_bases(self, one: str, other: str) -> tuple[str, ...]:
+        finished = self.attempt("merge-base", "--all", one, other)
+        if finished.status > 1 or "error:" in finished.errors:
+            raise self.failure("merge-base", finished)
+        return tuple(finished.output.decode().split())
+
+    def changes(self, old: str, new: str) -> dict[str, Entry]:
+        """The paths that differ, each with its entry in `new`."""
+        fields = self.text("diff-tree", "-rz", "--no-renames", old, new).split("\0")
+        return {
+            path: Entry(*summary.split()[1:4:2])
+            for summary, path in zip(fields[::2], fields[1::2], strict=False)
+        }
+
+    def paths_by_commit(self, commits: Sequence[Commit]) -> dict[str, set[str]]:
+        """What each commit changed against its first parent."""
+        pairs = "".join(" ".join((commit.sha, *commit.parents[:1])) + "\n" for commit in commits)
+        listed = self.text(
+            "diff-tree", "--stdin", "-rz", "--root", "--no-renames", stdin=pairs.encode()
+        )
+        paths: dict[str, set[str]] = {commit.sha: set() for commit in commits}
+        fields = iter(listed.split("\0")[:-1])
+        current: set[str] = set()
+        for field in fields:
+            if field.startswith(":"):
+                current.add(next(fields))
+            else:
+                current = paths[field]
+        return paths
+
+    def read(self, revision: str, path: str) -> bytes:
+        """A file's content; empty when it is absent."""
+        return self.attempt("cat-file", "blob", f"{revision}:{path}").output
+
+    def files_under(self, revision: str, folder: str) -> list[str]:
+        return self.text("ls-tree", "-rz", "--name-only", revision, f"{folder}/").split("\0")[:-1]
+
+    def write_object(self, kind: str, content: bytes) -> str:
+        return self.text("hash-object", "-t", kind, "-w", "--literally", "--stdin", stdin=content)
+
+    def empty_tree(self) -> str:
+        return self.write_object("tree", b"")
+
+    def write_commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        """The time comes from the parents, so equal input gives the same commit on any machine."""
+        return self._write_commit(tree, parents, [], message.encode(errors="replace"))
+
+    def copy_commit(self, original: str, tree: str, parent: str, trailer: str = "") -> str:
+        """The original's author and message, byte for byte, on another tree and parent."""
+        headers, _, message = self.output("cat-file", "commit", original).partition(b"\n\n")
+        kept = [line for line in headers.split(b"\n") if line.startswith((b"author ", b"encoding "))]
+        if trailer:
+            message = message.rstrip() + f"\n\n{trailer}\n".encode()
+        return self._write_commit(tree, [parent], kept, message, self.commit(original).time)
+
+    def _write_commit(
+        self, tree: str, parents: Sequence[str], kept: list[bytes], message: bytes, time: int = 0
+    ) -> str:
+        time = max([time, *(self.commit(parent).time for parent in parents)])
+        bot = f"{BOT_NAME} <{BOT_EMAIL}> {time} +0000".encode()
+        author, *encoding = kept or [b"author " + bot]
+        links = [f"tree {tree}".encode(), *(f"parent {parent}".encode() for parent in parents)]
+        headers = b"\n".join([*links, author, b"committer " + bot, *encoding])
+        sha = self.write_object("commit", headers + b"\n\n" + message)
+        text = message.decode(errors="replace")
+        self._commits[sha] = Commit(sha, tree, tuple(parents), time, BOT_EMAIL, "", text)
+        return sha
+
+    def edit_tree(self, tree: str, entries: Mapping[str, Entry]) -> str:
+        if not entries:
+            return tree
+        index = self.path / "scratch-index"
+        env = {"GIT_INDEX_FILE": str(index)}
+        orders = "".join(f"{e.mode} {e.object_id}\t{path}\0" for path, e in entries.items())
+        index.unlink(missing_ok=True)
+        self.output("read-tree", tree, env=env)
+        self.output("update-index", "-z", "--index-info", stdin=os.fsencode(orders), env=env)
+        # Without --missing-ok a blobless cache would download every file.
+        return self.output("write-tree", "--missing-ok", env=env).decode().strip()
+
+
+def _lines(text: str) -> list[str]:
+    return text.split("\n") if text else []
