@@ -32,12 +32,17 @@ class Change:
     origin_ids: list[str] = field(default_factory=list)
     author: str | None = None
     pull_request: int | None = None
+    pull_request_url: str | None = None
+    """Where an imported pull request lives, which may be another project."""
     kind: str = "change"
+    """feature, fix, performance, docs, test, refactor, build, chore, revert, internal or change."""
     tags: list[str] = field(default_factory=list)
     paths: list[str] = field(default_factory=list)
     status: Status = "landed"
     touches_fork: bool = False
     area: str = OTHER_AREA
+    area_aliases: list[str] = field(default_factory=list)
+    """Every name that its area answers to: parents, folded children and tags."""
     body: str = ""
     """The message after its title, without ids and export markers."""
     release_note: str | None = None
@@ -65,6 +70,7 @@ class Area:
 @dataclass(slots=True)
 class FoldedGroup:
     reason: str
+    """generated, dependencies, series, merge, reimport, duplicate or batch."""
     title: str
     commits: list[str]
     origin_ids: list[str] = field(default_factory=list)

@@ -1,0 +1,23 @@
+"""Reads a git range as changes, grouped by area and summed up. See docs/python-api.md."""
+
+from mirrorbot.changelog.model import (
+    Area,
+    AreaOverride,
+    Change,
+    Changelog,
+    ChangelogOptions,
+    FoldedGroup,
+    Highlight,
+)
+from mirrorbot.changelog.pipeline import read_changelog
+
+__all__ = [
+    "Area",
+    "AreaOverride",
+    "Change",
+    "Changelog",
+    "ChangelogOptions",
+    "FoldedGroup",
+    "Highlight",
+    "read_changelog",
+]

@@ -1,0 +1,108 @@
+"""Turns one commit into drafts: changes that have not yet been compared with any other."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from mirrorbot.changelog.batches import Entry, split_batch
+from mirrorbot.changelog.claims import Claim, read_claim
+from mirrorbot.changelog.model import Change
+from mirrorbot.changelog.pull_requests import PullRequest, read_imported, read_merged
+from mirrorbot.changelog.titles import read_change
+from mirrorbot.changelog.trailers import Stripped, Trailers, printable
+from mirrorbot.git.history import Commit
+
+_REIMPORT = re.compile(r"(?:\w++: )?merged? (?:in )?changes from github\b", re.IGNORECASE)
+_QUOTED_COMMIT = re.compile(r"^-{3}\nCommit [0-9a-f]{7,40} authored by ", re.MULTILINE)
+_SHARED_IDENTITY = re.compile(
+    r"^A\. Unique |^copybara|(?:^| )(?:authors|team|gardener|robot)$", re.IGNORECASE
+)
+
+
+@dataclass(slots=True, eq=False)
+class Draft:
+    change: Change
+    subject: str
+    """The title as it was written, tags and all."""
+    claim: Claim | None = None
+    files: dict[str, str] = field(default_factory=dict)
+    pull_request: PullRequest | None = None
+    in_batch: bool = False
+    is_reimport: bool = False
+    position: int = 0
+    """Ancestors have lower positions."""
+    whole_commits: list[str] = field(default_factory=list)
+    """Those of its commits that hold all of it, so that reverting one undoes it."""
+
+    def absorb(self, other: "Draft") -> None:
+        """Account for the commits, ids and files of another draft."""
+        change = self.change
+        change.commits = _joined(change.commits, other.change.commits)
+        change.origin_ids = _joined(change.origin_ids, other.change.origin_ids)
+        self.files = self.files | {p: s for p, s in other.files.items() if p not in self.files}
+
+
+def _joined(first: Iterable[str], second: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys([*first, *second]))
+
+
+class DraftReader:
+    def __init__(self, labels: Sequence[str] | None = None) -> None:
+        self.trailers = Trailers(labels)
+
+    def read(self, commit: Commit) -> list[Draft]:
+        """At least one draft. There are several only for a batch."""
+        message = printable(commit.message)
+        stripped = self.trailers.strip(message)
+        text = stripped.text
+        if _REIMPORT.match(text) or (" authored by " in text and _QUOTED_COMMIT.search(text)):
+            drafts = [self._reimport(stripped, commit.author)]
+        elif pull_request := read_merged(text) or read_imported(stripped, self.trailers):
+            author = pull_request.author or commit.author
+            drafts = [_draft(stripped._replace(text=pull_request.text), author, pull_request)]
+        elif entries := split_batch(message, len(stripped.origin_ids), self.trailers):
+            drafts = [self._entry(entry) for entry in entries]
+        else:
+            drafts = [_draft(stripped, commit.author)]
+        for draft in drafts:
+            draft.change.commits = [commit.sha]
+            draft.whole_commits = [commit.sha]
+        if len(drafts) == 1:
+            drafts[0].files = commit.files
+        return drafts
+
+    def _reimport(self, message: Stripped, author: str) -> Draft:
+        """Public work coming back in. What it quotes has commits, and rollbacks, of its own."""
+        text = _QUOTED_COMMIT.split(message.text, 1)[0].strip()
+        draft = _draft(Stripped(text, message.origin_ids[-1:], {}), author)
+        draft.claim, draft.is_reimport = None, True
+        return draft
+
+    def _entry(self, entry: Entry) -> Draft:
+        stripped = self.trailers.strip(entry.text)
+        ids = stripped.origin_ids
+        if entry.origin_id and entry.origin_id.isdigit():
+            ids = [entry.origin_id]  # An id line after the last entry is the whole batch's.
+        elif entry.origin_id and (not ids or ids[0] in stripped.notes.values()):
+            ids = [entry.origin_id]
+        draft = _draft(stripped._replace(origin_ids=ids), entry.author or "")
+        draft.in_batch = True
+        return draft
+
+
+def _draft(message: Stripped, author: str, pull_request: PullRequest | None = None) -> Draft:
+    change, subject = read_change(message.text)
+    change.origin_ids = message.origin_ids
+    change.author = _credit(message.notes.get("ORIGINAL_AUTHOR") or author)
+    claim = read_claim(subject, message.text, squashed=change.pull_request is not None)
+    if pull_request:
+        change.pull_request = pull_request.number
+        change.pull_request_url = pull_request.url
+    return Draft(change, subject, claim, pull_request=pull_request)
+
+
+@lru_cache(maxsize=4096)
+def _credit(author: str) -> str | None:
+    name = printable(author[:200]).partition(" <")[0].strip()
+    return None if not name or _SHARED_IDENTITY.search(name) else name

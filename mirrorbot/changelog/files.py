@@ -1,0 +1,53 @@
+"""Counts a change's files, and describes a change by them when its message says nothing."""
+
+from collections import Counter
+from posixpath import commonpath, dirname
+
+from mirrorbot.changelog.drafts import Draft
+from mirrorbot.changelog.titles import shorten
+from mirrorbot.changelog.trailers import printable
+
+_MOST_FOLDERS_SHOWN = 3
+
+
+def record_files(draft: Draft) -> None:
+    change = draft.change
+    letters = "".join(draft.files.values())
+    change.paths = list(draft.files)
+    change.files_added = letters.count("A")
+    change.files_deleted = letters.count("D")
+    change.files_modified = len(letters) - change.files_added - change.files_deleted
+    if not change.described_by_paths:
+        return
+    if draft.files:
+        change.title = shorten(" ".join(printable(_describe(draft)).split()))
+    else:
+        change.title = change.title or "No description"
+
+
+def _describe(draft: Draft) -> str:
+    change = draft.change
+    counts = {
+        "added": change.files_added,
+        "deleted": change.files_deleted,
+        "modified": change.files_modified,
+    }
+    (verb, most), *others = Counter(counts).most_common()
+    if len(change.paths) == 1:
+        return f"1 file {verb}: {_tail(change.paths[0])}"
+    words = [f"{most} file{'s' * (most > 1)} {verb}", *(f"{n} {v}" for v, n in others if n)]
+    return f"{', '.join(words)} in {_place(change.paths)}"
+
+
+def _place(paths: list[str]) -> str:
+    if shared := commonpath(paths):
+        if "/" in shared or all(dirname(path) == shared for path in paths):
+            return _tail(shared)
+    folders = Counter(map(dirname, paths))
+    busiest = _tail(folders.most_common(1)[0][0]) or "the top folder"
+    others = len(folders) - 1
+    return f"{busiest} and {others} other folder{'s' * (others > 1)}" if others else busiest
+
+
+def _tail(path: str) -> str:
+    return "/".join(path.split("/")[-_MOST_FOLDERS_SHOWN:])

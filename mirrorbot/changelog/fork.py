@@ -1,0 +1,68 @@
+"""Compares a range with a fork: what the fork already has, and what touches its own files."""
+
+from collections.abc import Collection, Iterable, Mapping
+from itertools import chain
+
+from mirrorbot.changelog.drafts import Draft, DraftReader
+from mirrorbot.changelog.duplicates import is_same_work
+from mirrorbot.changelog.model import Change, FoldedGroup
+from mirrorbot.changelog.past import SEARCHED_COMMITS
+from mirrorbot.changelog.trailers import printable
+from mirrorbot.errors import UsageError
+from mirrorbot.git.history import History, Span
+
+
+class Fork:
+    def __init__(self, history: History, revision: str, upstream: list[str]) -> None:
+        span = history.resolve([revision])
+        if len(span.tips) != 1 or span.known:
+            raise UsageError(f"The fork must be one revision, and {revision!r} is a range.")
+        self._history = history
+        self._tip = span.tips[0]
+        self._upstream = upstream
+        self._paths = history.own_paths(self._tip, upstream) if upstream else set()
+
+    def copies_among(
+        self, drafts: Iterable[Draft], in_range: Collection[str], reader: DraftReader
+    ) -> set[Draft]:
+        """The drafts that the fork has as other commits with the same origin id."""
+        by_id: dict[str, list[Draft]] = {}
+        for draft in drafts:
+            for origin_id in draft.change.origin_ids:
+                by_id.setdefault(origin_id, []).append(draft)
+        if not by_id:
+            return set()
+        own = self._history.messages(Span([self._tip], self._upstream), SEARCHED_COMMITS)
+        latest = self._history.messages(Span([self._tip], []), SEARCHED_COMMITS)
+        return {
+            draft
+            for commit in chain(own, latest)
+            if commit.sha not in in_range
+            and not by_id.keys().isdisjoint(printable(commit.message).replace("=", " ").split())
+            for copy in reader.read(commit)
+            for origin_id in copy.change.origin_ids
+            for draft in by_id.get(origin_id, ())
+            if is_same_work(copy, draft)
+        }
+
+    def reaches(self, commits: Collection[str]) -> set[str]:
+        return set(commits) - self._history.missing_from(self._tip, commits) if commits else set()
+
+    def mark(self, changes: Iterable[Change], folded: Iterable[FoldedGroup]) -> None:
+        for change in changes:
+            change.fork_paths = self._own(change.paths)
+            change.touches_fork = bool(change.fork_paths)
+        for group in folded:
+            group.fork_paths = self._own(group.paths)
+
+    def touching_batches(self, batch_paths: Mapping[str, list[str]]) -> list[FoldedGroup]:
+        """A batch does not say which entry changed which file, so it answers for them all."""
+        touching = {sha: paths for sha, paths in batch_paths.items() if self._own(paths)}
+        if not touching:
+            return []
+        paths = list(dict.fromkeys(chain.from_iterable(touching.values())))
+        title = "Batches whose changes have no file lists of their own"
+        return [FoldedGroup("batch", title, list(touching), paths=paths)]
+
+    def _own(self, paths: list[str]) -> list[str]:
+        return [path for path in paths if path in self._paths]

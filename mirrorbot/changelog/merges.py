@@ -1,0 +1,180 @@
+"""Makes one change of each merged pull request, and sets aside merges that only carry others."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from mirrorbot.changelog.batches import is_sync_heading
+from mirrorbot.changelog.claims import Claim
+from mirrorbot.changelog.drafts import Draft
+from mirrorbot.git.history import Commit
+
+_LONG_LIVED_BRANCH = re.compile(r"dev|develop|development|next|staging|release.*|[rv]\d[\d.x]*")
+# A pull request from a long-lived branch with more commits than this is a release, not a change.
+_MOST_COMMITS_OF_A_TOPIC = 10
+_LONGEST_JOINED_BODY = 20_000
+
+
+@dataclass
+class Merged:
+    drafts: list[Draft] = field(default_factory=list)
+    carriers: list[Draft] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Branch:
+    """What a line of history has brought so far, oldest first."""
+
+    loose: list[Draft] = field(default_factory=list)
+    """Commits with no id or pull request of their own."""
+    merges: list[Draft] = field(default_factory=list)
+    settled: list[Draft] = field(default_factory=list)
+
+    def take(self, other: "_Branch") -> None:
+        self.loose += other.loose
+        self.merges += other.merges
+        self.settled += other.settled
+
+
+def join_pull_requests(commits: Mapping[str, Commit], drafts: Mapping[str, list[Draft]]) -> Merged:
+    branches = [_Branch()]
+    for position, (commit, finished) in enumerate(_walk(commits)):
+        if not finished:
+            branches.append(_Branch())
+            continue
+        own = drafts[commit.sha]
+        for draft in own:
+            draft.position = position
+        first, is_merge = own[0], len(commit.parents) > 1
+        brought = branches.pop() if is_merge else None
+        branch = branches[-1]
+        if brought and not first.in_batch:
+            _merge(first, brought, commits)
+        elif first.in_batch or first.change.origin_ids or first.change.pull_request:
+            branch.settled += own
+        else:
+            branch.loose += own
+        if brought:
+            branch.take(brought)
+    return Merged(branches[0].settled + branches[0].loose, branches[0].merges)
+
+
+def _walk(commits: Mapping[str, Commit]) -> Iterator[tuple[Commit, bool]]:
+    """Each commit after its parents. A merge also comes, unfinished, before what it brings in."""
+    seen = set()
+    parents = {parent for commit in commits.values() for parent in commit.parents}
+    todo: list[str | tuple[Commit, bool]] = [
+        sha for sha in reversed([*commits]) if sha not in parents
+    ]
+    while todo:
+        step = todo.pop()
+        if not isinstance(step, str):
+            yield step
+        elif step not in seen and (commit := commits.get(step)):
+            seen.add(step)
+            todo.append((commit, True))
+            if len(commit.parents) > 1:
+                todo += [*commit.parents[:0:-1], (commit, False)]
+            todo += commit.parents[:1]
+
+
+def _merge(merge: Draft, brought: _Branch, commits: Mapping[str, Commit]) -> None:
+    """Add a merge to what it brought in, as a change or as a carrier."""
+    if not _is_pull_request(merge):
+        brought.merges.append(merge)
+        return
+    if len(brought.settled) == 1 and not brought.loose and not brought.settled[0].in_batch:
+        only = brought.settled[0]
+        if only.change.pull_request in (None, merge.change.pull_request):
+            brought.loose, brought.settled = [only], []
+    if len(brought.loose) <= len(brought.settled) or _is_release(merge, brought):
+        brought.merges.append(merge)
+        return
+    parts = brought.loose
+    rollbacks = _rollbacks_of_other_work(parts, commits)
+    if merge.claim or len(rollbacks) == len(parts):
+        merge.claim = _joint_claim(merge, rollbacks)
+    else:
+        # Hidden in a pull request about something else, they would leave their targets standing.
+        brought.settled += rollbacks
+        parts = [part for part in parts if part not in rollbacks]
+    _describe(merge, parts)
+    _gather(merge, parts, brought.merges)
+    brought.loose, brought.merges = [], []
+    brought.settled.append(merge)
+
+
+def _is_pull_request(merge: Draft) -> bool:
+    if is_sync_heading(merge.subject):
+        return False
+    if merge.pull_request:
+        return not is_sync_heading(merge.pull_request.branch)
+    has_identity = merge.change.pull_request or merge.change.origin_ids
+    return bool(has_identity) and not merge.subject.startswith("Merge")
+
+
+def _is_release(merge: Draft, brought: _Branch) -> bool:
+    branch = merge.pull_request.branch if merge.pull_request else ""
+    is_large = len(brought.loose) > _MOST_COMMITS_OF_A_TOPIC
+    return is_large and bool(_LONG_LIVED_BRANCH.fullmatch(branch))
+
+
+def _rollbacks_of_other_work(parts: list[Draft], commits: Mapping[str, Commit]) -> list[Draft]:
+    if len(parts) == 1:
+        return parts if parts[0].claim else []
+    own = {part.change.commits[0] for part in parts}
+    claims = [(part, part.claim) for part in parts if part.claim and part.claim.references]
+    only_rollbacks = len(claims) == len(parts)
+    return [
+        part
+        for part, claim in claims
+        if all(
+            r.value not in own and (only_rollbacks or r.value in commits) for r in claim.references
+        )
+    ]
+
+
+def _joint_claim(merge: Draft, rollbacks: list[Draft]) -> Claim | None:
+    claims = [draft.claim for draft in [*rollbacks, merge] if draft.claim]
+    references = tuple(dict.fromkeys(r for claim in claims for r in claim.references))
+    quoted = next((claim.quoted for claim in claims if claim.quoted and claim.undoes), None)
+    return Claim(True, references, quoted) if references or quoted else claims[-1]
+
+
+def _describe(merge: Draft, parts: list[Draft]) -> None:
+    """Fill in from a pull request's commits what its merge does not say."""
+    change = merge.change
+    lead = next((part for part in parts if not part.change.described_by_paths), parts[0])
+    cut_short = change.title.endswith("…") and lead.change.title.startswith(change.title[:-1])
+    if change.described_by_paths or cut_short:
+        merge.subject, change.title = lead.subject, lead.change.title
+        change.described_by_paths, change.kind = lead.change.described_by_paths, lead.change.kind
+    elif change.kind == "change" and len(parts) == 1:
+        change.kind = lead.change.kind
+    change.tags = change.tags or lead.change.tags
+    change.author = lead.change.author
+    texts = [change.body]
+    for part in parts:
+        texts += [
+            "" if part.change.title == change.title else f"* {part.subject}",
+            part.change.body,
+        ]
+        change.marked_breaking |= part.change.marked_breaking
+        change.release_note = change.release_note or part.change.release_note
+    change.body = "\n\n".join(filter(None, texts))[:_LONGEST_JOINED_BODY]
+
+
+def _gather(merge: Draft, parts: list[Draft], inner_merges: list[Draft]) -> None:
+    change = merge.change
+    files: dict[str, str] = {}
+    for part in [*parts, *inner_merges]:
+        change.commits += part.change.commits
+        change.origin_ids += [i for i in part.change.origin_ids if i not in change.origin_ids]
+        for path, letter in part.files.items():
+            if letter == "D" or path not in files:
+                files[path] = letter
+            elif files[path] == "D":
+                files[path] = "M"
+    merge.files = files
+    if len(parts) == 1:
+        merge.whole_commits += parts[0].whole_commits

@@ -1,0 +1,64 @@
+"""Bounded look-ups in the history before a range, for the targets of its rollbacks."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from mirrorbot.changelog.drafts import Draft, DraftReader
+from mirrorbot.changelog.merges import join_pull_requests
+from mirrorbot.git.history import Commit, History, Span
+
+SEARCHED_COMMITS = 5000
+"""How far back an id, a title or a pull request is looked for. A commit id is found at any age."""
+_MOST_COMMITS_OF_A_PULL_REQUEST = 250
+
+
+class Past:
+    def __init__(self, history: History, boundary: list[str], reader: DraftReader) -> None:
+        self._history = history
+        self._reader = reader
+        self._unread = history.messages(Span(boundary, []), SEARCHED_COMMITS)
+        self._read: list[Commit] = []
+        self._named: dict[str, Commit | None] = {}
+        self._drafts: dict[str, list[Draft]] = {}
+
+    def close(self) -> None:
+        self._unread.close()
+
+    def fetch(self, names: Iterable[str]) -> None:
+        """Look up many commits with one git process."""
+        wanted = [name for name in names if name not in self._named]
+        found = {commit.sha: commit for commit in self._history.look_up(wanted)}
+        for name in wanted:
+            matches = (commit for sha, commit in found.items() if sha.startswith(name))
+            self._named[name] = found.get(name) or next(matches, None)
+
+    def by_commit(self, name: str) -> list[Draft]:
+        self.fetch([name])
+        commit = self._named[name]
+        return self._drafts_of(commit) if commit else []
+
+    def search(self, words: str, matches: Callable[[Draft], bool]) -> list[Draft]:
+        """The latest matching change, among those whose message holds these words."""
+        for commit in self._commits():
+            if words in commit.message:
+                for draft in self._drafts_of(commit):
+                    if matches(draft):
+                        return [draft]
+        return []
+
+    def _commits(self) -> Iterator[Commit]:
+        yield from self._read
+        for commit in self._unread:
+            self._read.append(commit)
+            yield commit
+
+    def _drafts_of(self, commit: Commit) -> list[Draft]:
+        if commit.sha not in self._drafts:
+            commits = {commit.sha: commit}
+            if len(commit.parents) > 1:
+                span = Span([commit.sha], commit.parents[:1])
+                brought = self._history.messages(span, _MOST_COMMITS_OF_A_PULL_REQUEST)
+                commits = {each.sha: each for each in brought}
+            drafts = {sha: self._reader.read(each) for sha, each in commits.items()}
+            join_pull_requests(commits, drafts)
+            self._drafts[commit.sha] = drafts[commit.sha]
+        return self._drafts[commit.sha]

@@ -1,0 +1,106 @@
+"""The steps from a git range to a changelog, in order."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+from mirrorbot.changelog.areas import SAMPLE_COMMITS, Activity, group_into_areas
+from mirrorbot.changelog.closing import closing_references
+from mirrorbot.changelog.drafts import Draft, DraftReader
+from mirrorbot.changelog.duplicates import merge_duplicates
+from mirrorbot.changelog.files import record_files
+from mirrorbot.changelog.fork import Fork
+from mirrorbot.changelog.merges import join_pull_requests
+from mirrorbot.changelog.model import Changelog, ChangelogOptions
+from mirrorbot.changelog.past import Past
+from mirrorbot.changelog.rollbacks import Paired, pair_rollbacks
+from mirrorbot.changelog.series import fold, fold_series
+from mirrorbot.changelog.summary import summarise
+from mirrorbot.changelog.targets import Targets
+from mirrorbot.git.history import Commit, History
+
+_DEFAULT_OPTIONS = ChangelogOptions()
+
+
+def read_changelog(
+    repo: str | Path,
+    revisions: str | Sequence[str],
+    *,
+    since: datetime | None = None,
+    fork: str | None = None,
+    options: ChangelogOptions = _DEFAULT_OPTIONS,
+    env: Mapping[str, str] | None = None,
+) -> Changelog:
+    """The changelog of a range of a local repository.
+
+    `revisions` mean what they do to `git log`. `since` leaves out what the branch already held
+    at that moment. `fork` is a revision whose own changes the range is compared with. `env` is
+    added to git's environment.
+    """
+    history = History(repo, env)
+    span = history.resolve([revisions] if isinstance(revisions, str) else revisions)
+    if since:
+        span.known.extend(history.tips_before(span.tips, since))
+    own_fork = None if fork is None else Fork(history, fork, span.tips)
+    reader = DraftReader(options.origin_labels)
+
+    commits: dict[str, Commit] = {}
+    drafts_of: dict[str, list[Draft]] = {}
+    closes: list[str] = []
+    for commit in history.commits(span):
+        commits[commit.sha] = commit
+        drafts_of[commit.sha] = reader.read(commit)
+        closes += closing_references(commit.message)
+    boundary = sorted({p for commit in commits.values() for p in commit.parents} - commits.keys())
+
+    merged = join_pull_requests(commits, drafts_of)
+    drafts = merge_duplicates(merged.drafts)
+    copies = own_fork.copies_among(drafts, commits, reader) if own_fork else set()
+    with closing(Past(history, boundary, reader)) as past:
+        paired = pair_rollbacks(drafts, Targets(drafts, commits, past))
+    _mark_undone_content(paired, own_fork, copies)
+
+    age = {sha: index for index, sha in enumerate(commits)}
+    drafts = sorted(paired.drafts, key=lambda draft: age[draft.change.commits[0]])
+    already_there = [draft for draft in drafts if draft in copies]
+    drafts, folded = fold_series([d for d in drafts if d not in copies], merged.carriers)
+    if already_there:
+        folded.append(fold("duplicate", "Changes that the fork already has", already_there))
+    for draft in drafts:
+        record_files(draft)
+
+    changes = [draft.change for draft in drafts]
+    batches = [draft.change.commits[0] for draft in drafts if draft.in_batch and not draft.files]
+    batch_paths = {sha: list(commits[sha].files) for sha in dict.fromkeys(batches)}
+    if own_fork:
+        folded += own_fork.touching_batches(batch_paths)
+        own_fork.mark(changes, folded)
+    folded.sort(key=lambda group: -len(group.commits))
+
+    earlier = _activity(history, boundary, SAMPLE_COMMITS - len(commits), reader) if changes else []
+    areas = group_into_areas(changes, earlier=earlier, batch_paths=batch_paths, options=options)
+    changelog = summarise(len(commits), areas, folded, options=options, against_fork=bool(own_fork))
+    changelog.closing_references = list(dict.fromkeys(closes))
+    return changelog
+
+
+def _mark_undone_content(paired: Paired, fork: Fork | None, copies: set[Draft]) -> None:
+    originals = {sha for original in paired.undone.values() for sha in original.whole_commits}
+    in_fork = fork.reaches(originals) if fork else set()
+    for story, original in paired.undone.items():
+        change = story.change
+        if fork is None:
+            change.undoes_fork_content = change.status == "rollback"
+        else:
+            had_it = original in copies or not in_fork.isdisjoint(original.whole_commits)
+            change.undoes_fork_content = had_it
+
+
+def _activity(history: History, tips: list[str], limit: int, reader: DraftReader) -> list[Activity]:
+    """What was worked on just before a range that is too short to show the repository's areas."""
+    if limit <= 0:
+        return []
+    drafts = [draft for commit in history.sample(tips, limit) for draft in reader.read(commit)]
+    by_people, _ = fold_series(drafts, [])
+    return [Activity(d.change.tags, list(d.files), d.change.title) for d in by_people if d.files]

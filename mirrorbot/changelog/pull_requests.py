@@ -1,0 +1,74 @@
+"""Recognises the messages that forges and Copybara write for a pull request."""
+
+import re
+from typing import NamedTuple
+
+from mirrorbot.changelog.batches import authored_entries
+from mirrorbot.changelog.trailers import Stripped, Trailers
+
+_MERGE_HEADINGS = (
+    # GitHub
+    r"Merge pull request #(?P<number>\d{1,9})(?: from [^\s/:]*+[/:]?(?P<branch>\S*+))?.*+",
+    # Gitea and Forgejo
+    r"Merge pull request '(?P<title>.{1,300})' \(#(?P<number>\d{1,9})\) from (?P<branch>\S++).*+",
+    # Bitbucket
+    r"Merged in (?P<branch>\S++) \(pull request #(?P<number>\d{1,9})\)",
+    # Azure DevOps
+    r"Merged PR (?P<number>\d{1,9}): (?P<title>.*+)",
+    # GitLab
+    r"Merge branch '(?P<branch>\S{1,200})' into '.*+(?=(?s:.*)\nSee merge request \S*!(?P<number>\d{1,9}))",
+    # bors
+    r"(?:Auto|Rollup) merge of #(?P<number>\d{1,9}) - [^\s:]*+:(?P<branch>[^\s,]*+).*+",
+)
+_IMPORT_HEADING = re.compile(r"PR #(\d{1,9}): *+")
+_IMPORTED_FROM = re.compile(r"^Imported from GitHub PR (\S++).*+", re.MULTILINE)
+_PULL_REQUEST_URL = re.compile(r"https://[\w.\-:]++/[\w.\-]++/[\w.\-]++/pull/(\d{1,9})")
+_QUOTED_COMMITS = "Copybara import of the project:"
+
+
+class PullRequest(NamedTuple):
+    text: str
+    """Its own title and description, which may be empty."""
+    number: int | None
+    branch: str = ""
+    url: str | None = None
+    author: str | None = None
+    source_commits: tuple[str, ...] = ()
+
+
+def read_merged(text: str) -> PullRequest | None:
+    if not text.startswith(("Merge", "Auto merge", "Rollup merge")):
+        return None
+    for heading in _MERGE_HEADINGS:
+        if found := re.match(heading, text):
+            parts = found.groupdict("")
+            own_text = parts.get("title", "") + text[found.end() :]
+            return PullRequest(own_text.strip(), int(parts["number"]), parts.get("branch", ""))
+    return None
+
+
+def read_imported(message: Stripped, trailers: Trailers) -> PullRequest | None:
+    """A pull request that Copybara squashed into one commit, quoting the commits it had."""
+    text = message.text
+    review = message.notes.get("COPYBARA_INTEGRATE_REVIEW", "")
+    if not review and _QUOTED_COMMITS not in text and "Imported from GitHub PR" not in text:
+        return None
+    text, _, quotation = text.partition(_QUOTED_COMMITS)
+    entries = authored_entries(quotation)
+    number = None
+    if heading := _IMPORT_HEADING.match(text):
+        number, text = int(heading[1]), text[heading.end() :]
+    source = _IMPORTED_FROM.search(text)
+    if url := _PULL_REQUEST_URL.match(source[1] if source else review):
+        number = int(url[1])
+    text = _IMPORTED_FROM.sub("", text).strip()
+    if entries and not text:
+        text = trailers.strip(entries[0].text).text
+    commits = [entry.origin_id or "" for entry in entries] + review.split()[-1:]
+    return PullRequest(
+        text,
+        number,
+        url=url[0] if url else None,
+        author=entries[0].author if entries else None,
+        source_commits=tuple(dict.fromkeys(c for c in commits if re.fullmatch("[0-9a-f]{40}", c))),
+    )

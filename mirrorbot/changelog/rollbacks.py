@@ -1,0 +1,159 @@
+"""Joins each change with its rollbacks and relands, and says how the story ends."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+from mirrorbot.changelog.claims import Claim, is_only_a_marker, read_claim
+from mirrorbot.changelog.drafts import Draft
+from mirrorbot.changelog.model import Status
+from mirrorbot.changelog.targets import Targets, Unclear
+from mirrorbot.changelog.titles import comparable, read_change
+
+_LONGEST_CHAIN = 100
+_NAME_OF_REFERENCE = {"id": "Changelist {}", "commit": "Commit {:.10}", "pull_request": "PR #{}"}
+
+
+class _Effect(NamedTuple):
+    original: Draft
+    depth: int
+    """How many rollbacks lead back to the original. An odd number undoes it."""
+
+
+class _Event(NamedTuple):
+    draft: Draft
+    depth: int
+
+
+class Paired(NamedTuple):
+    drafts: list[Draft]
+    undone: dict[Draft, Draft]
+    """For each draft that ends undone, the original, where that is a real commit's."""
+
+
+def pair_rollbacks(drafts: list[Draft], targets: Targets) -> Paired:
+    chains = _Chains(targets)
+    stories: dict[Draft, list[_Event]] = defaultdict(list)
+    claimants = sorted((draft for draft in drafts if draft.claim), key=lambda d: d.position)
+    for draft in claimants:
+        for original, depth in chains.effects(draft):
+            if original is not draft:
+                stories[original].append(_Event(draft, depth))
+    told = {event.draft for events in stories.values() for event in events}
+    _add_resubmissions(stories, told, [d for d in claimants if d not in told], targets)
+
+    paired = Paired([d for d in drafts if d not in told and d not in stories], {})
+    for draft in paired.drafts:
+        if draft.claim and draft.claim.undoes:
+            draft.change.kind = "revert"
+    for original, events in stories.items():
+        events.sort(key=lambda event: (event.draft.position, event.depth))
+        story = _tell(original, events, targets.in_range(original))
+        paired.drafts.append(story)
+        if original.change.commits and story.change.status != "relanded":
+            paired.undone[story] = original
+    return paired
+
+
+class _Chains:
+    def __init__(self, targets: Targets) -> None:
+        self._targets = targets
+        self._effects: dict[Draft, list[_Effect]] = {}
+        self._unseen: dict[object, Draft] = {}
+
+    def effects(self, draft: Draft, steps: int = 0) -> list[_Effect]:
+        """The originals that a draft acts on. An ordinary change is its own original."""
+        if draft not in self._effects:
+            self._effects[draft] = [_Effect(draft, 0)]  # Ends a chain that runs in a circle.
+            effects = {
+                original: _Effect(original, depth + 1)
+                for target in (self._undone_by(draft) if steps < _LONGEST_CHAIN else ())
+                for original, depth in self.effects(target, steps + 1)
+            }
+            if effects and draft not in effects:
+                self._effects[draft] = list(effects.values())
+        return self._effects[draft]
+
+    def _undone_by(self, draft: Draft) -> list[Draft]:
+        claim = draft.claim
+        if not claim or not claim.undoes or not (claim.references or claim.quoted):
+            return []
+        try:
+            return self._targets.of(draft, claim) or [self._stand_in(draft, claim)]
+        except Unclear:
+            return []
+
+    def _stand_in(self, rollback: Draft, claim: Claim) -> Draft:
+        """What can be told, from the rollback alone, of a target that this history lacks."""
+        key = claim.references or rollback
+        if key not in self._unseen:
+            if claim.quoted:
+                change, subject = read_change(claim.quoted)
+            else:
+                by, value = claim.references[0]
+                change, subject = read_change(_NAME_OF_REFERENCE[by].format(value))
+                change.tags, subject = rollback.change.tags, ""
+            self._unseen[key] = Draft(change, subject, read_claim(subject, "", squashed=False))
+        return self._unseen[key]
+
+
+def _add_resubmissions(
+    stories: dict[Draft, list[_Event]], told: set[Draft], labelled: list[Draft], targets: Targets
+) -> None:
+    """Work that was undone and came back, under the same title and in the same files."""
+    relands = defaultdict(list)
+    for draft in labelled:
+        if draft.claim and not draft.claim.undoes and draft.claim.quoted:
+            relands[comparable(read_change(draft.claim.quoted)[0].title)].append(draft)
+    for original, events in list(stories.items()):
+        if original not in stories or original.change.described_by_paths:
+            continue
+        title = original.change.title
+        for draft in sorted(
+            [*targets.with_title(title), *relands.get(comparable(title), ())],
+            key=lambda candidate: candidate.position,
+        ):
+            last = max(events, key=lambda event: (event.draft.position, event.depth))
+            if draft not in told and draft is not original and _brings_back(draft, last):
+                told.add(draft)
+                events.append(_Event(draft, last.depth + 1))
+                events += [_Event(d, last.depth + 1 + depth) for d, depth in stories.pop(draft, ())]
+
+
+def _brings_back(draft: Draft, last: _Event) -> bool:
+    undone_files = last.draft.files.keys()
+    return (
+        last.depth % 2 == 1
+        and draft.position > last.draft.position
+        and 2 * len(undone_files & draft.files.keys()) > len(undone_files)
+    )
+
+
+def _tell(original: Draft, events: list[_Event], starts_in_range: bool) -> Draft:
+    last = events[-1]
+    status: Status = "relanded"
+    if last.depth % 2:
+        status = "rolled-back" if starts_in_range or events[0].depth % 2 == 0 else "rollback"
+    if starts_in_range:
+        story = replace(original, change=replace(original.change))
+    else:
+        story = replace(last.draft, change=replace(last.draft.change))
+        _take_title(story, original, status)
+    for event in events:
+        story.absorb(event.draft)
+    story.change.status = status
+    return story
+
+
+def _take_title(story: Draft, original: Draft, status: Status) -> None:
+    change, source = story.change, original.change
+    if status == "rollback":
+        change.kind = "revert"
+    else:
+        change.kind, change.author = source.kind, source.author or change.author
+        change.body, change.release_note = source.body or change.body, source.release_note
+        change.marked_breaking |= source.marked_breaking
+    has_own_words = not is_only_a_marker(change.title) and not change.described_by_paths
+    if original.subject or not (has_own_words and status == "rollback"):
+        change.title, change.described_by_paths = source.title, source.described_by_paths
+        change.tags = source.tags

@@ -1,0 +1,130 @@
+"""Finds the changes that a rollback names, in the range or before it."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection
+from functools import cached_property
+
+from mirrorbot.changelog.claims import Claim, Reference
+from mirrorbot.changelog.drafts import Draft
+from mirrorbot.changelog.duplicates import is_same_work
+from mirrorbot.changelog.past import Past
+from mirrorbot.changelog.titles import comparable, read_change
+
+
+class Unclear(Exception):
+    """The rollback fits several changes, or only part of one."""
+
+
+class Targets:
+    def __init__(self, drafts: list[Draft], commits: Collection[str], past: Past) -> None:
+        self._drafts = drafts
+        self._members = set(drafts)
+        self._commits = commits
+        self._past = past
+        self._by_reference: dict[tuple[str, str], list[Draft]] = defaultdict(list)
+        for draft in drafts:
+            for sha in draft.whole_commits:
+                self._by_reference["commit", sha].append(draft)
+            for origin_id in draft.change.origin_ids:
+                self._by_reference["id", origin_id].append(draft)
+            if draft.change.pull_request:
+                self._by_reference["pull_request", str(draft.change.pull_request)].append(draft)
+        references = (r for draft in drafts if draft.claim for r in draft.claim.references)
+        past.fetch({r.value for r in references if r.by == "commit" and r.value not in commits})
+
+    def in_range(self, draft: Draft) -> bool:
+        return draft in self._members
+
+    def of(self, rollback: Draft, claim: Claim) -> list[Draft]:
+        """Empty when the target is not in this history."""
+        # A pull request's number is the weakest sign: it may be another repository's.
+        exact = [r for r in claim.references if r.by != "pull_request"]
+        found = [draft for reference in exact for draft in self._named(rollback, reference)]
+        for reference in claim.references if not found else ():
+            if reference.by == "pull_request":
+                found += self._named(rollback, reference)
+        if not found and claim.quoted:
+            found = self._titled(rollback, claim.quoted)
+        return list(dict.fromkeys(found))
+
+    def with_title(self, title: str) -> list[Draft]:
+        return self._by_title.get(comparable(title), [])
+
+    def _named(self, rollback: Draft, reference: Reference) -> list[Draft]:
+        by, value = reference
+        if by == "commit":
+            return self._in_commit(value)
+        if candidates := self._earlier(rollback, self._by_reference.get(reference, [])):
+            return _only_one(rollback, candidates)
+        if by == "id":
+            return self._past.search(value, lambda draft: value in draft.change.origin_ids)
+        return self._past.search(f"#{value}", lambda draft: draft.change.pull_request == int(value))
+
+    def _in_commit(self, name: str) -> list[Draft]:
+        if name not in self._commits:
+            after = self._sorted_commits[(at := bisect_left(self._sorted_commits, name)) : at + 2]
+            matches = [sha for sha in after if sha.startswith(name)]
+            if not matches:
+                return [self._copy_in_range(draft) for draft in self._past.by_commit(name)]
+            if len(matches) > 1:
+                raise Unclear
+            name = matches[0]
+        if ("commit", name) not in self._by_reference:
+            raise Unclear
+        return self._by_reference["commit", name]
+
+    def _copy_in_range(self, draft: Draft) -> Draft:
+        """A rollback that was cherry-picked still names the commit on the other branch."""
+        ids = draft.change.origin_ids
+        copies = (copy for each in ids for copy in self._by_reference.get(("id", each), ()))
+        return next((copy for copy in copies if is_same_work(copy, draft)), draft)
+
+    def _titled(self, rollback: Draft, subject: str) -> list[Draft]:
+        quoted, _ = read_change(subject)
+        if quoted.described_by_paths:
+            raise Unclear
+
+        def matches(draft: Draft) -> bool:
+            change = draft.change
+            return (
+                comparable(change.title) == comparable(quoted.title)
+                and quoted.pull_request in (None, change.pull_request)
+                and (not quoted.tags or quoted.tags == change.tags)
+                and _could_undo(rollback, draft)
+            )
+
+        candidates = self._earlier(rollback, self.with_title(quoted.title))
+        if candidates := list(filter(matches, candidates)):
+            return _only_one(rollback, candidates)
+        return self._past.search(quoted.title[:40], matches)
+
+    def _earlier(self, rollback: Draft, candidates: list[Draft]) -> list[Draft]:
+        if not self.in_range(rollback):
+            return []
+        return [d for d in candidates if d is not rollback and d.position <= rollback.position]
+
+    @cached_property
+    def _sorted_commits(self) -> list[str]:
+        return sorted(self._commits)
+
+    @cached_property
+    def _by_title(self) -> dict[str, list[Draft]]:
+        by_title = defaultdict(list)
+        for draft in self._drafts:
+            by_title[comparable(draft.change.title)].append(draft)
+        return by_title
+
+
+def _could_undo(rollback: Draft, target: Draft) -> bool:
+    if not rollback.files or not target.files:
+        return True
+    return not rollback.files.keys().isdisjoint(target.files)
+
+
+def _only_one(rollback: Draft, candidates: list[Draft]) -> list[Draft]:
+    if len(candidates) > 1:
+        candidates = [draft for draft in candidates if _could_undo(rollback, draft)]
+    if len(candidates) != 1:
+        raise Unclear
+    return candidates

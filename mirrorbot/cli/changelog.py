@@ -1,0 +1,154 @@
+"""`mirrorbot changelog`. A local repository with no config loads only what the format needs."""
+
+import gc
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING
+
+import click
+
+from mirrorbot.changelog import ChangelogOptions, read_changelog
+from mirrorbot.changelog.configured import options_from
+from mirrorbot.cli.moments import parse_since
+from mirrorbot.errors import MirrorbotError, UsageError
+from mirrorbot.git.history import History
+from mirrorbot.render.changelogs import FORMATS, prepare, render_changelog
+from mirrorbot.settings.files import find_config
+from mirrorbot.settings.repositories import is_short_name
+
+if TYPE_CHECKING:
+    from mirrorbot.settings.model import Config
+
+_HOSTED = re.compile(
+    r"(?:(?P<scheme>https?)://(?:[^/]*@)?(?P<web_host>[\w.\-]+(?::\d+)?)/"
+    r"|(?:ssh://)?[\w.\-]+@(?P<ssh_host>[\w\-]+(?:\.[\w\-]+)+)(?::\d+/|[:/]))"
+    r"(?P<path>[\w.\-]+(?:/[\w.\-]+)+?)(?:\.git)?/?"
+)
+
+
+@click.command(
+    "changelog",
+    short_help="Print the changelog of a git range.",
+    epilog="""\b
+Examples:
+  mirrorbot changelog
+  mirrorbot changelog v1.7.0..v1.8.0 --repo tensorflow/tensorflow
+  mirrorbot changelog --since 7d --format slack
+  mirrorbot changelog main..upstream/main --fork main --full""",
+)
+@click.argument("revisions", metavar="[RANGE]", nargs=-1)
+@click.option(
+    "--repo",
+    default=".",
+    metavar="REPO",
+    help="A folder, a bundle, a git URL or owner/name.  [default: here]",
+)
+@click.option("--since", metavar="WHEN", help="Only what came after 7d, '2 weeks ago' or a date.")
+@click.option("--fork", metavar="REV", help="Mark what touches this revision's own changes.")
+@click.option("--full", is_flag=True, help="List every change.")
+@click.option("--format", type=click.Choice(FORMATS), default="markdown", show_default=True)
+@click.option(
+    "--config",
+    "config_file",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Where the changelog settings are.  [default: mirrorbot.yml, if there is one]",
+)
+@click.option(
+    "--templates",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Templates that replace the built-in ones of the same name.",
+)
+def command(
+    revisions: tuple[str, ...],
+    repo: str,
+    since: str | None,
+    fork: str | None,
+    full: bool,
+    format: str,
+    config_file: Path | None,
+    templates: Path | None,
+) -> None:
+    """Print the changelog of a git range, with no set-up and no token.
+
+    RANGE means what it does to `git log`, so one revision is its whole history. With no range
+    and no --since, it is the last tag to HEAD.
+    """
+    moment = None if since is None else parse_since(since)
+    config = _read_config(config_file)
+    options = options_from(config.changelog) if config else ChangelogOptions()
+    templates = templates or (config.templates if config else None)
+    with _open(repo, config) as (path, web_url), _without_garbage_collection():
+        revisions = revisions or ("HEAD" if moment else _since_last_tag(path),)
+        preparing = Thread(target=_prepare, args=(format, templates))
+        preparing.start()
+        changelog = read_changelog(path, revisions, since=moment, fork=fork, options=options)
+        preparing.join()
+        title = f"Changes in {' '.join(revisions)}"
+        if moment:
+            title += f" since {moment.astimezone():%Y-%m-%d %H:%M}"
+        text = render_changelog(
+            changelog, format, title=title, web_url=web_url, full=full, templates=templates
+        )
+    click.echo(text.encode(errors="replace"), nl=False)
+
+
+def _read_config(explicit: Path | None) -> "Config | None":
+    if not (path := find_config(explicit)):
+        return None
+    from mirrorbot.settings.load import load_config
+
+    return load_config(path)
+
+
+@contextmanager
+def _open(repo: str, config: "Config | None") -> Iterator[tuple[Path, str | None]]:
+    """A folder that git can read, and the repository's web page if it has one."""
+    path = Path(repo).expanduser() if repo.startswith("~/") else Path(repo)
+    if path.is_dir():
+        yield path, _web_url(History(path).origin_url() or "")
+        return
+    if not (path.is_file() or is_short_name(repo) or ":" in repo):
+        raise UsageError(f"There is no folder or bundle {repo}, nor is it a URL or owner/name.")
+
+    from mirrorbot.forges.access import TokenAccess
+    from mirrorbot.git.cache import cached_copy
+    from mirrorbot.home import Home
+    from mirrorbot.settings.model import Config
+
+    address = str(path.absolute()) if path.is_file() else repo
+    endpoint = TokenAccess(config or Config()).locate(address)
+    with cached_copy(endpoint.remote, Home.from_environment()) as copy:
+        yield copy, endpoint.web_url or _web_url(endpoint.remote.url)
+
+
+def _web_url(remote_url: str) -> str | None:
+    if not (found := _HOSTED.fullmatch(remote_url)):
+        return None
+    host = found["web_host"] or found["ssh_host"]
+    return f"{found['scheme'] or 'https'}://{host}/{found['path']}"
+
+
+def _since_last_tag(path: Path) -> str:
+    tag = History(path).last_tag()
+    return f"{tag}..HEAD" if tag else "HEAD"
+
+
+def _prepare(format: str, templates: Path | None) -> None:
+    """Load the templates while git is walking. A faulty one is reported when it is rendered."""
+    with suppress(MirrorbotError):
+        prepare(format, templates)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Nearly all that is made here lives to the end, so looking for garbage only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
