@@ -59,6 +59,8 @@ def find_root(work: Sequence[Work]) -> tuple[str, ...]:
     )
     root: tuple[str, ...] = ()
     while word := _dominant_folder(routes, 0.85 if root else 0.5):
+        if sum(fold(word) in tags for tags, _ in work) * 4 > len(work):
+            break  # people tag an area, not the whole project
         root += (word,)
         routes = Counter({route[1:]: n for route, n in routes.items() if route[:1] == (word,)})
     return root
@@ -80,7 +82,7 @@ def _dominant_folder(routes: Counter[tuple[str, ...]], least_share: float) -> st
         return None  # one of several packages, however busy
     subfolders = {route[1] for route in routes if len(route) > 1 and route[0] == word}
     wide = share >= least_share and len(subfolders) >= 4
-    return word if wide or (share >= 0.85 and (len(subfolders) > 1 or count >= 20)) else None
+    return word if wide or (share >= 0.85 and (len(subfolders) > 1 or count >= 8)) else None
 
 
 def below(root: tuple[str, ...], route: tuple[str, ...]) -> tuple[str, ...]:

@@ -13,7 +13,6 @@ from mirrorbot.changelog.areas.names import CONTAINERS, GENERIC_WORDS, Spelling,
 from mirrorbot.changelog.model import OTHER_AREA
 
 # Shares of all activity.
-_CROWDED_FOLDER = 0.33
 _OWN_FOLDER = 0.008
 _OWN_FILE = 0.02
 _TRAVELLING_TAG = 0.01
@@ -85,9 +84,14 @@ class Atlas:
             return Spot(self._starts[file], (*spot.above, *spot.within, stem))
         region = spot.region
         if region is self._loose and not spot.above and location.role != CODE:
-            tests_known_code = location.role == TESTS and stem in self._top.children
-            region = region if tests_known_code else self.region(location.role)
+            tested = self._tested_region(stem) if location.role == TESTS else None
+            region = tested or self.region(location.role)
         return Spot(region, spot.above, (*spot.within, stem) if stem else spot.within)
+
+    def _tested_region(self, stem: str) -> Region | None:
+        """`tests/parser_errors_test.py` is about `parser_errors`, or else about `parser`."""
+        node = self._top.children.get(stem) or self._top.children.get(stem.partition("_")[0])
+        return self._starts.get(node, self._loose) if node else None
 
     def _walk(self, folder: Folder) -> tuple[Node | None, Spot]:
         """The folder's node, if it has one, and the last area on the way to it."""
@@ -118,14 +122,18 @@ class Atlas:
             self._starts[node] = self.region(self.spelling.of(node.word), outer)
         elif tag := self._naming_tag(node, around, stands_alone):
             self._starts[node] = self.region(self._tag_names[tag], outer)
-        elif stands_alone and around and node.weight >= max(_ONLY_CHILD * parent.weight, 30):
-            self._open.add(node)  # only a step on the way, as in `python/acme`
+        elif stands_alone and around and _is_step(node, parent):
+            self._open.add(node)
         elif stands_alone:
             self._starts[node] = self.region(self._name(node, parent), outer)
-            if fold(node.word) in CONTAINERS or self._is_crowded(node):
+            if fold(node.word) in CONTAINERS:
                 self._open.add(node)
         for child in _busiest_first(node):
-            if child.is_folder or child.tags:
+            if (
+                node in self._open
+                or self._wanted
+                or not self._tag_names.keys().isdisjoint(child.tags)
+            ):
                 self._draw(child, node, self._starts.get(node, around))
 
     def _stands_alone(self, node: Node, parent: Node) -> bool:
@@ -134,9 +142,6 @@ class Atlas:
             # Loose files can be areas too: in a flat project there is nothing else.
             return node.is_folder or node.weight >= _OWN_FILE * total
         return parent in self._open and node.is_folder and node.weight >= _OWN_FOLDER * total
-
-    def _is_crowded(self, node: Node) -> bool:
-        return node.weight > max(_CROWDED_FOLDER * self._top.weight, 200)
 
     def _name(self, node: Node, parent: Node) -> str:
         if parent is self._top:
@@ -163,12 +168,16 @@ class Atlas:
 
     def _name_tags(self) -> dict[str, str]:
         """The tags that name an area, each with that name."""
-        words: dict[str, str] = {}
+        names: dict[str, str] = {}
         for node in self._top.folders():
             for tag in node.tags:
-                if self._is_home(node, tag) and words.get(tag, tag) == tag:
-                    words[tag] = node.word if tag in own_keys(node.word) else tag
-        return {tag: self.spelling.of(word) for tag, word in words.items()}
+                if not self._is_home(node, tag):
+                    continue
+                if tag in own_keys(node.word):
+                    names[tag] = self.spelling.of(node.word)
+                elif tag not in names:
+                    names[tag] = self.spelling.of_tag(tag)
+        return names
 
     def _is_home(self, node: Node, tag: str) -> bool:
         """A tag names an area when most of its uses are in one folder, and usual there."""
@@ -178,6 +187,12 @@ class Atlas:
         if _is_named_after(node, tag) and fold(node.word) not in GENERIC_WORDS:
             return weight >= total / 500
         return weight >= max(1.5, total / 200, 0.4 * self._top.tags[tag]) and _covers(node, tag)
+
+
+def _is_step(node: Node, parent: Node) -> bool:
+    """The node is only a step on the way to several subjects, as in `python/acme`."""
+    folders = sum(child.is_folder for child in node.children.values())
+    return folders >= 4 and node.weight >= _ONLY_CHILD * parent.weight
 
 
 def _covers(node: Node, tag: str) -> bool:

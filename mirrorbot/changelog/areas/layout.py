@@ -110,7 +110,7 @@ def deciding(locations: list[Location]) -> list[Location]:
         return locations
     return (
         [location for location in locations if location.role == CODE]
-        or [location for location in locations if location.role == TESTS]
+        or [location for location in locations if location.role == TESTS and location.stem]
         or locations
     )
 

@@ -14,7 +14,7 @@ def word_set(text: str) -> frozenset[str]:
 
 _PUNCTUATION = re.compile(r"[^\w+#]|_")
 _LONGEST_ACRONYM = 5
-_UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]+|[a-z]pu|io|ui|api|cli")
+_ACRONYM = re.compile(r"[b-df-hj-np-tv-xz]+|[a-z]pu|io|ui|api|cli")
 _NESTING = re.compile(r"[:/,|]")
 _NOT_A_NAME = re.compile(r"[\W\d]*|v\d.*|[A-Z]+-\d+|#\d+|(\S+\s+){3}.*")
 _KINDS = word_set(
@@ -87,30 +87,32 @@ class Spelling:
         for tag in tags:
             for part in tag_parts(tag):
                 self._tags.setdefault(fold(part), Counter())[part] += 1
-        self._words = Counter(" ".join(title[:200] for title in titles).split())
+        self._text = f" {' '.join(title[:200] for title in titles)} "
         self._capitals: dict[str, Counter[str]] = {}
-        for word, count in self._words.items():
-            if not word[1:].islower() and word.isalnum() and not word.islower():
+        for word, count in Counter(self._text.split()).items():
+            if not (word.islower() or word.istitle()):
                 self._capitals.setdefault(word.lower(), Counter())[word] = count
 
     def of(self, word: str) -> str:
-        """The name for a folder, a file's stem or a folded tag."""
+        """The name for a folder or a file's stem."""
         if not word.isalnum():
             return word
-        key = fold(word)
-        as_tag = self._tags.get(key, Counter())
-        written = as_tag + self._capitals.get(key, Counter())
-        special = Counter({form: n for form, n in written.items() if form[1:] != form[1:].lower()})
-        plain = self._words[key] + self._words[key.capitalize()]
-        # People often type `webgl` for WebGL, but seldom `CORE` for core.
-        if special and special.total() * 4 >= plain:
-            form = _commonest(special)
-            if not form.isupper() or len(key) <= _LONGEST_ACRONYM:
-                return form
-        name = _commonest(as_tag) if as_tag else word
+        name = self._with_capitals(fold(word)) or word
         if not (name.isalpha() and name.islower()):
             return name
-        return name.upper() if _UNPRONOUNCEABLE.fullmatch(name) else name.capitalize()
+        return name.upper() if _ACRONYM.fullmatch(name) else name.capitalize()
+
+    def of_tag(self, key: str) -> str:
+        return self._with_capitals(key) or _commonest(self._tags.get(key) or Counter([key]))
+
+    def _with_capitals(self, key: str) -> str | None:
+        written = self._tags.get(key, Counter()) + self._capitals.get(key, Counter())
+        special = Counter({form: n for form, n in written.items() if form[1:] != form[1:].lower()})
+        # People often type `webgl` for WebGL, but seldom `CORE` for core.
+        if not special or special.total() * 4 < self._text.count(f" {key} "):
+            return None
+        form = _commonest(special)
+        return None if form.isupper() and len(key) > _LONGEST_ACRONYM else form
 
 
 def _commonest(forms: Counter[str]) -> str:

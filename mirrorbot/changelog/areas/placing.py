@@ -7,7 +7,7 @@ from functools import cached_property
 
 from mirrorbot.changelog.areas.activity import Work
 from mirrorbot.changelog.areas.atlas import Atlas, Region, Spot
-from mirrorbot.changelog.areas.layout import Location, deciding
+from mirrorbot.changelog.areas.layout import CODE, Location, deciding
 from mirrorbot.changelog.areas.names import GENERIC_WORDS, fold
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+\d*")
@@ -19,23 +19,28 @@ class Placer:
     def __init__(self, atlas: Atlas, work: Sequence[Work]) -> None:
         self._atlas = atlas
         self._work = work
+        regions = [region for region in atlas.regions.values() if region is not atlas.other]
+        self._named = {tag: region for region in regions for tag in region.tags}
+        self._named |= {region.key: region for region in regions}
 
     def by_files(self, tags: Sequence[str], locations: list[Location]) -> Spot:
         """Files decide, so that the same code always lands together; a tag chooses among them."""
-        if len(locations) == 1:
-            return self._atlas.spot(locations[0])
+        decisive = deciding(locations)
         if tags:
             spots = map(self._atlas.spot, locations)
             if tagged := [spot for spot in spots if not spot.region.tags.isdisjoint(tags)]:
                 return _likeliest(tagged)
-        return _likeliest(list(map(self._atlas.spot, deciding(locations))))
+            if decisive[0].role != CODE and (spot := self._named_area(tags)):
+                return spot
+        if len(decisive) == 1:
+            return self._atlas.spot(decisive[0])
+        return _likeliest(list(map(self._atlas.spot, decisive)))
 
     def by_words(self, tags: Sequence[str], text: str, batch: list[Location]) -> Spot:
         """Place a change with no files of its own; `batch` holds those of the commit it came in."""
         tags = [tag for tag in tags if not self._atlas.is_project(tag)]
-        for tag in tags:
-            if region := self._atlas.regions.get(tag):
-                return Spot(region)
+        if spot := self._named_area(tags):
+            return spot
         for tag in reversed(tags):
             if region := self._usual_regions.get(tag):
                 return Spot(region)
@@ -43,13 +48,16 @@ class Placer:
         if spot := self._mentioned_file(text, batch) or self._mentioned_area(text):
             return spot
         if tags:
-            return Spot(self._atlas.region(self._atlas.spelling.of(tags[0])))
+            return Spot(self._atlas.region(self._atlas.spelling.of_tag(tags[0])))
         spots = [self._atlas.spot(location) for location in deciding(batch)]
         if spots:
             likeliest = _likeliest(spots)
             if sum(spot.region is likeliest.region for spot in spots) * 2 >= len(spots):
                 return likeliest
         return Spot(self._atlas.other)
+
+    def _named_area(self, tags: Sequence[str]) -> Spot | None:
+        return next((Spot(self._named[tag]) for tag in tags if tag in self._named), None)
 
     @cached_property
     def _usual_regions(self) -> dict[str, Region]:
@@ -73,11 +81,8 @@ class Placer:
         return best if best_score >= 0.5 else None
 
     def _mentioned_area(self, text: str) -> Spot | None:
-        for name in _NAME.findall(text.partition("\n")[0]):
-            region = self._atlas.regions.get(fold(name))
-            if region and region is not self._atlas.other and region.key not in GENERIC_WORDS:
-                return Spot(region)
-        return None
+        names = map(fold, _NAME.findall(text.partition("\n")[0]))
+        return self._named_area([name for name in names if name not in GENERIC_WORDS])
 
 
 def _words(text: str) -> set[str]:
