@@ -1,0 +1,56 @@
+"""Reaches repositories with tokens from the config and the environment."""
+
+from dataclasses import replace
+
+from mirrorbot.forges.protocol import Endpoint, Forge
+from mirrorbot.forges.sites import Location, Site, environment_sites, find_location, make_site
+from mirrorbot.settings.model import Config, Host
+
+
+class TokenAccess:
+    def __init__(self, config: Config) -> None:
+        self._timeout = config.timeout.total_seconds()
+        from_environment = environment_sites()
+        configured = [_configured_site(host, from_environment) for host in config.hosts]
+        # Of two sites on one server, the one with the longer path is meant.
+        self._sites = sorted(configured + from_environment, key=lambda site: -len(site.url))
+        # A config's paths are absolute by now, so its `owner/name` is never a folder here.
+        self._configured = {name for each in config.mirrors for name in (each.fork, each.upstream)}
+
+    def locate(self, repository: str, token: str | None = None) -> Endpoint:
+        folders_win = repository not in self._configured
+        location = find_location(repository, token, self._sites, folders_win=folders_win)
+        return Endpoint(
+            name=location.name,
+            owner=location.address.owner,
+            remote=location.remote,
+            web_url=location.web_url,
+            forge=self._forge(location),
+        )
+
+    def cache_scope(self, fork: Endpoint | None, upstream: Endpoint) -> str:
+        """Every token here is one operator's, so all mirrors of an upstream share its cache."""
+        return ""
+
+    def _forge(self, location: Location) -> Forge | None:
+        site, name, token = location.site, location.full_name, location.token_supplier
+        if not site or not name or not (token or location.address.short_name):
+            return None
+        if site.kind == "github":
+            from mirrorbot.forges.github.api import GitHubApi
+            from mirrorbot.forges.github.forge import GitHubForge
+
+            return GitHubForge(GitHubApi(site, token, timeout=self._timeout), name)
+
+        from mirrorbot.forges.gitea.api import GiteaApi
+        from mirrorbot.forges.gitea.forge import GiteaForge
+
+        return GiteaForge(GiteaApi(site, token, timeout=self._timeout), name)
+
+
+def _configured_site(host: Host, from_environment: list[Site]) -> Site:
+    site = make_site(host.kind, host.url, host.api_url)
+    if host.token is not None:
+        return replace(site, token=host.token.get_secret_value)
+    same = next((other for other in from_environment if other.url == site.url), site)
+    return replace(site, token=same.token, token_source=same.token_source)

@@ -1,0 +1,205 @@
+"""What the forges' REST APIs have in common: one try per request, and errors for people."""
+
+import json
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Container, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+import requests
+
+from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited
+from mirrorbot.forges.sites import Site
+
+Json = Any
+_LONGEST_QUOTE = 300
+_MOST_PAGES = 200
+_DEFAULT_RATE_PAUSE = 60
+
+
+class NoAnswer(MirrorbotError):
+    """No usable reply came, so a write may or may not have happened."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    """With lower-case names."""
+    data: Json
+
+    @property
+    def ok(self) -> bool:
+        return self.status < 300
+
+    @property
+    def complaint(self) -> str:
+        """The forge's own words for a refusal, on one line."""
+        data = self.data if isinstance(self.data, dict) else {}
+        details = [
+            item.get("message") or f"{item.get('field')} is {item.get('code')}"
+            if isinstance(item, dict)
+            else item
+            for item in data.get("errors") or ()
+        ]
+        text = "; ".join(map(str, details)) or str(data.get("message") or f"HTTP {self.status}")
+        return " ".join(text.split())[:_LONGEST_QUOTE].rstrip(".")
+
+    def says(self, *fragments: str) -> bool:
+        return not self.ok and any(fragment in self.complaint.lower() for fragment in fragments)
+
+
+class Api(ABC):
+    """One server, reached with one token. Safe to share between threads."""
+
+    product: str
+    page_size: Mapping[str, int]
+
+    def __init__(self, site: Site, token: Callable[[], str] | None, *, timeout: float = 60) -> None:
+        self.site = site
+        self._token = token
+        self._timeout = timeout
+
+    @abstractmethod
+    def _send(self, verb: str, path: str, body: Json) -> tuple[int, Mapping[str, str], str]:
+        """One request: the reply's status, lower-cased headers and text."""
+
+    @abstractmethod
+    def _permission_for(self, verb: str, path: str, reply: Reply) -> str: ...
+
+    def call(
+        self,
+        verb: str,
+        path: str,
+        body: Json = None,
+        *,
+        subject: str,
+        query: Mapping[str, object] | None = None,
+        tolerate: Container[int] = (),
+    ) -> Reply:
+        """`subject` names the repository in messages. A refusal raises unless it is tolerated."""
+        if verb != "GET" and self._token is None:
+            raise MirrorbotError(
+                f"Writing to {subject} needs a token. Set {self.site.token_source}."
+            )
+        reply = self._exchange(verb, f"{path}?{urlencode(query)}" if query else path, body, subject)
+        if reply.ok:
+            return reply
+        self._raise_if_hopeless(reply, subject)
+        if reply.status not in tolerate:
+            raise self.refusal(verb, path, reply, subject)
+        return reply
+
+    def pages(
+        self,
+        path: str,
+        *,
+        subject: str,
+        key: str | None = None,
+        query: Mapping[str, object] | None = None,
+        tolerate: Container[int] = (),
+    ) -> Iterator[Json]:
+        """Every item of a list, fetched as it is consumed. A tolerated refusal is an empty list."""
+        for page in range(1, _MOST_PAGES + 1):
+            paged = {**(query or {}), **self.page_size, "page": page}
+            # Half a list must never pass for the whole.
+            allowed = tolerate if page == 1 else ()
+            reply = self.call("GET", path, subject=subject, query=paged, tolerate=allowed)
+            if not reply.ok:
+                return
+            yield from (reply.data[key] if key else reply.data) or ()
+            if 'rel="next"' not in reply.headers.get("link", ""):
+                return
+        raise MirrorbotError(f"{self.product} lists more than {_MOST_PAGES} pages for {path}.")
+
+    def refusal(self, verb: str, path: str, reply: Reply, subject: str) -> MirrorbotError:
+        source = self.site.token_source
+        if reply.status == 404:
+            remedy = "that the token has access to it" if self._token else f"set {source}"
+            return MirrorbotError(
+                f"{self.product} cannot find {subject} ({verb} {path}). "
+                f"Check the name and, if it is private, {remedy}."
+            )
+        if reply.status == 403:
+            return MirrorbotError(
+                f"{self.product} refused access to {subject}: {reply.complaint}. "
+                f"Give {source} the permission {self._permission_for(verb, path, reply)}."
+            )
+        return MirrorbotError(f"{self.product} refused {verb} {path}: {reply.complaint}.")
+
+    def _exchange(self, verb: str, path: str, body: Json, subject: str) -> Reply:
+        url = self.site.api_url
+        next_step = "" if verb == "GET" else " The next run checks whether the change was made."
+        try:
+            status, headers, text = self._send(verb, path, body)
+        except requests.RequestException as error:
+            raise NoAnswer(f"{self._explain_silence(error)}{next_step}") from None
+        if status >= 500:
+            raise NoAnswer(
+                f"{self.product} failed with HTTP {status} for {subject}. "
+                f"Try again when the server has recovered.{next_step}"
+            )
+        try:
+            return Reply(status, headers, None if status == 204 else json.loads(text or "null"))
+        except ValueError:
+            if status >= 300:
+                return Reply(status, headers, None)
+            raise NoAnswer(
+                f"{url} did not answer with JSON. Check that it is {self.product}'s API address."
+            ) from None
+
+    def _explain_silence(self, error: requests.RequestException) -> str:
+        url = self.site.api_url
+        if isinstance(error, requests.exceptions.SSLError):
+            return (
+                f"No trusted TLS connection to {url} could be made. "
+                "For a private certificate authority, set REQUESTS_CA_BUNDLE."
+            )
+        if isinstance(error, requests.Timeout) or "timed out" in str(error):
+            return (
+                f"{url} did not answer within {self._timeout:g} seconds. "
+                "Check the server, or raise `timeout` in the config."
+            )
+        return f"The connection to {url} failed or was lost. Check the address and the network."
+
+    def _raise_if_hopeless(self, reply: Reply, subject: str) -> None:
+        """Refusals that mean the same whatever was asked."""
+        source = self.site.token_source
+        if reply.status < 400:
+            raise MirrorbotError(
+                f"{subject} has moved: it was renamed or transferred, or its server's address "
+                f"changed. Open {self.site.url}/{subject} and use the address that it leads to."
+            )
+        if reply.status == 401:
+            problem = "rejected the token" if self._token else "wants a token"
+            raise MirrorbotError(
+                f"{self.product} {problem} for {subject}: {reply.complaint}. "
+                f"Set {source} to a valid token that has not expired."
+            )
+        if reply.status == 429 or (reply.status == 403 and _is_rate_limit(reply)):
+            retry_at = _retry_time(reply.headers)
+            when = time.strftime("%H:%M UTC", time.gmtime(retry_at))
+            hint = "" if self._token else f" Set {source} for a higher limit."
+            raise RateLimited(
+                f"{self.product}'s rate limit is used up; a run after {when} goes on.{hint}",
+                retry_at,
+            )
+        if reply.says("was archived", "is archived"):
+            raise NeedsPerson(
+                f"{subject} is archived, so it is read-only. Unarchive it or remove the mirror."
+            )
+
+
+def _is_rate_limit(reply: Reply) -> bool:
+    return "retry-after" in reply.headers or reply.says("rate limit", "abuse detection")
+
+
+def _retry_time(headers: Mapping[str, str]) -> float:
+    pause, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
+    if pause.isdecimal():
+        return time.time() + int(pause)
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return int(reset)
+    return time.time() + _DEFAULT_RATE_PAUSE

@@ -1,0 +1,104 @@
+"""GitHub's API through PyGithub's requester.
+
+Its object layer is left out: that fetches missing attributes unseen, takes a 307 for success and
+hides the headers that rate budgets need.
+"""
+
+import math
+import threading
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Protocol
+
+from mirrorbot.errors import MirrorbotError
+from mirrorbot.forges.api import Api, Json, Reply
+from mirrorbot.forges.sites import Site
+
+if TYPE_CHECKING:
+    from github.Requester import Requester
+
+_per_thread = threading.local()
+
+
+class RequestHook(Protocol):
+    """Sees every request, to keep a rate budget."""
+
+    def before_request(self, verb: str, path: str) -> None:
+        """May raise RateLimited, and then nothing is sent."""
+
+    def after_reply(self, status: int, headers: Mapping[str, str]) -> None:
+        """Header names are in lower case."""
+
+
+class GitHubApi(Api):
+    product = "GitHub"
+
+    def __init__(
+        self,
+        site: Site,
+        token: Callable[[], str] | None,
+        *,
+        timeout: float = 60,
+        hook: RequestHook | None = None,
+    ) -> None:
+        super().__init__(site, token, timeout=timeout)
+        self.page_size = {"per_page": 100}
+        self._hook = hook
+
+    def _send(self, verb: str, path: str, body: Json) -> tuple[int, Mapping[str, str], str]:
+        if self._hook:
+            self._hook.before_request(verb, path)
+        headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token()}"
+        requester = _requester(self.site.api_url, math.ceil(self._timeout))
+        try:
+            status, reply_headers, text = requester.requestJson(verb, path, None, headers, body)
+        except RuntimeError:
+            # PyGithub's way of declining a redirect to another server.
+            raise MirrorbotError(
+                f"{self.site.api_url} redirects elsewhere. Set GITHUB_API_URL, or the host's "
+                "`api_url`, to the address that it has moved to."
+            ) from None
+        if self._hook:
+            self._hook.after_reply(status, reply_headers)
+        return status, reply_headers, text
+
+    def _permission_for(self, verb: str, path: str, reply: Reply) -> str:
+        if accepted := reply.headers.get("x-accepted-github-permissions"):
+            return f"`{accepted}`"
+        about_pulls = ("/pulls" in path or "/issues" in path) and "/merge" not in path
+        scope = "pull_requests" if about_pulls else "contents"
+        return f"`{scope}={'read' if verb == 'GET' else 'write'}`"
+
+    def _raise_if_hopeless(self, reply: Reply, subject: str) -> None:
+        super()._raise_if_hopeless(reply, subject)
+        if reply.says("`workflows` permission", "`workflow` scope"):
+            raise MirrorbotError(
+                f"GitHub refused a change to {subject}: {reply.complaint}. Use a token or App with "
+                "the `workflows` permission; the GITHUB_TOKEN of an Actions job can never have it."
+            )
+        if reply.says("not permitted to create or approve"):
+            raise MirrorbotError(
+                f"{reply.complaint} in {subject}. Allow it under Settings > Actions > General, "
+                "or use an App token."
+            )
+
+
+def _requester(api_url: str, timeout: int) -> "Requester":
+    """One per thread, since a requester keeps each request's state on its connection.
+
+    It holds no token, so a thread's one connection serves every repository and installation.
+    """
+    requesters: dict[tuple[str, int], Requester] = vars(_per_thread).setdefault("requesters", {})
+    if (api_url, timeout) not in requesters:
+        from github import Github
+
+        requesters[api_url, timeout] = Github(
+            base_url=api_url,
+            timeout=timeout,
+            user_agent="mirrorbot",
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        ).requester
+    return requesters[api_url, timeout]

@@ -1,0 +1,191 @@
+"""One repository on GitHub."""
+
+from collections.abc import Sequence
+
+from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
+from mirrorbot.forges.api import Json, Reply
+from mirrorbot.forges.github.readiness import read_readiness, rules_for
+from mirrorbot.forges.protocol import LandingStyle, PullRequest, Readiness
+from mirrorbot.forges.rest_forge import (
+    REFUSED,
+    RestForge,
+    add_each,
+    open_then_recent,
+    read_pull_request,
+    reviewer_fields,
+)
+
+_LISTED = 10
+
+
+class GitHubForge(RestForge):
+    def _network(self, repository: Json) -> str:
+        root = repository.get("source") or repository.get("parent") or repository
+        return f"{self._repository.api.site.url}/{root['full_name']}"
+
+    def pull_requests(self, head: str, base: str) -> list[PullRequest]:
+        owner = self._repository.name.partition("/")[0]
+
+        def newest(state: str) -> list[Json]:
+            query = {"state": state, "head": f"{owner}:{head}", "base": base, "per_page": _LISTED}
+            return list(self._repository.get("/pulls", tolerate=(), **query))
+
+        listed = newest("all")
+        if len(listed) == _LISTED and all(pull["state"] != "open" for pull in listed):
+            listed += newest("open")  # Someone may have reopened an old one.
+        return open_then_recent(
+            read_pull_request(pull) for pull in listed if self._is_proposal(pull, head, base)
+        )
+
+    def open_pull_request(
+        self, head: str, base: str, title: str, body: str, *, draft: bool
+    ) -> PullRequest:
+        return self._open(
+            head, base, title=title, body=body, draft=draft, maintainer_can_modify=False
+        )
+
+    def edit_pull_request(self, number: int, title: str, body: str) -> None:
+        self._repository.write("PATCH", f"/pulls/{number}", {"title": title, "body": body})
+
+    def close_pull_request(self, number: int) -> None:
+        path = f"/pulls/{number}"
+        if self._repository.get(path)["state"] != "open":
+            return
+        reply = self._repository.write("PATCH", path, {"state": "closed"}, tolerate=(422,))
+        # GitHub may have noticed the merge in between.
+        if not reply.ok and self._repository.get(path)["state"] == "open":
+            raise self._repository.refusal("PATCH", path, reply)
+
+    def decorate(
+        self,
+        number: int,
+        *,
+        labels: Sequence[str] = (),
+        remove_labels: Sequence[str] = (),
+        assignees: Sequence[str] = (),
+        reviewers: Sequence[str] = (),
+        lock: bool = False,
+    ) -> list[str]:
+        write, issue = self._repository.write, f"/issues/{number}"
+
+        def label(names: Sequence[str]) -> Reply:
+            return write("POST", f"{issue}/labels", {"labels": list(names)}, tolerate=REFUSED)
+
+        def ask(names: Sequence[str]) -> Reply:
+            path = f"/pulls/{number}/requested_reviewers"
+            return write("POST", path, reviewer_fields(names), tolerate=REFUSED)
+
+        warnings = add_each("label", labels, label)
+        for name in remove_labels:
+            reply = write("DELETE", f"{issue}/labels/", item=name, tolerate=REFUSED)
+            if not reply.ok and reply.status != 404:
+                warnings.append(f"Could not remove the label {name}: {reply.complaint}.")
+        warnings += self._assign(issue, assignees) + add_each("reviewer", reviewers, ask)
+        if lock and not (reply := write("PUT", f"{issue}/lock", tolerate=REFUSED)).ok:
+            warnings.append(f"Could not lock the pull request: {reply.complaint}.")
+        return warnings
+
+    def _assign(self, issue: str, names: Sequence[str]) -> list[str]:
+        if not names:
+            return []
+        body = {"assignees": list(names)}
+        reply = self._repository.write("POST", f"{issue}/assignees", body, tolerate=REFUSED)
+        # GitHub drops a name that it cannot assign without a word.
+        people = (reply.data.get("assignees") or ()) if reply.ok else ()
+        assigned = {person["login"].lower() for person in people}
+        why = "no such person has access to the repository" if reply.ok else reply.complaint
+        missing = [name for name in names if name.lower() not in assigned]
+        return [f"Could not add the assignee {name}: {why}." for name in missing]
+
+    def readiness(
+        self, pull_request: PullRequest, commit: str, base: str, *, has_workflows: bool
+    ) -> Readiness:
+        return read_readiness(self, self._repository, pull_request, commit, base, has_workflows)
+
+    def land(
+        self,
+        pull_request: PullRequest,
+        commit: str,
+        base: str,
+        style: LandingStyle,
+        title: str,
+        message: str,
+    ) -> str:
+        number = pull_request.number
+        if style == "fast-forward":
+            return self._fast_forward(number, commit, base)
+        body = {"sha": commit, "merge_method": style}
+        if style != "rebase":
+            body |= {"commit_title": title, "commit_message": message}
+        reply = self._merge("PUT", number, commit, body)
+        if isinstance(reply, str):
+            return reply
+        if reply.ok:
+            return str(reply.data["sha"])
+        if reply.says("merge queue"):
+            return self._enqueue(number, commit, base, style)
+        if reply.status == 409 or reply.says("base branch was modified"):
+            raise self._moved("The proposal" if reply.status == 409 else base)
+        if reply.says("not mergeable", "already in progress", "merge conflict"):
+            if landed := self._landed_as(number, commit):
+                return landed
+            raise TryLater(
+                f"GitHub does not find #{number} mergeable yet; the next run looks again."
+            )
+        raise self._landing_refusal("PUT", f"/pulls/{number}/merge", reply, base)
+
+    def _fast_forward(self, number: int, commit: str, base: str) -> str:
+        head = self._repository.get(f"/pulls/{number}")["head"]
+        # The pull request may lag behind our own push; the branch does not.
+        if head["sha"] != commit:
+            branch = self._repository.get(f"/git/ref/heads/{head['ref']}", tolerate=(404,))
+            if not branch or branch["object"]["sha"] != commit:
+                raise self._moved("The proposal")
+        reply = self._move_branch(base, commit)
+        if reply.ok:
+            return commit
+        if reply.says("not a fast forward", "not a fast-forward", "cannot lock"):
+            raise self._moved(base)
+        if reply.status == 404:
+            raise MirrorbotError(
+                f"GitHub would not move {base} in {self._repository.name}. Give the token "
+                "`contents=write` and, since upstream may change workflows, the `workflows` "
+                "permission."
+            )
+        raise self._landing_refusal("PATCH", f"/git/refs/heads/{base}", reply, base)
+
+    def _enqueue(self, number: int, commit: str, base: str, style: LandingStyle) -> str:
+        queue = rules_for(self._repository, base).get("merge_queue")
+        # The queue lands in its own way, and a squash in place of a merge loses upstream's commits.
+        if not queue or queue[0]["merge_method"].lower() != style:
+            raise NeedsPerson(
+                f"{base} has a merge queue that is not known to {style}. Add #{number} to the "
+                "queue yourself, or give the mirror the method that the queue's ruleset names."
+            )
+        path, body = f"/pulls/{number}/merge-async", {"sha": commit, "merge_action": "merge_queue"}
+        reply = self._repository.write("PUT", path, body, tolerate=REFUSED)
+        status = reply.data.get("status") if isinstance(reply.data, dict) else None
+        if status == "merged":
+            return str(reply.data["details"]["sha"])
+        if status in ("pending", "enqueued"):
+            raise TryLater(f"#{number} is in the merge queue of {base}.")
+        raise NeedsPerson(f"The merge queue of {base} did not take #{number}. Add it yourself.")
+
+    def _landing_refusal(self, verb: str, path: str, reply: Reply, base: str) -> MirrorbotError:
+        if reply.status in (403, 404) and not reply.says("protected branch", "rule violation"):
+            return self._repository.refusal(verb, path, reply)
+        return NeedsPerson(
+            f"GitHub's rules for {base} refuse the landing: {reply.complaint}. Merge the pull "
+            "request yourself, choose another method, or let mirrorbot bypass the rule."
+        )
+
+    def advance_branch(self, branch: str, commit: str) -> bool:
+        reply = self._move_branch(branch, commit)
+        if reply.says("reference does not exist"):
+            body = {"ref": f"refs/heads/{branch}", "sha": commit}
+            reply = self._repository.write("POST", "/git/refs", body, tolerate=REFUSED)
+        return reply.ok
+
+    def _move_branch(self, branch: str, commit: str) -> Reply:
+        body = {"sha": commit, "force": False}
+        return self._repository.write("PATCH", f"/git/refs/heads/{branch}", body, tolerate=REFUSED)

@@ -1,0 +1,137 @@
+"""What GitHub's checks, reviews, protection and rulesets say about one commit."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mirrorbot.forges.api import Json
+from mirrorbot.forges.checks import (
+    DRAFT,
+    OUT_OF_DATE,
+    Check,
+    review_blockers,
+    status_verdict,
+    tally,
+)
+from mirrorbot.forges.protocol import Forge, PullRequest, Readiness
+from mirrorbot.forges.rest_forge import HIDDEN, RepositoryApi
+
+Rules = dict[str, list[Json]]
+
+_REVIEW_STANCES = {"APPROVED": True, "CHANGES_REQUESTED": False, "DISMISSED": None}
+# Rules that can keep a pull request blocked for a reason that the REST API does not report.
+_OPAQUE_RULES = {
+    "update": "a ruleset that restricts updates",
+    "required_deployments": "a ruleset that requires a deployment",
+    "required_signatures": "a ruleset that requires signed commits",
+    "code_scanning": "a ruleset that requires code scanning",
+    "workflows": "a ruleset that requires a workflow",
+    "pull_request": "a ruleset that requires a code owner's review or resolved conversations",
+}
+
+
+def read_readiness(
+    forge: Forge,
+    repository: RepositoryApi,
+    pull_request: PullRequest,
+    commit: str,
+    base: str,
+    has_workflows: bool,
+) -> Readiness:
+    number = pull_request.number
+    pull = repository.get(f"/pulls/{number}")
+    branch = repository.get(f"/branches/{base}", tolerate=HIDDEN) or {}
+    rules = rules_for(repository, base)
+    # What GitHub says of an earlier head says nothing of this one.
+    state = pull.get("mergeable_state") if pull["head"]["sha"] == commit else "unknown"
+    checks = list(_checks(repository, commit))
+    required = _required_checks(branch, rules)
+    found = tally(checks)
+
+    blockers = [DRAFT] if pull.get("draft") else []
+    # A clean state also means that this token may bypass whatever reviews the rules ask for.
+    approvals = 0 if state in ("clean", "unstable") else _required_approvals(rules)
+    blockers += review_blockers(_reviews(repository, number), approvals)
+    awaiting = []
+    checks_explain_it = found.pending or found.failing or set(required) - set(found.passed)
+    if "merge_queue" in rules and _is_queued(repository, number, base):
+        awaiting.append("the merge queue")
+    elif state == "behind":
+        blockers.append(OUT_OF_DATE)
+    elif state == "unstable" and not checks_explain_it:
+        awaiting.append("checks that the token cannot read (it needs `checks` and `statuses`)")
+    elif state == "blocked" and not (blockers or checks_explain_it or "merge_queue" in rules):
+        blockers += [phrase for rule, phrase in _OPAQUE_RULES.items() if rule in rules] or [
+            f"an approving review, or whatever else branch protection asks on {base}"
+        ]
+
+    def earlier_commits() -> Iterator[str]:
+        if branch:
+            yield branch["commit"]["sha"]
+        proposals = forge.pull_requests(pull["head"]["ref"], base)
+        yield from [earlier.head_commit for earlier in proposals if earlier.state == "merged"][:2]
+
+    expects_checks = (
+        bool(checks or required)
+        or (has_workflows and not _workflows_are_disabled(repository))
+        or any(any(_checks(repository, earlier)) for earlier in earlier_commits())
+    )
+    return replace(
+        found,
+        required=required,
+        expects_checks=expects_checks,
+        awaiting=tuple(awaiting),
+        blockers=tuple(blockers),
+    )
+
+
+def rules_for(repository: RepositoryApi, branch: str) -> Rules:
+    """Each kind of active rule, with its parameters from every ruleset that has it."""
+    rules: Rules = {}
+    for rule in repository.pages(f"/rules/branches/{branch}", tolerate=HIDDEN):
+        rules.setdefault(rule["type"], []).append(rule.get("parameters") or {})
+    return rules
+
+
+def _checks(repository: RepositoryApi, commit: str) -> Iterator[Check]:
+    for run in repository.pages(f"/commits/{commit}/check-runs", "check_runs", tolerate=HIDDEN):
+        state = run["conclusion"] if run["status"] == "completed" else "pending"
+        yield Check(run["name"], status_verdict(state))
+    # The combined `state` is no use: it is "pending" when there are no statuses at all.
+    for status in repository.pages(f"/commits/{commit}/status", "statuses", tolerate=HIDDEN):
+        yield Check(status["context"], status_verdict(status["state"]))
+
+
+def _required_checks(branch: Json, rules: Rules) -> tuple[str, ...]:
+    classic = (branch.get("protection") or {}).get("required_status_checks") or {}
+    names = set() if classic.get("enforcement_level") == "off" else set(classic.get("contexts", ()))
+    for rule in rules.get("required_status_checks", ()):
+        names.update(check["context"] for check in rule["required_status_checks"])
+    return tuple(sorted(names))
+
+
+def _required_approvals(rules: Rules) -> int:
+    counts = (rule["required_approving_review_count"] for rule in rules.get("pull_request", ()))
+    return max(counts, default=0)
+
+
+def _reviews(repository: RepositoryApi, number: int) -> Iterator[tuple[str, bool | None]]:
+    for review in repository.pages(f"/pulls/{number}/reviews", tolerate=HIDDEN):
+        # On a public repository anyone can review, and a stranger's word must not hold a mirror.
+        is_stranger = review.get("author_association") == "NONE"
+        if review["state"] in _REVIEW_STANCES and review.get("user") and not is_stranger:
+            yield review["user"]["login"], _REVIEW_STANCES[review["state"]]
+
+
+def _is_queued(repository: RepositoryApi, number: int, base: str) -> bool:
+    """The queue tries each entry on a branch of its own, the only trace that REST shows."""
+    prefix = f"heads/gh-readonly-queue/{base}/pr-{number}-"
+    return bool(repository.get(f"/git/matching-refs/{prefix}", tolerate=HIDDEN))
+
+
+def _workflows_are_disabled(repository: RepositoryApi) -> bool:
+    settings = repository.get("/actions/permissions", tolerate=HIDDEN)
+    if settings and not settings["enabled"]:
+        return True
+    workflows = repository.pages("/actions/workflows", "workflows", tolerate=HIDDEN)
+    states = {workflow["state"] for workflow in workflows}
+    return bool(states) and "active" not in states

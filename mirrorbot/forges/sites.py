@@ -1,0 +1,156 @@
+"""The servers that mirrorbot knows, and which of them a repository is on. As light as addresses."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal
+from urllib.parse import urlsplit
+
+from mirrorbot.errors import UsageError
+from mirrorbot.forges.addresses import Address, is_full_name, parse_address, parse_url
+from mirrorbot.git.remote import Remote
+from mirrorbot.redaction import remember_secret
+
+PUBLIC_GITHUB = "https://github.com"
+SiteKind = Literal["github", "gitea", "forgejo", "git"]
+
+
+@dataclass(frozen=True)
+class Site:
+    kind: SiteKind
+    url: str
+    api_url: str
+    token: Callable[[], str] | None = field(default=None, repr=False)
+    """Asked only when this site is used, since its variable may be unset."""
+    token_source: str = "this host's `token` under `hosts` in the config"
+    """Where a person puts the token, for messages."""
+
+    def path_of(self, address: Address) -> str | None:
+        """The address's path below this site, or None if it is somewhere else."""
+        own = parse_url(self.url)
+        if address.scheme == "ssh" and address.host == own.host:
+            return address.path.strip("/")
+        if (address.scheme, address.host, address.port) != (own.scheme, own.host, own.port):
+            return None
+        if not address.path.startswith(f"{own.path}/") or ".." in address.path.split("/"):
+            return None
+        return address.path.removeprefix(own.path).strip("/")
+
+    def address_of(self, full_name: str) -> str:
+        """The shortest way to write one of this site's repositories."""
+        if self.url == _github_urls()[0] and not os.path.exists(full_name):
+            return full_name
+        return f"{self.url}/{full_name}.git"
+
+
+@dataclass(frozen=True)
+class Location:
+    address: Address
+    site: Site | None = None
+    full_name: str | None = None
+    """`owner/name`, on a forge."""
+    token: str | None = field(default=None, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.address.short_name or self.address.url
+
+    @property
+    def web_url(self) -> str | None:
+        return f"{self.site.url}/{self.full_name}" if self.site and self.full_name else None
+
+    @property
+    def token_supplier(self) -> Callable[[], str] | None:
+        token = self.token
+        return (lambda: token) if token else None
+
+    @property
+    def remote(self) -> Remote:
+        if not self.address.is_http:
+            return Remote(self.address.url)
+        url = f"{self.web_url}.git" if self.web_url else self.address.url
+        if not self.token:
+            return Remote(url if self.address.user is None else self.address.url)
+        return Remote(url, self.token_supplier, self.address.user or Remote.user)
+
+
+def find_location(
+    repository: str,
+    token: str | None = None,
+    sites: Iterable[Site] | None = None,
+    *,
+    folders_win: bool = True,
+) -> Location:
+    """Where a repository is, with the one token that may go there."""
+    address = parse_address(repository, _github_urls()[0], folders_win=folders_win)
+    token = token or address.password
+    for site in environment_sites() if sites is None else sites:
+        if (path := site.path_of(address)) is None:
+            continue
+        full_name = None if site.kind == "git" else path.removesuffix(".git")
+        if full_name is not None and not is_full_name(full_name):
+            raise UsageError(f"{address.url} is not a repository. Write {site.url}/OWNER/NAME.")
+        if token:
+            site = replace(site, token_source="the token given for this repository")
+        elif site.token:
+            token = site.token()
+        return Location(address, site, full_name, _checked(token))
+    return Location(address, token=_checked(token))
+
+
+def make_site(kind: SiteKind, url: str, api_url: str | None = None) -> Site:
+    url = _base_url(url)
+    return Site(kind, url, _base_url(api_url or _usual_api_url(kind, url)))
+
+
+def environment_sites() -> list[Site]:
+    sites = [_with_variable(make_site("github", *_github_urls()), "GITHUB_TOKEN", "GH_TOKEN")]
+    if url := os.environ.get("GITEA_URL"):
+        sites.append(_with_variable(make_site("gitea", url), "GITEA_TOKEN"))
+    # Beside an Enterprise Server, github.com gets links but never that server's token.
+    return [*sites, make_site("github", PUBLIC_GITHUB)]
+
+
+def _with_variable(site: Site, *names: str) -> Site:
+    for name in names:
+        if os.environ.get(name, "").strip():
+            remember_secret(os.environ[name].strip())
+            return replace(site, token=partial(os.environ.get, name, ""), token_source=name)
+    return replace(site, token_source=" or ".join(names))
+
+
+def _github_urls() -> tuple[str, str | None]:
+    """Either variable implies the other, so that a token never goes to two different GitHubs."""
+    url, api_url = os.environ.get("GITHUB_SERVER_URL"), os.environ.get("GITHUB_API_URL")
+    if api_url and not url:
+        api_url = _base_url(api_url)
+        url = api_url.removesuffix("/api/v3")
+        if url == api_url:
+            url = url.replace("://api.", "://", 1)
+    return _base_url(url or PUBLIC_GITHUB), api_url
+
+
+def _usual_api_url(kind: SiteKind, url: str) -> str:
+    if kind != "github":
+        return f"{url}/api/v1"
+    if url == PUBLIC_GITHUB or url.endswith(".ghe.com"):
+        return url.replace("://", "://api.", 1)
+    return f"{url}/api/v3"
+
+
+def _base_url(text: str) -> str:
+    text = text.strip()
+    if not text.lower().startswith(("http://", "https://")):
+        raise UsageError(f"The server address {text!r} must start with https:// or http://.")
+    parts = urlsplit(parse_url(text).url)
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path}"
+
+
+def _checked(token: str | None) -> str | None:
+    if not (token := (token or "").strip()):
+        return None
+    remember_secret(token)
+    if not token.isprintable():
+        raise UsageError("A token holds a line break or an invisible character. Copy it again.")
+    return token
