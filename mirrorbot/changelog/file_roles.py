@@ -1,4 +1,4 @@
-"""Files whose change matters whatever the message says: workflows and dependency pins."""
+"""What a file is for, from its path: a workflow, dependency pins, a test or a document."""
 
 import re
 
@@ -31,6 +31,10 @@ _MOVES_A_PIN = re.compile(
     r"\b(?:bump|upgrad|downgrad|updat|pin(?:s|ned|ning)?\b|unpin|dependenc|deps?\b|requir|version)",
     re.IGNORECASE,
 )
+_TEST_OR_DOCUMENT = re.compile(
+    r"(?:^|/)(?:tests?|testdata|__tests__|docs?|g3doc|examples?|demos?|benchmarks?)/|(?:^|/)test_"
+    r"|[_.](?:test|spec|benchmark)\.\w+$|Test\.\w+$|\.(?:md|rst|ipynb)$"
+)
 
 
 def is_workflow(path: str) -> bool:
@@ -50,3 +54,8 @@ def moves_pins(title: str, dependency_files: list[str], file_count: int) -> bool
         path.rpartition("/")[2] in _MANIFESTS for path in dependency_files
     )
     return only_locks or _MOVES_A_PIN.search(title) is not None
+
+
+def ships_nothing(paths: list[str]) -> bool:
+    """Only tests, examples and documents changed."""
+    return bool(paths) and all(map(_TEST_OR_DOCUMENT.search, paths))

@@ -1,17 +1,174 @@
-"""What a change's own words say about it."""
+"""Reads from a change's own words whether it breaks, secures or deprecates something.
+
+A false alarm costs more than a miss, so each rule wants a statement and not a mention.
+tests/benchmarks/highlights.py measures them. All patterns read lower-case text.
+"""
 
 import re
 
+from mirrorbot.changelog.file_roles import ships_nothing
 from mirrorbot.changelog.model import Change
+from mirrorbot.changelog.wording import clip
+
+_BODY_READ = 4000
+_LONGEST_QUOTE = 140
+
+# Most changes hold none of these, and so meet no regular expression.
+_REMOVAL_VERBS = ("remov", "delet", "drop")
+_ENDING_VERBS = (*_REMOVAL_VERBS, "finali", "finish", "complet", "expir", "renam")
+_RAISING_VERBS = ("bump", "increas", "rais", "updat")
+_TITLE_CUES = (
+    *("break", "compatib", "no longer", "secur", "vulnerab", "cve-", "ghsa-", "free", "overflow"),
+    *("overrun", "corrupt", "bounds", "oob", "xss", "csrf", "ssrf", "redos", "injection"),
+    *("traversal", "pollution", "denial"),
+)
+_BODY_CUES = ("break", "compatib", "secur", "vulnerab", "cve-", "ghsa-", "after")
+
+_DECLARED_BREAKING = (
+    r"^\W{0,3}breaking(?: api)?(?: changes?)?\W{0,2}(?::| in |$)(?!\W{0,5}(?:none|no|n/a)\b)"
+    r"|\(breaking(?: change)?\)"
+    r"|\b(?:this|which|it)(?: change| cl| commit| pr| patch)? (?:is|will be|can be|may be) "
+    r"(?:\w{1,15}ly )?(?:an? (?:(?!non)\w{1,15} )?\*?(?:breaking\*?|backwards?.incompatible) "
+    r"(?:api )?change|not backwards?.compatible|backwards?.incompatible)"
+)
+_REMOVES = r"(?:remov|delet|dropp?)(?:e|es|ed|ing|s)? "
+_ARTICLES = r"(?:(?:the|a|an|some|several|more|all|few|number of|long|previously|now|old)[ -]){0,4}"
+_ENDS_A_DEPRECATION = (
+    rf"{_REMOVES}{_ARTICLES}deprecated "
+    rf"|{_REMOVES}.{{1,80}} (?:since|as|which) .{{0,40}}\bdeprecated"
+    rf"|(?:finali[sz]|finish|complet|expir)\w* {_ARTICLES}(?:\S+ )?deprecations?\b"
+)
+_DROPS_SUPPORT = (
+    rf"drop\w* (?:support for |\S+ (?:\S+ )?support\b)"
+    rf"|{_REMOVES}(?:support for (?:deprecated |\S+ v?\d)|(?:\S+ )?\S*\d (?:\S+ )?support\b)"
+    r"|(?:bump|increas|rais|updat)\w* (?:the )?minimum (?:\S+ ){1,4}?(?:version )?to v?\d"
+)
+_LEAVES_THE_API = (
+    rf"{_REMOVES}.{{1,100}} from (?:the )?(?:\S+ )?(?:public |apis?\b)(?!.*\bdoc)"
+    rf"|{_REMOVES}{_ARTICLES}public (?!doc)"
+    r"|renam\w* .{1,100} (?:to|->) .{1,60} in (?:the )?(?:\S+ )?api\b(?! doc)"
+)
+# "Remove pkg.module.name", and nothing about where from.
+_REMOVES_A_NAME = (
+    rf"{_REMOVES}`?(?P<name>[a-z]+(?:(?:\.|::)[a-z]\w*)+)(?:\(\))?`?"
+    r"(?:\.?$|\. |,| and `?[a-z]+\.| (?:function|module|class|method|api)s?\b)"
+)
+_FILE_ENDING = (
+    r"\.(?:c|cc|cpp|h|py|pyi|[jt]sx?|go|rs|java|md|rst|txt|sh|bat|bzl|bazel|json|ya?ml|toml|cfg"
+    r"|ini|lock|log|html|s?css|xml|proto|png|ipynb|in|inc|patch|cmake|com|org|dev|io)$"
+)
+_NOT_FOR_USERS = (
+    r"\b(?:internal|private|unused|dead|usages?|uses? of|call(?:s|ers?) (?:to|of)|references? to"
+    r"|warnings?|workarounds?|tests?|testing|examples?|docs?|documentation|comments?|scripts?"
+    r"|ci|and use)\b|\._|_internal"
+)
+
+_ADVISORY = r"\bcve-\d{4}-\d{4,}|\bghsa(?:-\w{4}){3}"
+_MENDS = r"\b(?:fix|prevent|avoid|mitigat|resolv|address|patch|clos|guard|protect|plug)\w*"
+_FLAW = (
+    r"vulnerabilit|\bsecurity (?:issue|bug|hole|flaw|problem|alert|warning|risk)"
+    r"|use.after.free|double.free|(?:buffer|heap).(?:over|under)(?:flow|run|read)"
+    r"|(?:memory|heap) corruption|(?:out.of.bounds?|oob) (?:memory|heap|buffer|read|write)"
+    r"|\b(?:xss|csrf|ssrf|redos)\b|(?:sql|command|code|script|shell|template|html) injection"
+    r"|(?:path|directory) traversal|prototype pollution|denial.of.service"
+)
+_SECURITY_TITLE = (
+    rf"{_ADVISORY}|\bsecurity (?:fix|patch|update)|^security:"
+    rf"|(?:{_MENDS}|\b(?:updat|upgrad|bump)\w*).{{0,100}}(?:{_FLAW})"
+)
+_SECURITY_BODY = (
+    rf"^security$|\bcve-\d{{4}}-\d{{4}}|{_MENDS} (?:\S+ ){{0,4}}?"
+    r"(?:\S{0,60}ghsa-|vulnerabilit|security (?:hole|issue|bug)|use.after.free)"
+)
+_ONLY_ABOUT_IT = r"(?<![a-z])(?:docs?|documentation|notices?|typos?|error messages?|tests?)\b"
+
+_DEPRECATES = (
+    r"(?:^|[.;,] |\b(?:and|officially|formally|soft)[ -])deprecat(?:e|es|ed|ing) "
+    r"|^mark\w* .{1,120} deprecated|^add\w* (?:\S+ ){0,2}deprecation (?:warning|notice)s? (?:for|to) "
+)
 
 
 def read_signals(change: Change) -> dict[str, str]:
-    text = change.title.lower()
+    """Its reasons among breaking, security and deprecation, each quoting the body if it told."""
+    title = change.title.lower()
+    body = change.body[:_BODY_READ].lower()
+    cued = _holds_any(title, _TITLE_CUES)
+    if body and not _holds_any(body, _BODY_CUES):
+        body = ""
     found = {}
-    if change.marked_breaking or re.search("breaking change|remove deprecated", text):
+    if change.marked_breaking or _title_breaks(change, title, cued):
         found["breaking"] = ""
-    elif text.startswith("deprecate"):
+    elif body and (quote := _breaking_in_body(change, body)):
+        found["breaking"] = quote
+    elif "deprecat" in title and re.search(_DEPRECATES, title) and not ships_nothing(change.paths):
         found["deprecation"] = ""
-    if "cve-" in text:
-        found["security"] = ""
+    if (cued or body or change.tags) and (
+        quote := _security(change, title, body, cued)
+    ) is not None:
+        found["security"] = quote
     return found
+
+
+def _holds_any(text: str, cues: tuple[str, ...]) -> bool:
+    return any(map(text.__contains__, cues))
+
+
+def _title_breaks(change: Change, title: str, cued: bool) -> bool:
+    if cued and re.search(_DECLARED_BREAKING, title):
+        return not title.startswith(("don't", "do not", "avoid"))
+    if title.startswith(_ENDING_VERBS) or (title.startswith(_RAISING_VERBS) and "minimum" in title):
+        takes_away = _takes_something_away(title, change.paths)
+    else:
+        takes_away = cued and bool(re.search(r"^\S+ (?:is )?no longer (?:support|accept)", title))
+    return takes_away and not re.search(_NOT_FOR_USERS, title) and not ships_nothing(change.paths)
+
+
+def _takes_something_away(title: str, paths: list[str]) -> bool:
+    if "deprecat" in title and re.match(_ENDS_A_DEPRECATION, title):
+        return True
+    if ("support" in title or "minimum" in title) and re.match(_DROPS_SUPPORT, title):
+        return True
+    if ("public" in title or "api" in title) and re.match(_LEAVES_THE_API, title):
+        return True
+    removed = re.match(_REMOVES_A_NAME, title)
+    return bool(removed and _is_own_name(removed["name"], paths))
+
+
+def _is_own_name(name: str, paths: list[str]) -> bool:
+    """Whether a dotted name is one that users import: its package is among the changed paths."""
+    if re.search(_FILE_ENDING, name):
+        return False
+    package, *modules, _ = re.split(r"\.|::", name)
+    return any(
+        path.startswith((f"{package}/", f"src/{package}/"))
+        or any(f"/{module}/" in path for module in modules)
+        for path in paths
+    )
+
+
+def _breaking_in_body(change: Change, body: str) -> str | None:
+    found = ("breaking" in body or "backward" in body) and re.search(_DECLARED_BREAKING, body, re.M)
+    return _quote(change.body, found) if found and not ships_nothing(change.paths) else None
+
+
+def _security(change: Change, title: str, body: str, cued: bool) -> str | None:
+    if "security" in map(str.lower, change.tags):
+        quote = ""
+    elif cued and re.search(_SECURITY_TITLE, title):
+        quote = ""
+    elif body and (found := re.search(_SECURITY_BODY, body, re.MULTILINE)):
+        quote = _quote(change.body, found)
+    else:
+        return None
+    return None if re.search(_ONLY_ABOUT_IT, title) or ships_nothing(change.paths) else quote
+
+
+def _quote(body: str, found: re.Match[str]) -> str:
+    """The sentence in which the match starts."""
+    before = re.split(r"[.!?]\s|\n\s*[\n*-]", body[max(found.start() - 60, 0) : found.start()])[-1]
+    after = re.split(r"[.!?]\s|\n\s*[\n*-]", body[found.start() : found.end() + _LONGEST_QUOTE])[0]
+    if len(before) == 60:
+        before = "…" + before.partition(" ")[2]
+    words = (before + after).lstrip("-* ").split()
+    # A bare label adds nothing to the reason.
+    return f"“{clip(' '.join(words), _LONGEST_QUOTE)}”" if len(words) > 2 else ""
