@@ -18,7 +18,7 @@ DESTINATIONS = (
     "slack_channel",
     "webhook",
 )
-_BELONGS_WITH = {"slack_token": "slack_channel", "webhook_secret": "webhook"}
+_NEEDED_BY = {"slack_token": "slack_channel", "webhook_secret": "webhook"}
 
 
 def contradictions(digest: Digest) -> Iterator[str]:
@@ -27,10 +27,11 @@ def contradictions(digest: Digest) -> Iterator[str]:
         yield f"missing key: a digest needs one of {', '.join(DESTINATIONS)}"
     if len(chosen) > 1:
         yield f"a digest has one destination; start another with `- {chosen[1]}:`"
-    if digest.slack_channel and digest.slack_token is None:
-        yield "missing key `slack_token`, which `slack_channel` needs"
-    for key, destination in _BELONGS_WITH.items():
-        if chosen and getattr(digest, key) is not None and destination not in chosen:
+    for key, destination in _NEEDED_BY.items():
+        given = getattr(digest, key) is not None
+        if destination in chosen and not given:
+            yield f"missing key `{key}`, which `{destination}` needs"
+        if given and chosen and destination not in chosen:
             yield f"`{key}` has no use without `{destination}`; remove it"
     for key in ("slack_webhook", "webhook"):
         if not _may_be_url(getattr(digest, key)):

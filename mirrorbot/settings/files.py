@@ -8,6 +8,8 @@ from mirrorbot.errors import UsageError
 LARGEST_FILE = 1_000_000
 OUR_NAMES = ("mirrorbot.yml", "mirrorbot.yaml")
 PULL_NAMES = ("pull.yml", "pull.yaml")
+CONFIG_PATHS = tuple(f".github/{name}" for name in OUR_NAMES + PULL_NAMES)
+"""Where a fork's config may be; the first that exists counts."""
 
 
 def find_config(explicit: Path | None) -> Path | None:

@@ -4,14 +4,15 @@ import os
 from pathlib import Path
 from typing import Any, TypeVar
 
+from mirrorbot.errors import UsageError
 from mirrorbot.settings import digests, mirrors
 from mirrorbot.settings.document import Section, without_anchor_holders
-from mirrorbot.settings.files import find_config, read_bytes
-from mirrorbot.settings.model import App, Config, Digest, Entry, Host, Mirror
+from mirrorbot.settings.files import find_config, is_fork_config, read_bytes
+from mirrorbot.settings.model import App, Config, Digest, Entry, Host, Mirror, Settings
 from mirrorbot.settings.problems import ConfigError, Problem
 from mirrorbot.settings.reading import read_settings
 from mirrorbot.settings.repositories import absolute, relative_to
-from mirrorbot.settings.validation import all_keys, keys_of, sections, validate
+from mirrorbot.settings.validation import all_keys, keys_of, section_at, sections, validate
 from mirrorbot.settings.variables import Variables
 
 __all__ = ["find_config", "load_config", "load_with_warnings", "make_mirror"]
@@ -27,9 +28,15 @@ def load_config(path: Path | str) -> Config:
 
 
 def load_with_warnings(path: Path) -> tuple[Config, list[Problem]]:
+    if is_fork_config(path):
+        raise UsageError(
+            f"{path} is a fork's own config, which works only as `mirrorbot sync --config {path} "
+            "FORK`. Keep the config that lists forks, digests and secrets under another path."
+        )
+
     def interpret(top: Section, problems: list[Problem]) -> tuple[Config, list[Problem]]:
         reader = _Reader(path.absolute().parent, problems)
-        return reader.config(top), reader.warnings
+        return reader.config(top), sorted(reader.warnings)
 
     return read_settings(
         read_bytes(path), str(path), interpret, keys=all_keys(Config), most_values=_MOST_VALUES
@@ -65,19 +72,22 @@ class _Reader:
         rest = self._variables.expand(top.without("mirrors", "defaults", "digests", "hosts", "app"))
         config = validate(Config, rest, self._problems) or Config()
         defaults = mirrors.starting_point(config.changelog, self._defaults(top))
+        listed, app = self._mirrors(top, defaults), self._app(top)
+        # Patterns and the App find their forks at run time.
+        known = None if app or any(mirror.is_pattern for mirror in listed) else listed
         return config.model_copy(
             update={
                 "defaults": defaults,
-                "mirrors": self._mirrors(top, defaults),
-                "digests": self._digests(top),
+                "mirrors": listed,
+                "digests": self._digests(top, known),
                 "hosts": self._hosts(top),
-                "app": self._app(top),
-                "templates": config.templates and absolute(self._folder, config.templates),
+                "app": app,
+                **self._input(config, "templates", top),
             }
         )
 
     def _defaults(self, top: Section) -> Mirror:
-        section = self._section(top, "defaults")
+        section = section_at(top, "defaults", self._problems)
         for key in section.keys() & {"name", "fork"}:
             self._note(section, f"`{key}` cannot have a default; move it to a mirror", key)
         return self._entry(Mirror, section.without("name", "fork")) or Mirror()
@@ -97,7 +107,7 @@ class _Reader:
             update={key: relative_to(self._folder, text) for key, text in written.items() if text}
         )
 
-    def _digests(self, top: Section) -> tuple[Digest, ...]:
+    def _digests(self, top: Section, known: tuple[Mirror, ...] | None) -> tuple[Digest, ...]:
         named: dict[str, Digest] = {}
         for section in sections(top, "digests", self._problems):
             if not (digest := self._entry(Digest, section)):
@@ -111,9 +121,15 @@ class _Reader:
                 self._note(
                     section, f"an earlier digest has this {clash}; give this one a new `name`"
                 )
-            update: dict[str, Any] = self._paths(digest, "markdown_folder", "template")
-            if digest.markdown not in (None, "-"):
-                update["markdown"] = str(absolute(self._folder, digest.markdown or ""))
+            if known and not all(any(m.is_called(g) for m in known) for g in digest.mirrors):
+                self._warn(
+                    section, "an item of `mirrors` matches no mirror in this file", "mirrors"
+                )
+            update = self._input(digest, "template", section)
+            if digest.markdown_folder:
+                update["markdown_folder"] = absolute(self._folder, digest.markdown_folder)
+            if digest.markdown and digest.markdown != "-":
+                update["markdown"] = str(absolute(self._folder, digest.markdown))
             named[name] = digest.model_copy(update=update | {"name": name})
         return tuple(named.values())
 
@@ -127,27 +143,29 @@ class _Reader:
         return tuple(hosts.values())
 
     def _app(self, top: Section) -> App | None:
-        section = self._section(top, "app")
+        section = section_at(top, "app", self._problems)
         if not section or not (app := self._entry(App, section)):
             return None
         if (app.private_key is None) == (app.private_key_file is None):
             self._note(top, "`app` needs one of `private_key_file` and `private_key`", "app")
-        return app.model_copy(update=self._paths(app, "private_key_file"))
+        return app.model_copy(update=self._input(app, "private_key_file", section))
 
     def _entry(self, model: type[_Entry], section: Section) -> _Entry | None:
         expanded, unset = self._variables.expand_entry(section)
         entry = validate(model, expanded, self._problems)
         return entry.model_copy(update={"unset_variables": unset}) if entry and unset else entry
 
-    def _section(self, top: Section, key: str) -> Section:
-        value = top.get(key) or Section()
-        if isinstance(value, Section):
-            return value
-        self._note(top, f"`{key}` must be settings written as `key: value`, indented below it", key)
-        return Section()
+    def _input(self, settings: Settings, key: str, section: Section) -> dict[str, Any]:
+        """The update that makes a path to be read absolute."""
+        if not (written := getattr(settings, key)):
+            return {}
+        path = absolute(self._folder, written)
+        if not os.path.exists(path):
+            self._warn(section, f"`{key}` does not exist; paths start at the config's folder", key)
+        return {key: path}
 
-    def _paths(self, entry: Entry, *keys: str) -> dict[str, Any]:
-        return {key: absolute(self._folder, path) for key in keys if (path := getattr(entry, key))}
+    def _warn(self, section: Section, message: str, key: str) -> None:
+        self.warnings.append(Problem(section.place_of(key), message))
 
     def _note(self, section: Section, message: str, key: str = "") -> None:
         self._problems.append(Problem(section.place_of(key), message))

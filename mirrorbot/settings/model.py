@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from mirrorbot.settings.repositories import is_pattern, without_credentials
-from mirrorbot.settings.secrets import UnsetVariable
+from mirrorbot.settings.secrets import UnsetSecret, UnsetVariable
 from mirrorbot.settings.values import (
     BranchMapping,
     BranchName,
@@ -63,6 +63,12 @@ class Entry(Settings):
         """Call before acting on these settings, which are incomplete if this raises."""
         if self.unset_variables:
             raise UnsetVariable(self.unset_variables)
+
+    def missing_variables(self) -> UnsetVariable | None:
+        """The failure that awaits this entry, its secrets included."""
+        secrets = (value for value in vars(self).values() if isinstance(value, UnsetSecret))
+        names = [*self.unset_variables, *(name for secret in secrets for name in secret.names)]
+        return UnsetVariable(names) if names else None
 
 
 class Method(StrEnum):

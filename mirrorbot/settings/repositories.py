@@ -7,6 +7,10 @@ from pathlib import Path
 _SHORT_NAME = re.compile(r"[A-Za-z0-9][\w-]*/(?!\.\.?$)[\w.-]+", re.ASCII)
 _PATTERN = re.compile(r"(?=.*[*?])[\w*?-]+/[\w.*?-]+", re.ASCII)
 _REMOTE = re.compile(r"[^/]+:")
+_HOSTED = re.compile(
+    r"(?P<host>|(?!file:)[^/]+:(?://.+/|(?!/)))(?P<owner>\w[\w.-]*)/(?P<name>[^/]+)"
+)
+_GITHUB = re.compile(r"^(https://|ssh://git@|git@)github\.com[:/]", re.IGNORECASE)
 _WEB_CREDENTIALS = re.compile(r"^(https?://)[^/]*@", re.IGNORECASE)
 _PASSWORD = re.compile(r"(://[^/:@]*):[^/]*@")
 
@@ -30,8 +34,13 @@ def identity(repository: str) -> str:
     """Equal for the usual spellings of one repository."""
     if repository.startswith(("/", ".")):
         return os.path.normpath(repository)
-    address = without_credentials(repository).rstrip("/").removesuffix(".git").casefold()
-    return re.sub(r"^(https://|ssh://git@|git@)github\.com[:/]", "", address)
+    return shortened(without_credentials(repository)).rstrip("/").removesuffix(".git").casefold()
+
+
+def shortened(repository: str) -> str:
+    """`owner/name` for a URL on GitHub."""
+    name = _GITHUB.sub("", repository).rstrip("/").removesuffix(".git")
+    return name if _GITHUB.match(repository) and is_short_name(name) else repository
 
 
 def relative_to(folder: Path, repository: str) -> str:
@@ -46,3 +55,21 @@ def relative_to(folder: Path, repository: str) -> str:
 
 def absolute(folder: Path, path: str | Path) -> Path:
     return Path(os.path.normpath(folder / os.path.expanduser(path)))
+
+
+def owner_of(repository: str) -> str | None:
+    """In lower case; None for a local path."""
+    hosted = _hosted(repository)
+    return hosted["owner"].casefold() if hosted else None
+
+
+def sibling(repository: str, owner: str | None, name: str | None) -> str | None:
+    """Another repository on the same host; None for a local path."""
+    hosted = _hosted(repository)
+    if not hosted:
+        return None
+    return f"{hosted['host']}{owner or hosted['owner']}/{name or hosted['name']}"
+
+
+def _hosted(repository: str) -> re.Match[str] | None:
+    return _HOSTED.fullmatch(without_credentials(repository).rstrip("/"))

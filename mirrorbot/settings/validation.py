@@ -31,7 +31,7 @@ _MEANT = {
     "base": ("branch",),
     "branch": ("base",),
     "source": ("upstream",),
-    "head": ("upstream",),
+    "head": ("base",),
     "from": ("upstream",),
     "repo": ("fork",),
     "repository": ("fork",),
@@ -80,6 +80,14 @@ def sections(
             yield section
         else:
             problems.append(Problem(place, f"write each entry of `{key}` as `- key: value`"))
+
+
+def section_at(parent: Section, key: str, problems: list[Problem]) -> Section:
+    value = parent.get(key) or Section()
+    if isinstance(value, Section):
+        return value
+    problems.append(Problem(parent.place_of(key), f"`{key}` must be {_EXPECTED['model']}"))
+    return Section()
 
 
 def keys_of(model: type[BaseModel]) -> list[str]:

@@ -1,0 +1,114 @@
+"""The config that a fork carries: `.github/mirrorbot.yml`, or pull[bot]'s `.github/pull.yml`."""
+
+from pathlib import Path, PurePosixPath
+
+from mirrorbot.settings import mirrors
+from mirrorbot.settings.document import Section, without_anchor_holders
+from mirrorbot.settings.files import CONFIG_PATHS, PULL_NAMES, read_bytes
+from mirrorbot.settings.model import Method, Mirror
+from mirrorbot.settings.problems import ConfigError, Problem
+from mirrorbot.settings.pull import read_pull_config
+from mirrorbot.settings.reading import read_settings
+from mirrorbot.settings.repositories import sibling
+from mirrorbot.settings.strangers import (
+    MOST_VALUES,
+    Fork,
+    oversteps,
+    variables_in,
+    without_operator_keys,
+)
+from mirrorbot.settings.validation import all_keys, section_at, sections, validate
+
+__all__ = ["Fork", "discover_mirrors", "mirrors_from_bytes", "mirrors_from_file", "read_rules"]
+
+_KEYS = {"mirrors", "defaults", *all_keys(Mirror)}
+
+
+def discover_mirrors(fork: Fork) -> tuple[Mirror, ...] | None:
+    """The rules of the fork, or else of its owner's `.github` repository; None if neither has any.
+
+    Raises ConfigError for a broken file, and whatever `fork.fetch` raises.
+    """
+    assert fork.fetch
+    for repository in dict.fromkeys(filter(None, (fork.name, sibling(fork.name, None, ".github")))):
+        for path in CONFIG_PATHS:
+            if (content := fork.fetch(repository, path)) is not None:
+                read = mirrors_from_bytes if repository == fork.name else read_rules
+                return read(content, f"{repository}/{path}", fork)
+    return None
+
+
+def mirrors_from_file(path: Path, fork: Fork) -> tuple[Mirror, ...]:
+    return mirrors_from_bytes(read_bytes(path), str(path), fork)
+
+
+def mirrors_from_bytes(content: bytes, file: str, fork: Fork) -> tuple[Mirror, ...]:
+    """The rules in the fork's own file, whose name decides its format. Raises ConfigError."""
+    return tuple(
+        mirror.model_copy(update={"origin": f"inherited {mirror.origin}"})
+        if mirror.method is Method.HARDRESET and _is_inherited(mirror, _path(file), fork)
+        else mirror
+        for mirror in read_rules(content, file, fork)
+    )
+
+
+def _is_inherited(mirror: Mirror, path: str, fork: Fork) -> bool:
+    """Whether upstream's copy of the file would ask the same of this fork."""
+    for repository in dict.fromkeys((fork.parent, mirror.upstream)):
+        if not fork.fetch or not repository or repository == fork.name:
+            continue
+        if (content := fork.fetch(repository, path)) is None:
+            continue
+        try:
+            if any(_same_reset(mirror, theirs) for theirs in read_rules(content, path, fork)):
+                return True
+        except ConfigError:
+            # Nobody can tell, and holding a reset loses nothing.
+            return True
+    return False
+
+
+def _same_reset(ours: Mirror, theirs: Mirror) -> bool:
+    return theirs.method is Method.HARDRESET and theirs.branch == ours.branch
+
+
+def _path(file: str) -> str:
+    return f".github/{PurePosixPath(file).name.lower()}"
+
+
+def read_rules(content: bytes, file: str, fork: Fork) -> tuple[Mirror, ...]:
+    """The rules in a file, without asking whether upstream wrote them."""
+    if _path(file).endswith(PULL_NAMES):
+        return read_pull_config(content, file, fork, _path(file))
+    return read_settings(
+        content,
+        file,
+        lambda top, problems: _own_format(top, fork, problems),
+        keys=_KEYS,
+        most_values=MOST_VALUES,
+    )
+
+
+def _own_format(top: Section, fork: Fork, problems: list[Problem]) -> tuple[Mirror, ...]:
+    """Top-level settings and `defaults` apply to each of `mirrors`, or are the only rule."""
+
+    def rule(section: Section) -> Mirror | None:
+        found = validate(Mirror, without_operator_keys(section, fork, problems), problems)
+        for key, reason in oversteps(found, fork) if found else ():
+            problems.append(Problem(section.place_of(key), f"`{key}` {reason}"))
+        return found
+
+    if not top:
+        problems.append(Problem(top.place, "the file is empty; start with `method: auto`"))
+    top = without_anchor_holders(top, _KEYS)
+    problems += variables_in(top)
+    shared = Mirror(origin="repository")
+    for section in (top.without("mirrors", "defaults"), section_at(top, "defaults", problems)):
+        shared = mirrors.over(shared, rule(section) or Mirror())
+    listed = sections(top, "mirrors", problems) if "mirrors" in top else [Section(top.place)]
+    placed = [
+        (fork.mirror(mirrors.over(shared, found)), section.place)
+        for section in listed
+        if (found := rule(section))
+    ]
+    return mirrors.settle(placed, problems)
