@@ -28,6 +28,7 @@ ACME = [
     *habit(60, "acme/compiler/jit/service/pass{}.cc"),
     *habit(30, "acme/python/data/ops/reader{}.py", tags=["acme.data"]),
     *habit(20, "acme/python/data/ops/reader{}.py"),
+    *habit(5, "acme/contrib/data/reader{}.py"),
     *habit(6, "acme/core/kernels/dataset_op.cc", tags=["acme.data"]),
     *habit(60, "acme/core/kernels/op{}.cc"),
     *habit(50, "acme/core/planner/costs/model{}.cc"),

@@ -14,7 +14,8 @@ from mirrorbot.changelog.model import OTHER_AREA
 
 # Shares of all activity.
 _OWN_FOLDER = 0.008
-_OWN_FILE = 0.02
+_OWN_FILE = 0.08
+_OWN_FILE_WHEN_FLAT = 0.015
 _TRAVELLING_TAG = 0.01
 # Shares of one folder's activity.
 _NAMING_TAG = 0.25
@@ -58,6 +59,9 @@ class Atlas:
         self._wanted = wanted
         self._root = find_root(work)
         self._top = weigh(work, self._root)
+        in_folders = sum(node.weight for node in self._top.children.values() if node.is_folder)
+        self._own_file = _OWN_FILE if in_folders * 3 > self._top.weight else _OWN_FILE_WHEN_FLAT
+        self._folder_names: dict[str, str] = {}
         self._tag_names = self._name_tags()
         self._starts: dict[Node, Region] = {}
         self._open: set[Node] = set()
@@ -122,7 +126,7 @@ class Atlas:
             self._starts[node] = self.region(self.spelling.of(node.word), outer)
         elif tag := self._naming_tag(node, around, stands_alone):
             self._starts[node] = self.region(self._tag_names[tag], outer)
-        elif stands_alone and around and _is_step(node, parent):
+        elif stands_alone and _is_step(node, parent):
             self._open.add(node)
         elif stands_alone:
             self._starts[node] = self.region(self._name(node, parent), outer)
@@ -140,7 +144,7 @@ class Atlas:
         total = self._top.weight
         if parent is self._top:
             # Loose files can be areas too: in a flat project there is nothing else.
-            return node.is_folder or node.weight >= _OWN_FILE * total
+            return node.is_folder or node.weight >= self._own_file * total
         return parent in self._open and node.is_folder and node.weight >= _OWN_FOLDER * total
 
     def _name(self, node: Node, parent: Node) -> str:
@@ -148,7 +152,7 @@ class Atlas:
             is_core = not node.is_folder and fold(node.word) == "core"
             return self._loose.name if is_core else self.spelling.of(node.word)
         if fold(parent.word) in CONTAINERS and fold(node.word) not in GENERIC_WORDS:
-            return self.spelling.of(node.word)
+            return self._folder_names.get(node.word) or self.spelling.of(node.word)
         return f"{parent.word}/{node.word}"
 
     def _naming_tag(self, node: Node, around: Region | None, stands_alone: bool) -> str | None:
@@ -173,10 +177,13 @@ class Atlas:
             for tag in node.tags:
                 if not self._is_home(node, tag):
                     continue
-                if tag in own_keys(node.word):
+                as_tag = self.spelling.of_tag(tag)
+                if tag in own_keys(node.word) and ("-" in node.word or as_tag.islower()):
                     names[tag] = self.spelling.of(node.word)
-                elif tag not in names:
-                    names[tag] = self.spelling.of_tag(tag)
+                else:
+                    names.setdefault(tag, as_tag)
+                if _is_named_after(node, tag):
+                    self._folder_names.setdefault(node.word, names[tag])
         return names
 
     def _is_home(self, node: Node, tag: str) -> bool:
@@ -192,7 +199,7 @@ class Atlas:
 def _is_step(node: Node, parent: Node) -> bool:
     """The node is only a step on the way to several subjects, as in `python/acme`."""
     folders = sum(child.is_folder for child in node.children.values())
-    return folders >= 4 and node.weight >= _ONLY_CHILD * parent.weight
+    return parent.word == "python" and folders >= 4 and node.weight >= _ONLY_CHILD * parent.weight
 
 
 def _covers(node: Node, tag: str) -> bool:

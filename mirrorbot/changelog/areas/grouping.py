@@ -6,7 +6,8 @@ from functools import cache
 from mirrorbot.changelog.areas.activity import Activity, Work
 from mirrorbot.changelog.areas.atlas import Atlas, Region, Spot
 from mirrorbot.changelog.areas.balance import Members, balance
-from mirrorbot.changelog.areas.layout import MOST_FILES, Locations, deciding, spread
+from mirrorbot.changelog.areas.entries import place_entries
+from mirrorbot.changelog.areas.layout import Locations, deciding, spread
 from mirrorbot.changelog.areas.matching import aliases_of
 from mirrorbot.changelog.areas.names import Spelling, fit, fold, tag_keys
 from mirrorbot.changelog.areas.overrides import Overrides
@@ -16,7 +17,7 @@ from mirrorbot.changelog.model import OTHER_AREA, Area, Change, ChangelogOptions
 SAMPLE_COMMITS = 1500
 """A shorter range should be topped up to this many commits with the ones before it."""
 _LARGEST_SAMPLE = 3000
-_MOST_BATCH_FILES = 200
+_MOST_BATCH_FILES = 600
 
 
 def group_into_areas(
@@ -52,22 +53,23 @@ def group_into_areas(
     for name in options.areas:
         atlas.region(name).name = fit(name)
 
-    def place(change: Change) -> Spot:
-        if options.areas:
-            files = {path: locations[path] for path in spread(change.paths, MOST_FILES)}
-            if name := overrides.area_for(change.tags, files):
-                return Spot(atlas.region(name), above=(name,))
-        tags = tag_keys(change.tags) if change.tags else ()
-        if change.paths:
-            return placer.by_files(tags, locations.of(change.paths))
-        paths = next((batch_paths[c] for c in change.commits if c in batch_paths), ())
-        batch = locations.of(paths, _MOST_BATCH_FILES)
-        return placer.by_words(tags, f"{change.title}\n{change.body}", batch)
+    placed: Members = []
+    batches: dict[str, list[Change]] = {}
+    for change in changes:
+        if options.areas and (chosen := overrides.area_for(change, locations)):
+            placed.append((change, Spot(atlas.region(chosen), above=(chosen,))))
+        elif change.paths:
+            tags = tag_keys(change.tags) if change.tags else ()
+            placed.append((change, placer.by_files(tags, locations.of(change.paths))))
+        else:
+            batches.setdefault(change.commits[0], []).append(change)
+    for commit, entries in batches.items():
+        files = locations.of(batch_paths.get(commit, ()), _MOST_BATCH_FILES)
+        placed += zip(entries, place_entries(entries, files, atlas, placer), strict=True)
 
     groups: dict[Region, Members] = {}
-    for change in changes:
-        spot = place(change)
-        groups.setdefault(spot.region, []).append((change, spot))
+    for member in placed:
+        groups.setdefault(member[1].region, []).append(member)
     balance(groups, atlas, pinned=muted | {fold(fit(name)) for name in options.areas})
     return _as_areas(changes, groups, muted)
 

@@ -13,7 +13,7 @@ def word_set(text: str) -> frozenset[str]:
 
 
 _PUNCTUATION = re.compile(r"[^\w+#]|_")
-_LONGEST_ACRONYM = 5
+_LONGEST_ACRONYM = 4
 _ACRONYM = re.compile(r"[b-df-hj-np-tv-xz]+|[a-z]pu|io|ui|api|cli")
 _NESTING = re.compile(r"[:/,|]")
 _NOT_A_NAME = re.compile(r"[\W\d]*|v\d.*|[A-Z]+-\d+|#\d+|(\S+\s+){3}.*")
@@ -107,12 +107,15 @@ class Spelling:
 
     def _with_capitals(self, key: str) -> str | None:
         written = self._tags.get(key, Counter()) + self._capitals.get(key, Counter())
-        special = Counter({form: n for form, n in written.items() if form[1:] != form[1:].lower()})
+        mixed = Counter({f: n for f, n in written.items() if f[1:] != f[1:].lower()})
+        capitals = mixed.pop(key.upper(), 0)
+        plain = self._text.count(f" {key} ")
         # People often type `webgl` for WebGL, but seldom `CORE` for core.
-        if not special or special.total() * 4 < self._text.count(f" {key} "):
-            return None
-        form = _commonest(special)
-        return None if form.isupper() and len(key) > _LONGEST_ACRONYM else form
+        if mixed and mixed.total() * 10 >= plain + capitals:
+            return _commonest(mixed)
+        if capitals >= max(2, plain / 2) and len(key) <= _LONGEST_ACRONYM:
+            return key.upper()
+        return None
 
 
 def _commonest(forms: Counter[str]) -> str:

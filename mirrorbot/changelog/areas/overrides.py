@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
-from mirrorbot.changelog.areas.layout import Location, deciding
+from mirrorbot.changelog.areas.layout import MOST_FILES, Locations, deciding, spread
 from mirrorbot.changelog.areas.names import fold, nested_keys
-from mirrorbot.changelog.model import AreaOverride
+from mirrorbot.changelog.model import AreaOverride, Change
 
 
 class Overrides:
@@ -13,18 +13,16 @@ class Overrides:
         self._tags = {name: {fold(tag) for tag in rule.tags} for name, rule in rules.items()}
         self._paths = {name: _matcher(rule.paths) for name, rule in rules.items() if rule.paths}
 
-    def area_for(self, tags: Sequence[str], files: Mapping[str, Location]) -> str | None:
+    def area_for(self, change: Change, locations: Locations) -> str | None:
         """The first rule with one of the tags, or else with at least half of the deciding files."""
-        keys = {key for tag in tags for key in nested_keys(tag)}
+        keys = {key for tag in change.tags for key in nested_keys(tag)}
         for name, wanted in self._tags.items():
             if keys & wanted:
                 return name
-        if not files:
-            return None
-        decisive = set(deciding(list(files.values())))
-        paths = [path for path, location in files.items() if location in decisive]
+        decisive = set(deciding(locations.of(change.paths)))
+        paths = [path for path in spread(change.paths, MOST_FILES) if locations[path] in decisive]
         for name, matches in self._paths.items():
-            if sum(map(matches, paths)) * 2 >= len(paths):
+            if paths and sum(map(matches, paths)) * 2 >= len(paths):
                 return name
         return None
 

@@ -1,6 +1,5 @@
 """Giving one change its spot in the atlas."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,11 +7,9 @@ from functools import cached_property
 from mirrorbot.changelog.areas.activity import Work
 from mirrorbot.changelog.areas.atlas import Atlas, Region, Spot
 from mirrorbot.changelog.areas.layout import CODE, Location, deciding
-from mirrorbot.changelog.areas.names import GENERIC_WORDS, fold
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+\d*")
-_NAME = re.compile(r"\w+(?:\.\w+)*")
-_LONGEST_TEXT = 600
+# With less history than this, a tag that has not been seen may well be an area.
+_ENOUGH_TO_KNOW_TAGS = 100
 
 
 class Placer:
@@ -30,34 +27,26 @@ class Placer:
             spots = map(self._atlas.spot, locations)
             if tagged := [spot for spot in spots if not spot.region.tags.isdisjoint(tags)]:
                 return _likeliest(tagged)
-            if decisive[0].role != CODE and (spot := self._named_area(tags)):
+            if decisive[0].role != CODE and (spot := self.named(tags)):
                 return spot
         if len(decisive) == 1:
             return self._atlas.spot(decisive[0])
         return _likeliest(list(map(self._atlas.spot, decisive)))
 
-    def by_words(self, tags: Sequence[str], text: str, batch: list[Location]) -> Spot:
-        """Place a change with no files of its own; `batch` holds those of the commit it came in."""
+    def by_tags(self, tags: Sequence[str]) -> Spot | None:
+        """For a change with no files: the area that a tag names, or the one it usually goes to."""
         tags = [tag for tag in tags if not self._atlas.is_project(tag)]
-        if spot := self._named_area(tags):
+        if spot := self.named(tags):
             return spot
         for tag in reversed(tags):
             if region := self._usual_regions.get(tag):
                 return Spot(region)
-        text = text[:_LONGEST_TEXT]
-        if spot := self._mentioned_file(text, batch) or self._mentioned_area(text):
-            return spot
-        if tags:
+        if tags and len(self._work) < _ENOUGH_TO_KNOW_TAGS:
             return Spot(self._atlas.region(self._atlas.spelling.of_tag(tags[0])))
-        spots = [self._atlas.spot(location) for location in deciding(batch)]
-        if spots:
-            likeliest = _likeliest(spots)
-            if sum(spot.region is likeliest.region for spot in spots) * 2 >= len(spots):
-                return likeliest
-        return Spot(self._atlas.other)
+        return None
 
-    def _named_area(self, tags: Sequence[str]) -> Spot | None:
-        return next((Spot(self._named[tag]) for tag in tags if tag in self._named), None)
+    def named(self, keys: Sequence[str]) -> Spot | None:
+        return next((Spot(self._named[key]) for key in keys if key in self._named), None)
 
     @cached_property
     def _usual_regions(self) -> dict[str, Region]:
@@ -67,26 +56,6 @@ class Placer:
             for tag in tags:
                 seen[tag][self.by_files(tags, locations).region] += 1
         return {tag: regions.most_common(1)[0][0] for tag, regions in seen.items()}
-
-    def _mentioned_file(self, text: str, batch: list[Location]) -> Spot | None:
-        words = _words(text)
-        best, best_score = None, 0.0
-        for location in batch:
-            spot = self._atlas.spot(location)
-            stem = _words(location.stem)
-            score = len(stem & words) ** 2 / len(stem) if stem else 0.0
-            score += len(_words(spot.region.name) & words)
-            if score > best_score:
-                best, best_score = spot, score
-        return best if best_score >= 0.5 else None
-
-    def _mentioned_area(self, text: str) -> Spot | None:
-        names = map(fold, _NAME.findall(text.partition("\n")[0]))
-        return self._named_area([name for name in names if name not in GENERIC_WORDS])
-
-
-def _words(text: str) -> set[str]:
-    return {word.lower().removesuffix("s") for word in _WORD.findall(text) if len(word) > 2}
 
 
 def _likeliest(spots: list[Spot]) -> Spot:

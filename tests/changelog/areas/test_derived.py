@@ -17,6 +17,7 @@ from tests.support.areas import ACME, areas_of, change, habit
         (["acme/compiler/jit/service/new.cc"], [], "JIT"),
         (["acme/compiler/jit/service/gpu/new.cc"], ["NFC"], "JIT"),
         (["acme/python/data/util/new.py"], [], "acme.data"),
+        (["acme/contrib/data/new.py"], [], "acme.data"),
         (["acme/core/kernels/dataset_op.h"], [], "acme.data"),
         (["acme/core/kernels/matmul.cc"], [], "core/kernels"),
         (["acme/core/kernels/matmul.cc"], ["JIT"], "core/kernels"),
@@ -145,7 +146,7 @@ def test_a_package_keeps_its_name_however_often_it_is_tagged(tagged):
     assert areas_of(changes, earlier) == ["acme-parser", "acme-parser"]
 
 
-def test_batch_entries_go_by_tag_then_by_the_files_they_mention():
+def test_batch_entries_go_by_tag_then_mention_then_by_what_is_left():
     batch = ["acme/core/planner/cost_model.cc", "acme/contrib/tpu/infeed.py", "acme/java/A.java"]
     entries = [
         change(tags=["AC:JIT"]),
@@ -155,12 +156,16 @@ def test_batch_entries_go_by_tag_then_by_the_files_they_mention():
         change(title="Retry the infeed"),
         change(title="Fix a typo"),
     ]
-    expected = ["JIT", "acme.data", "JIT", "Planner", "TPU", "Other"]
+    expected = ["JIT", "acme.data", "JIT", "Planner", "TPU", "Java"]
     assert areas_of(entries, ACME, {"c0": batch}) == expected
 
 
 def test_a_batch_entry_stays_with_a_batch_that_touches_one_area():
     assert areas_of([change()], ACME, {"c0": ["acme/contrib/tpu/a.py", "BUILD"]}) == ["TPU"]
+
+
+def test_a_vague_entry_of_a_wide_batch_is_not_guessed_at():
+    assert areas_of([change()], ACME, {"c0": [f"acme/top{n}/a.cc" for n in range(9)]}) == ["Other"]
 
 
 def test_with_no_history_a_batch_entry_has_its_tag_for_an_area():
