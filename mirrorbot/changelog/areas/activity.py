@@ -8,6 +8,10 @@ from typing import NamedTuple
 from mirrorbot.changelog.areas.layout import CODE, Folder, Location
 from mirrorbot.changelog.areas.names import GENERIC_WORDS, fold
 
+_MOST = 0.5
+_NEARLY_ALL = 0.85
+_LATEST = 150
+
 
 class Activity(NamedTuple):
     """What one commit shows about a project's habits."""
@@ -51,6 +55,11 @@ class Node:
 
 def find_root(work: Sequence[Work]) -> tuple[str, ...]:
     """The folders that hold the whole project, such as `acme` in `src/acme/billing`."""
+    # When the code has just moved into such a folder, only the latest work shows it.
+    return _root_of(work, _MOST) or _root_of(work[:_LATEST], _NEARLY_ALL)
+
+
+def _root_of(work: Sequence[Work], least_share: float) -> tuple[str, ...]:
     routes: Counter[tuple[str, ...]] = Counter(
         () if location.folder.in_workspace else location.folder.route
         for _, locations in work
@@ -58,7 +67,7 @@ def find_root(work: Sequence[Work]) -> tuple[str, ...]:
         if location.role == CODE
     )
     root: tuple[str, ...] = ()
-    while word := _dominant_folder(routes, 0.85 if root else 0.5):
+    while word := _dominant_folder(routes, _NEARLY_ALL if root else least_share):
         if sum(fold(word) in tags for tags, _ in work) * 4 > len(work):
             break  # people tag an area, not the whole project
         root += (word,)
@@ -82,7 +91,7 @@ def _dominant_folder(routes: Counter[tuple[str, ...]], least_share: float) -> st
         return None  # one of several packages, however busy
     subfolders = {route[1] for route in routes if len(route) > 1 and route[0] == word}
     wide = share >= least_share and len(subfolders) >= 4
-    return word if wide or (share >= 0.85 and (len(subfolders) > 1 or count >= 8)) else None
+    return word if wide or (share >= _NEARLY_ALL and (len(subfolders) > 1 or count >= 8)) else None
 
 
 def below(root: tuple[str, ...], route: tuple[str, ...]) -> tuple[str, ...]:

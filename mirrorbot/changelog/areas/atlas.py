@@ -56,7 +56,7 @@ class Atlas:
         self.spelling = spelling
         self.regions: dict[str, Region] = {}
         self.other = self.region(OTHER_AREA)
-        self._wanted = wanted
+        self._wanted = set(wanted) - GENERIC_WORDS
         self._root = find_root(work)
         self._top = weigh(work, self._root)
         in_folders = sum(node.weight for node in self._top.children.values() if node.is_folder)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 from mirrorbot.changelog.areas.atlas import Atlas, Region, Spot
 from mirrorbot.changelog.areas.layout import CODE, Location
@@ -27,11 +28,11 @@ def place_entries(
     spots = []
     for entry in entries:
         text = " ".join([*entry.tags, entry.title, entry.body[:_LONGEST_TEXT]])
-        names = [
-            name for name in map(fold, _NAME.findall(entry.title)) if name not in GENERIC_WORDS
-        ]
         spots.append(
-            placer.by_tags(tag_keys(entry.tags)) or batch.mentioned(text) or placer.named(names)
+            placer.by_tags(tag_keys(entry.tags))
+            or placer.named(_folders_in(entry.title))
+            or batch.mentioned(text)
+            or placer.named(_names_in(entry.title))
         )
     left_over = batch.left_over({spot.region for spot in spots if spot}) or Spot(atlas.other)
     return [spot or left_over for spot in spots]
@@ -70,6 +71,18 @@ class _Batch:
             if size * _MOST_CANDIDATES >= sizes.total():
                 return self._spots[region]
         return None
+
+
+def _folders_in(title: str) -> list[str]:
+    """`acme/core/ops/add.cc` may mean the area `core/ops`."""
+    paths = (word.split("/") for word in title.split() if "/" in word)
+    return [
+        fold(outer + inner) for path in paths for outer, inner in pairwise(path) if outer and inner
+    ]
+
+
+def _names_in(title: str) -> list[str]:
+    return [name for name in map(fold, _NAME.findall(title)) if name not in GENERIC_WORDS]
 
 
 def _words(text: str) -> set[str]:

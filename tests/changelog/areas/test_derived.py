@@ -164,6 +164,20 @@ def test_a_batch_entry_stays_with_a_batch_that_touches_one_area():
     assert areas_of([change()], ACME, {"c0": ["acme/contrib/tpu/a.py", "BUILD"]}) == ["TPU"]
 
 
+def test_a_batch_entry_that_names_a_folder_goes_there():
+    entry = change(title="Reformat the rules in acme/core/kernels.")
+    assert areas_of([entry], ACME, {"c0": ["acme/core/planner/rule.cc"]}) == ["core/kernels"]
+
+
+def test_code_that_has_just_moved_under_one_folder_keeps_its_areas():
+    folders = ["plugins/graph", "plugins/audio", "backend", "storage"]
+    earlier = [
+        *(each for folder in folders for each in habit(50, f"acme/{folder}/a.py")),
+        *(each for folder in folders for each in habit(200, f"{folder}/a.py")),
+    ]
+    assert areas_of([change("acme/plugins/graph/a.py")], earlier) == ["Graph"]
+
+
 def test_a_vague_entry_of_a_wide_batch_is_not_guessed_at():
     assert areas_of([change()], ACME, {"c0": [f"acme/top{n}/a.cc" for n in range(9)]}) == ["Other"]
 
