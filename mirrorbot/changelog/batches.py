@@ -11,7 +11,7 @@ _AUTHORED_HEADER = re.compile(
     r"^ *+(?P<id>[0-9a-f]{40}|\d{5,12}) ++by (?P<author>[^<\n]{1,100}?)(?: ?<[^<>\n]*+>)?: *+$",
     re.MULTILINE,
 )
-_NUMBERED_HEADER = re.compile(r"^Change (?P<id>\d{5,12}) *+(?=\n\t)", re.MULTILINE)
+_NUMBERED_HEADER = re.compile(r"^Change(?: (?P<id>\d{5,12})|:) *+(?=\n\t)", re.MULTILINE)
 _LISTED_ENTRY = re.compile(
     r"^ *+- (?P<id>[0-9a-f]{40}) (?P<text>.{0,300}) by (?P<author>[^<\n]{1,100}) <[^<>\n]*+> *+$",
     re.MULTILINE,

@@ -4,20 +4,35 @@ import re
 from typing import Literal, NamedTuple
 
 _OPENING = re.compile(
-    r"(?:\[[^\]]{0,40}\][ :]*+)*?\[?(?:automated (?:g4 )?|partial(?:ly)? |temporar(?:y|ily) )?"
+    r"(?:\[[^\]]{0,40}\][ :]*+){0,4}?\[?(?:automated (?:g4 )?|partial(?:ly)? |temporar(?:y|ily) )?"
     r"(?:(?P<undo>revert(?:s|ed|ing)?|roll(?:s|ed|ing)?[ -]?back|undo)"
-    r"|re-?(?:land|apply|submit)(?:ing)?|roll(?:ing)?[ -]?forward)\b\]?(?: of\b)?[ :]*+",
+    r"|re-?(?:land|apply|submit)(?:ing)?|roll(?:ing)?[ -]?forward)\b"
+    r"(?: of\b)?(?P<separator>[\]:]*+) *+",
     re.IGNORECASE,
 )
 _MARKER = re.compile(
-    r"^(?:\[[^\]\n]{0,40}\] ?)*+[ \t]*+(?:"
+    r"^(?:\[[^\]\n]{0,40}\] ?)*+(?:"
     r"(?:Automated (?:g4 )?rollback of|Reverts) (?:changelist|change) (?P<id>\d++)"
-    r"|(?:Automated (?:g4 )?rollback of commit|This reverts commit|Reverts)\s(?P<commit>[0-9a-f]{7,64})\b"
+    r"|(?:Automated (?:g4 )?rollback of commit|This reverts commit|Reverts)\s"
+    r"(?P<commit>[0-9a-f]{7,64})\b"
     r"|Reverts [\w.-]++/[\w.-]++#(?P<pull_request>\d{1,9})"
     r")(?P<rest>.*+)",
     re.MULTILINE,
 )
-_ONLY_IN_PART = re.compile(r"\bpartial|\bparts? of\b|\bin part\b", re.IGNORECASE)
+_NAMED_ALONE = re.compile(
+    r"(?:(?:cl[ /]|changelist |change )(?P<id>\d{5,})|(?:commit )?(?P<commit>[0-9a-f]{7,64})"
+    r"|(?:PR )?#(?P<pull_request>\d{1,9}))\.?",
+    re.IGNORECASE,
+)
+_REVERT_BUTTON_BRANCH = re.compile(r"revert-(\d{1,9})-")
+_OWN_NUMBER = re.compile(r" \(#\d++\)$")
+_ONLY_IN_PART = re.compile(r"\bpartial(?:ly)?\b|\bparts? of\b|\bin part\b", re.IGNORECASE)
+_PARTIAL_ROLLBACK = re.compile(r"\bpartial(?:ly)? (?:revert|roll|undo)", re.IGNORECASE)
+_ANOTHER_TRY = re.compile(
+    r"\b(?:re-?(?:land|apply|submit|attempt)|roll(?:ing)?[ -]?forward|(?:take|try|attempt) #?[2-9]"
+    r"|(?:second|third|2nd|3rd) (?:try|attempt))",
+    re.IGNORECASE,
+)
 _SQUASHED_COMMIT = re.compile(r"^\* ", re.MULTILINE)
 
 
@@ -34,41 +49,60 @@ class Claim(NamedTuple):
     references: tuple[Reference, ...] = ()
     quoted: str | None = None
     """The target's subject."""
+    by_tool: bool = False
+    """Written in a tool's own form, so it holds even when the target cannot be found."""
 
 
-def read_claim(subject: str, text: str, *, squashed: bool) -> Claim | None:
+def read_claim(
+    subject: str, text: str, *, squashed: bool = False, branch: str = ""
+) -> Claim | None:
     opening = _OPENING.match(subject)
     if not opening and "everts" not in text and "rollback of" not in text:
         return None
     if squashed and not opening and (bullet := _SQUASHED_COMMIT.search(text)):
         text = text[: bullet.start()]  # The rest tells how the pull request was made.
     markers = list(_MARKER.finditer(text))
-    quoted = _quoted(subject[opening.end() :]) if opening else None
+    references = tuple(dict.fromkeys(map(_reference, markers)))
+    claim = _from_subject(opening, text) if opening else None
+    if not references and not (claim and claim.undoes):
+        return claim
+    quoted = claim.quoted if claim and claim.undoes else None
     own_words = subject.replace(quoted, "") if quoted else subject
-    if any(_ONLY_IN_PART.search(words) for words in [own_words, *(m["rest"] for m in markers)]):
-        return Claim(undoes=True) if markers or (opening and opening["undo"]) else None
-    if markers:
-        references = tuple(dict.fromkeys(map(_reference, markers)))
-        return Claim(True, references, quoted if opening and opening["undo"] else None)
-    if not opening:
-        return None
-    if opening["undo"]:
-        return Claim(undoes=True, quoted=quoted)
-    return Claim(undoes=False, quoted=quoted or subject[opening.end() :])
+    in_part = _ONLY_IN_PART if claim and claim.undoes else _PARTIAL_ROLLBACK
+    if in_part.search(own_words) or any(_ONLY_IN_PART.search(m["rest"]) for m in markers):
+        return Claim(undoes=True)
+    if button := _REVERT_BUTTON_BRANCH.match(branch):
+        references += (Reference("pull_request", button[1]),)
+    return Claim(True, references, quoted, by_tool=True) if references else claim
 
 
 def is_only_a_marker(title: str) -> bool:
     return bool(_MARKER.match(title))
 
 
+def says_another_try(subject: str) -> bool:
+    opening = _OPENING.match(subject)
+    return not (opening and opening["undo"]) and bool(_ANOTHER_TRY.search(subject))
+
+
+def _from_subject(opening: re.Match[str], text: str) -> Claim:
+    undoes = bool(opening["undo"])
+    words = _OWN_NUMBER.sub("", opening.string[opening.end() :])
+    if words.startswith('"'):
+        # A long title loses its closing quote to the line's end.
+        quoted, _, after = (words if '"' in words[1:] else words + '"')[1:].rpartition('"')
+        return Claim(undoes, quoted=quoted or None, by_tool=not after.strip(". "))
+    if named := _NAMED_ALONE.fullmatch(words):
+        return Claim(undoes, references=(_reference(named),))
+    if opening["separator"] or not undoes:
+        next_line = text.partition("\n")[2].lstrip().partition("\n")[0]
+        return Claim(undoes, quoted=words or next_line or None)
+    return Claim(undoes)
+
+
 def _reference(marker: re.Match[str]) -> Reference:
     if marker["id"]:
         return Reference("id", marker["id"])
     if marker["commit"]:
-        return Reference("commit", marker["commit"])
+        return Reference("commit", marker["commit"].lower())
     return Reference("pull_request", marker["pull_request"])
-
-
-def _quoted(words: str) -> str | None:
-    end = words.rfind('"')
-    return words[1:end] if words.startswith('"') and end > 1 else None

@@ -61,6 +61,8 @@ class DraftReader:
         elif pull_request := read_merged(text) or read_imported(stripped, self.trailers):
             author = pull_request.author or commit.author
             drafts = [_draft(stripped._replace(text=pull_request.text), author, pull_request)]
+            if pull_request.is_foreign_to(commit.files):
+                drafts[0].change.pull_request = None
         elif entries := split_batch(message, len(stripped.origin_ids), self.trailers):
             drafts = [self._entry(entry) for entry in entries]
         else:
@@ -95,7 +97,8 @@ def _draft(message: Stripped, author: str, pull_request: PullRequest | None = No
     change, subject = read_change(message.text)
     change.origin_ids = message.origin_ids
     change.author = _credit(message.notes.get("ORIGINAL_AUTHOR") or author)
-    claim = read_claim(subject, message.text, squashed=change.pull_request is not None)
+    branch = pull_request.branch if pull_request else ""
+    claim = read_claim(subject, message.text, squashed=bool(change.pull_request), branch=branch)
     if pull_request:
         change.pull_request = pull_request.number
         change.pull_request_url = pull_request.url

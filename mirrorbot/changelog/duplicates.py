@@ -34,8 +34,11 @@ def is_same_work(one: Draft, other: Draft) -> bool:
     """Whether two drafts that share an id can be shown as one without losing a title."""
     if one.change.described_by_paths or other.change.described_by_paths:
         return True
-    if comparable(one.change.title) == comparable(other.change.title):
+    short, long = sorted((comparable(one.change.title), comparable(other.change.title)), key=len)
+    if short == long:
         return True
+    if long.endswith(f": {short}") and one.files.keys() == other.files.keys():
+        return True  # "Cherry-pick request: TITLE"
     return _quotes(one, other) or _quotes(other, one)
 
 

@@ -40,9 +40,8 @@ def _describe(draft: Draft) -> str:
 
 
 def _place(paths: list[str]) -> str:
-    if shared := commonpath(paths):
-        if "/" in shared or all(dirname(path) == shared for path in paths):
-            return _tail(shared)
+    if "/" in (shared := commonpath(paths)):
+        return _tail(shared)
     folders = Counter(map(dirname, paths))
     busiest = _tail(folders.most_common(1)[0][0]) or "the top folder"
     others = len(folders) - 1

@@ -13,6 +13,7 @@ _LONG_LIVED_BRANCH = re.compile(r"dev|develop|development|next|staging|release.*
 # A pull request from a long-lived branch with more commits than this is a release, not a change.
 _MOST_COMMITS_OF_A_TOPIC = 10
 _LONGEST_JOINED_BODY = 20_000
+_JOINS_BRANCHES = re.compile(r"merg(?:e|ing) .*\b(?:branch|master|main)\b", re.IGNORECASE)
 
 
 @dataclass
@@ -38,6 +39,8 @@ class _Branch:
 
 def join_pull_requests(commits: Mapping[str, Commit], drafts: Mapping[str, list[Draft]]) -> Merged:
     branches = [_Branch()]
+    claims = [own[0].claim for own in drafts.values()]
+    reverted = {reference.value for claim in claims if claim for reference in claim.references}
     for position, (commit, finished) in enumerate(_walk(commits)):
         if not finished:
             branches.append(_Branch())
@@ -50,6 +53,9 @@ def join_pull_requests(commits: Mapping[str, Commit], drafts: Mapping[str, list[
         branch = branches[-1]
         if brought and not first.in_batch:
             _merge(first, brought, commits)
+            if commit.sha in reverted and first in brought.merges:
+                for carried in brought.loose + brought.settled:
+                    carried.whole_commits.append(commit.sha)
         elif first.in_batch or first.change.origin_ids or first.change.pull_request:
             branch.settled += own
         else:
@@ -115,6 +121,8 @@ def _is_pull_request(merge: Draft) -> bool:
 
 def _is_release(merge: Draft, brought: _Branch) -> bool:
     branch = merge.pull_request.branch if merge.pull_request else ""
+    if len(brought.loose) > 1 and _JOINS_BRANCHES.match(merge.change.title):
+        return True
     is_large = len(brought.loose) > _MOST_COMMITS_OF_A_TOPIC
     return is_large and bool(_LONG_LIVED_BRANCH.fullmatch(branch))
 
@@ -123,12 +131,13 @@ def _rollbacks_of_other_work(parts: list[Draft], commits: Mapping[str, Commit]) 
     if len(parts) == 1:
         return parts if parts[0].claim else []
     own = {part.change.commits[0] for part in parts}
-    claims = [(part, part.claim) for part in parts if part.claim and part.claim.references]
+    claims = [(part, part.claim) for part in parts if part.claim and part.claim.by_tool]
     only_rollbacks = len(claims) == len(parts)
     return [
         part
         for part, claim in claims
-        if all(
+        if claim.references
+        and all(
             r.value not in own and (only_rollbacks or r.value in commits) for r in claim.references
         )
     ]
@@ -138,7 +147,9 @@ def _joint_claim(merge: Draft, rollbacks: list[Draft]) -> Claim | None:
     claims = [draft.claim for draft in [*rollbacks, merge] if draft.claim]
     references = tuple(dict.fromkeys(r for claim in claims for r in claim.references))
     quoted = next((claim.quoted for claim in claims if claim.quoted and claim.undoes), None)
-    return Claim(True, references, quoted) if references or quoted else claims[-1]
+    if not references and not quoted:
+        return claims[-1]
+    return Claim(True, references, quoted, by_tool=any(claim.by_tool for claim in claims))
 
 
 def _describe(merge: Draft, parts: list[Draft]) -> None:
@@ -146,9 +157,12 @@ def _describe(merge: Draft, parts: list[Draft]) -> None:
     change = merge.change
     lead = next((part for part in parts if not part.change.described_by_paths), parts[0])
     cut_short = change.title.endswith("…") and lead.change.title.startswith(change.title[:-1])
-    if change.described_by_paths or cut_short:
+    # A commit with an origin id was titled at its source, whatever its cherry-pick is called.
+    was_picked = lead.change.origin_ids and not lead.change.described_by_paths
+    if change.described_by_paths or cut_short or was_picked:
         merge.subject, change.title = lead.subject, lead.change.title
         change.described_by_paths, change.kind = lead.change.described_by_paths, lead.change.kind
+        change.tags = lead.change.tags
     elif change.kind == "change" and len(parts) == 1:
         change.kind = lead.change.kind
     change.tags = change.tags or lead.change.tags

@@ -63,6 +63,7 @@ def read_changelog(
 
     age = {sha: index for index, sha in enumerate(commits)}
     drafts = sorted(paired.drafts, key=lambda draft: age[draft.change.commits[0]])
+    copies |= _stories_of_copies(drafts, copies)
     already_there = [draft for draft in drafts if draft in copies]
     drafts, folded = fold_series([d for d in drafts if d not in copies], merged.carriers)
     if already_there:
@@ -95,6 +96,19 @@ def _mark_undone_content(paired: Paired, fork: Fork | None, copies: set[Draft]) 
         else:
             had_it = original in copies or not in_fork.isdisjoint(original.whole_commits)
             change.undoes_fork_content = had_it
+
+
+def _stories_of_copies(drafts: list[Draft], copies: set[Draft]) -> set[Draft]:
+    """The rollbacks and relands of which the fork has every step."""
+    ids = {origin_id for copy in copies for origin_id in copy.change.origin_ids}
+    commits = {sha for copy in copies for sha in copy.change.commits}
+    return {
+        draft
+        for draft in drafts
+        if draft.change.status != "landed"
+        and commits.issuperset(draft.change.commits)
+        and ids.issuperset(draft.change.origin_ids)
+    }
 
 
 def _activity(history: History, tips: list[str], limit: int, reader: DraftReader) -> list[Activity]:

@@ -1,6 +1,7 @@
 """Recognises the messages that forges and Copybara write for a pull request."""
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from mirrorbot.changelog.batches import authored_entries
@@ -16,13 +17,14 @@ _MERGE_HEADINGS = (
     # Azure DevOps
     r"Merged PR (?P<number>\d{1,9}): (?P<title>.*+)",
     # GitLab
-    r"Merge branch '(?P<branch>\S{1,200})' into '.*+(?=(?s:.*)\nSee merge request \S*!(?P<number>\d{1,9}))",
+    r"Merge branch '(?P<branch>\S{1,200})' into '.*+"
+    r"(?=(?s:.*)\nSee merge request \S*!(?P<number>\d{1,9}))",
     # bors
     r"(?:Auto|Rollup) merge of #(?P<number>\d{1,9}) - [^\s:]*+:(?P<branch>[^\s,]*+).*+",
 )
 _IMPORT_HEADING = re.compile(r"PR #(\d{1,9}): *+")
-_IMPORTED_FROM = re.compile(r"^Imported from GitHub PR (\S++).*+", re.MULTILINE)
-_PULL_REQUEST_URL = re.compile(r"https://[\w.\-:]++/[\w.\-]++/[\w.\-]++/pull/(\d{1,9})")
+_IMPORTED_FROM = re.compile(r"^Imported from GitHub PR:? (\S++).*+", re.MULTILINE)
+_PULL_REQUEST_URL = re.compile(r"https://[\w.\-:]++/[\w.\-]++/([\w.\-]++)/pull/(\d{1,9})")
 _QUOTED_COMMITS = "Copybara import of the project:"
 
 
@@ -34,6 +36,14 @@ class PullRequest(NamedTuple):
     url: str | None = None
     author: str | None = None
     source_commits: tuple[str, ...] = ()
+    named_project: str = ""
+    """The project in its address, when nothing else shows that it was opened in this one."""
+
+    def is_foreign_to(self, paths: Collection[str]) -> bool:
+        """Whether its number may be another project's, whose changes were copied here."""
+        if not self.named_project or not paths:
+            return False
+        return not any(path.startswith(self.named_project) for path in paths)
 
 
 def read_merged(text: str) -> PullRequest | None:
@@ -60,7 +70,7 @@ def read_imported(message: Stripped, trailers: Trailers) -> PullRequest | None:
         number, text = int(heading[1]), text[heading.end() :]
     source = _IMPORTED_FROM.search(text)
     if url := _PULL_REQUEST_URL.match(source[1] if source else review):
-        number = int(url[1])
+        number = int(url[2])
     text = _IMPORTED_FROM.sub("", text).strip()
     if entries and not text:
         text = trailers.strip(entries[0].text).text
@@ -69,6 +79,7 @@ def read_imported(message: Stripped, trailers: Trailers) -> PullRequest | None:
         text,
         number,
         url=url[0] if url else None,
+        named_project=url[1] if url and not review else "",
         author=entries[0].author if entries else None,
         source_commits=tuple(dict.fromkeys(c for c in commits if re.fullmatch("[0-9a-f]{40}", c))),
     )

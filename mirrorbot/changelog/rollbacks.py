@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
-from mirrorbot.changelog.claims import Claim, is_only_a_marker, read_claim
+from mirrorbot.changelog.claims import Claim, is_only_a_marker, read_claim, says_another_try
 from mirrorbot.changelog.drafts import Draft
 from mirrorbot.changelog.model import Status
 from mirrorbot.changelog.targets import Targets, Unclear
@@ -93,7 +93,10 @@ class _Chains:
                 by, value = claim.references[0]
                 change, subject = read_change(_NAME_OF_REFERENCE[by].format(value))
                 change.tags, subject = rollback.change.tags, ""
-            self._unseen[key] = Draft(change, subject, read_claim(subject, "", squashed=False))
+            inner = read_claim(subject, "")
+            if not claim.quoted and says_another_try(rollback.subject):
+                inner = Claim(undoes=True, quoted=rollback.change.title, by_tool=True)
+            self._unseen[key] = Draft(change, subject, inner)
         return self._unseen[key]
 
 

@@ -46,7 +46,11 @@ class Targets:
                 found += self._named(rollback, reference)
         if not found and claim.quoted:
             found = self._titled(rollback, claim.quoted)
-        return list(dict.fromkeys(found))
+        if len(found) > 1 or not claim.by_tool:
+            found = [draft for draft in dict.fromkeys(found) if _could_undo(rollback, draft)]
+            if not found:
+                raise Unclear
+        return found
 
     def with_title(self, title: str) -> list[Draft]:
         return self._by_title.get(comparable(title), [])
@@ -55,7 +59,7 @@ class Targets:
         by, value = reference
         if by == "commit":
             return self._in_commit(value)
-        if candidates := self._earlier(rollback, self._by_reference.get(reference, [])):
+        if candidates := [d for d in self._by_reference.get(reference, ()) if d is not rollback]:
             return _only_one(rollback, candidates)
         if by == "id":
             return self._past.search(value, lambda draft: value in draft.change.origin_ids)

@@ -26,7 +26,6 @@ _KIND_OF_LABEL = _by_word(
     build="build ci deps",
     chore="chore dev misc process",
     internal="internal",
-    revert="revert rollback",
 )
 _KIND_OF_VERB = _by_word(
     feature="add adds added adding implement implements implemented introduce introduces support"
@@ -47,7 +46,12 @@ _NOT_AN_AREA = {
 }
 
 _CONVENTIONAL = re.compile(r"([A-Za-z]++)(?:\(([^()]{1,60})\))?(!)?:(?: ++|$)")
-_BRACKETED = re.compile(r"\[([^\[\]]{1,40})\](?![(])[ :\-]*+")
+# "[Rollback]" stays in the title, which would say the opposite without it.
+_TAG = re.compile(
+    r"\[(?!(?i:revert|roll ?back))([^\[\]]{1,40})\](?![(])[ :\-]*+"
+    r"|#(?!include|define|if|pragma|undef)([a-z][\w-]{1,20}+) ++"
+)
+_BREAKING_BANNER = re.compile(r"\W*+breaking(?: changes?)?\W*+", re.IGNORECASE)
 _AREA_PREFIX = re.compile(r"([A-Za-z_.](?:[\w./+\-]|::?(?=\w))*+(?:,? [\w./+\-]++){0,2}):(?: ++|$)")
 _PULL_REQUEST_SUFFIX = re.compile(r" ?\(#(\d{1,9})\)\.?$")
 _LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,2}[.)]) ++|[-=]{3}")
@@ -58,7 +62,8 @@ _SAYS_NOTHING = re.compile(
     r"(?: (?:build|code|testing|test|visibility|infrastructure))?"
     r"(?: (?:change|clean.?up|fix|fixe|refactor|refactoring|update)s?)?(?: only)?"
     r"|changes? for internal compatibility|no public description|automated code change"
-    r"|(?:n/a|none|no description|empty message)?",
+    r"|squashed commit of the following|(?:unspecified|empty|no) (?:message|description)"
+    r"|(?:n/a(?: \(internal[a-z ]*+\))?|none)?",
     re.IGNORECASE,
 )
 _RELEASE_NOTE = re.compile(
@@ -69,7 +74,7 @@ _KIND_LINE = re.compile(
     r"^(FEATURE|BUG|FIX|PERF|DOC|DEV|INTERNAL|MISC|PROCESS)(?=[ \t]*+$|:| [A-Z])", re.MULTILINE
 )
 _BREAKING_LINE = re.compile(
-    r"^BREAKING(?:[ -]CHANGES?)?(?=[ \t]*+$|:(?! *+(?i:none|no|n/a)\W*+$)| [A-Z][a-z])",
+    r"^BREAKING(?:[ -]CHANGES?)?+\b(?![: ]*+(?i:none|no|n/a)\.? *+$)",
     re.MULTILINE,
 )
 
@@ -81,13 +86,15 @@ def read_change(text: str) -> tuple[Change, str]:
         text = _take_release_note(change, text)
     subject, body = _split_subject(text or change.release_note or "")
     title = _take_labels(change, subject)
-    if body and subject and not title:
-        title, body = _split_subject(_LIST_ITEM.sub("", body, 1) if body[0] in "-*" else body)
+    if body and len(title) < 30 and _BREAKING_BANNER.fullmatch(title):
+        change.marked_breaking, title = True, ""
+    if body and not title:
+        title, body = _split_subject(body)
         subject = f"{subject} {title}"
     change.body = body[:_LONGEST_BODY]
     change.title = shorten(title)
     change.marked_breaking |= "BREAKING" in text and bool(_BREAKING_LINE.search(text))
-    if len(title) < 50 and _SAYS_NOTHING.fullmatch(title.strip(" .")):
+    if len(title) < 50 and _SAYS_NOTHING.fullmatch(title.strip(" .:")):
         change.described_by_paths = True
     if change.kind == "change":
         change.kind = _infer_kind(change)
@@ -118,7 +125,7 @@ def _take_release_note(change: Change, text: str) -> str:
 
 def _split_subject(text: str) -> tuple[str, str]:
     subject, _, rest = text.partition("\n")
-    subject = subject.rstrip()
+    subject = subject[2:].strip() if subject.startswith(("* ", "- ")) else subject.rstrip()
     first_line_end = len(subject)
     while rest and len(subject) < _LONGEST_TITLE:
         line, _, after = rest.partition("\n")
@@ -153,10 +160,12 @@ def _take_labels(change: Change, title: str) -> str:
     while "(#" in title[-14:] and (found := _PULL_REQUEST_SUFFIX.search(title)):
         change.pull_request = change.pull_request or int(found[1])
         title = title[: found.start()]
-    title = _take_brackets(change, title)
+    title = _take_tags(change, title)
     if ":" not in title[:80]:
         return title
     found = _CONVENTIONAL.match(title)
+    if found and found[1].lower() == "revert":
+        return title
     if found and ((kind := _KIND_OF_LABEL.get(found[1].lower())) or found[2] or found[3]):
         change.kind = kind or change.kind
         change.marked_breaking |= bool(found[3])
@@ -164,16 +173,18 @@ def _take_labels(change: Change, title: str) -> str:
         change.tags += [scope.strip() for scope in (found[2] or "").split(",") if scope.strip()]
     elif (found := _AREA_PREFIX.match(title)) and _names_an_area(found[1], bool(change.tags)):
         change.tags.append(found[1])
+        if " " in found[1]:
+            return title  # Several words may well be part of the sentence.
     else:
         return title
-    return _take_brackets(change, title[found.end() :])
+    return _take_tags(change, title[found.end() :])
 
 
-def _take_brackets(change: Change, title: str) -> str:
-    while title.startswith("[") and (found := _BRACKETED.match(title)):
-        if tag := found[1].strip():
+def _take_tags(change: Change, title: str) -> str:
+    while title.startswith(("[", "#")) and (found := _TAG.match(title)):
+        if tag := (found[1] or found[2]).strip():
             change.tags.append(tag)
-            change.marked_breaking |= tag.lower() in ("breaking", "breaking change")
+            change.marked_breaking |= bool(_BREAKING_BANNER.fullmatch(tag))
         title = title[found.end() :]
     return title
 
