@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from mirrorbot.errors import MirrorbotError, UsageError
+from mirrorbot.errors import MirrorbotError, NeedsPerson, UsageError
+from mirrorbot.redaction import redact
 
 # Each is a module here with a `command`, imported only when asked for, to keep start-up short.
 _COMMANDS = (
@@ -41,7 +42,14 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except MirrorbotError as error:
             click.echo(f"mirrorbot: {error}", err=True)
-            ctx.exit(2 if isinstance(error, UsageError) else 1)
+            ctx.exit(
+                2 if isinstance(error, UsageError) else 3 if isinstance(error, NeedsPerson) else 1
+            )
+        except BrokenPipeError:
+            raise  # Click ends quietly when the reader of our output has left.
+        except OSError as error:
+            click.echo(f"mirrorbot: {redact(str(error))}", err=True)
+            ctx.exit(1)
 
 
 @click.group(

@@ -82,10 +82,14 @@ def merge_keeping(cache: Repository, ours: str, theirs: str, kept: PathFilter | 
         return merge(cache, ours, theirs)
 
     def disguise(commit: str, parents: Sequence[str]) -> str:
-        return with_parents(cache, take_paths(cache, cache.commit(commit).tree, ours, kept), parents)
+        return with_parents(
+            cache, take_paths(cache, cache.commit(commit).tree, ours, kept), parents
+        )
 
     bases = [disguise(base, [base]) for base in cache.merge_bases(ours, theirs)]
-    merged = merge(cache, with_parents(cache, cache.commit(ours).tree, bases), disguise(theirs, bases))
+    merged = merge(
+        cache, with_parents(cache, cache.commit(ours).tree, bases), disguise(theirs, bases)
+    )
     return Merge(take_paths(cache, merged.tree, ours, kept), merged.conflicts)
 
 

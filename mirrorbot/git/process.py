@@ -57,7 +57,7 @@ def run_git(
     inherited = [name for name in REPOSITORY_VARIABLES if name in os.environ]
     unset = ["env", *(f"-u{name}" for name in inherited)] if inherited else []
     try:
-        handle = Git(folder).execute(  # type: ignore[call-overload]
+        handle = Git(folder).execute(
             [*unset, "git", *arguments],
             as_process=True,
             istream=PIPE if stdin else None,
@@ -67,6 +67,7 @@ def run_git(
         )
     except GitCommandNotFound as error:
         raise _needs_git("git was not found on PATH") from error
+    assert handle.proc
     with handle.proc as process:
         try:
             if watch:

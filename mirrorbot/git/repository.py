@@ -125,6 +125,15 @@ class Repository:
         )
         return None if finished.status else finished.output.decode().strip()
 
+    def peeled(self, objects: Sequence[str]) -> list[str | None]:
+        """The commit that each object id stands for; None if it is absent or no commit."""
+        asked = "".join(f"{name}^{{commit}}\n" for name in objects).encode()
+        answers = _lines(self.text("cat-file", "--batch-check=%(objectname)", stdin=asked))
+        return [None if " " in answer else answer for answer in answers]
+
+    def lacking(self, commits: Sequence[str]) -> list[str]:
+        return [sha for sha, found in zip(commits, self.peeled(commits), strict=True) if not found]
+
     def commit(self, sha: str) -> Commit:
         if sha not in self._commits:
             self._commits[sha] = self.commits("--max-count=1", sha)[0]
@@ -166,7 +175,7 @@ class Repository:
 
     def changes(self, old: str, new: str) -> dict[str, Entry]:
         """The paths that differ, each with its entry in `new`."""
-        fields = self.text("diff-tree", "-rz", "--no-renames", old, new).split("\0")
+        fields = self.text("diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")
         return {
             path: Entry(*summary.split()[1:4:2])
             for summary, path in zip(fields[::2], fields[1::2], strict=False)
@@ -176,7 +185,7 @@ class Repository:
         """What each commit changed against its first parent."""
         pairs = "".join(" ".join((commit.sha, *commit.parents[:1])) + "\n" for commit in commits)
         listed = self.text(
-            "diff-tree", "--stdin", "-rz", "--root", "--no-renames", stdin=pairs.encode()
+            "diff-tree", "--stdin", "-r", "-z", "--root", "--no-renames", stdin=pairs.encode()
         )
         paths: dict[str, set[str]] = {commit.sha: set() for commit in commits}
         fields = iter(listed.split("\0")[:-1])
@@ -193,7 +202,9 @@ class Repository:
         return self.attempt("cat-file", "blob", f"{revision}:{path}").output
 
     def files_under(self, revision: str, folder: str) -> list[str]:
-        return self.text("ls-tree", "-rz", "--name-only", revision, f"{folder}/").split("\0")[:-1]
+        return self.text("ls-tree", "-r", "-z", "--name-only", revision, f"{folder}/").split("\0")[
+            :-1
+        ]
 
     def write_object(self, kind: str, content: bytes) -> str:
         return self.text("hash-object", "-t", kind, "-w", "--literally", "--stdin", stdin=content)
@@ -208,7 +219,9 @@ class Repository:
     def copy_commit(self, original: str, tree: str, parent: str, trailer: str = "") -> str:
         """The original's author and message, byte for byte, on another tree and parent."""
         headers, _, message = self.output("cat-file", "commit", original).partition(b"\n\n")
-        kept = [line for line in headers.split(b"\n") if line.startswith((b"author ", b"encoding "))]
+        kept = [
+            line for line in headers.split(b"\n") if line.startswith((b"author ", b"encoding "))
+        ]
         if trailer:
             message = message.rstrip() + f"\n\n{trailer}\n".encode()
         return self._write_commit(tree, [parent], kept, message, self.commit(original).time)

@@ -79,7 +79,9 @@ class Link:
         folders = [self.cached_name(folder) for folder in ("heads", "tags", "mirrorbot", "pull")]
         cached = self.cache.refs(*folders)
         wanted = {name: self.cached_name(name) for name in names}
-        stale = [name for name, local in wanted.items() if not _is_current(name, local, listing, cached)]
+        stale = [
+            name for name, local in wanted.items() if not _is_current(name, local, listing, cached)
+        ]
         if stale:
             still_there = {self.cached_name(name) for name in listing.refs}
             self.cache.set_refs(dict.fromkeys(cached.keys() - still_there))

@@ -1,0 +1,80 @@
+"""Which mirrors a command is about: the config's, adjusted by the command line."""
+
+from pathlib import Path
+from typing import Any
+
+from mirrorbot.cli.fork_config import read_fork_config
+from mirrorbot.cli.options import new_context, read_config
+from mirrorbot.errors import UsageError
+from mirrorbot.settings.files import is_fork_config
+from mirrorbot.settings.load import make_mirror
+from mirrorbot.settings.model import Config, Mirror
+from mirrorbot.sync.context import SyncContext
+
+
+def choose_mirrors(
+    config_path: Path | None, fork: str | None, **flags: Any
+) -> tuple[list[Mirror], SyncContext]:
+    """`flags` are settings of a mirror; None and () mean that the flag was not given."""
+    given = {key: value for key, value in flags.items() if value not in (None, ())}
+    if config_path and is_fork_config(config_path):
+        if not fork:
+            raise UsageError(f"{config_path} does not say which fork it is for; name the FORK.")
+        context = new_context(Config())
+        rules = read_fork_config(config_path, fork, context, parent=given.pop("upstream", None))
+        return _adjusted(context.config, list(rules), fork, given), context
+
+    context = new_context(read_config(config_path))
+    config = context.config
+    if not fork:
+        return _all_mirrors(config, given), context
+    named = [m for m in config.mirrors if not m.is_pattern and _is_meant(m, fork)]
+    patterns = [m for m in config.mirrors if m.is_pattern and m.covers(fork)]
+    named = named or [m.model_copy(update={"fork": fork, "name": fork}) for m in patterns[:1]]
+    if named:
+        return _adjusted(config, named, fork, given), context
+    return [make_mirror(config, fork=fork, **given)], context
+
+
+def choose_one(config_path: Path | None, fork: str, **flags: Any) -> tuple[Mirror, SyncContext]:
+    mirrors, context = choose_mirrors(config_path, fork, **flags)
+    if len(mirrors) != 1:
+        branches = ", ".join(mirror.branch or "the default one" for mirror in mirrors)
+        raise UsageError(
+            f"The config has {len(mirrors)} rules for {fork}; choose one with --branch: {branches}."
+        )
+    return mirrors[0], context
+
+
+def _all_mirrors(config: Config, given: dict[str, Any]) -> list[Mirror]:
+    if not config.mirrors:
+        raise UsageError(
+            "There is nothing to work on. Name a FORK, or list `mirrors` in mirrorbot.yml "
+            "(`mirrorbot init` writes one)."
+        )
+    if particular := sorted(given.keys() & {"upstream", "branch", "upstream_branch"}):
+        raise UsageError(f"--{particular[0].replace('_', '-')} is about one fork; name the FORK.")
+    return _adjusted(config, list(config.mirrors), "any/fork", given)
+
+
+def _is_meant(mirror: Mirror, fork: str) -> bool:
+    return mirror.is_called(fork) or mirror.fork == str(Path(fork).expanduser().absolute())
+
+
+def _adjusted(
+    config: Config, mirrors: list[Mirror], fork: str, given: dict[str, Any]
+) -> list[Mirror]:
+    if not given or not mirrors:
+        return mirrors
+    checked = make_mirror(config, fork=fork, **given)
+    changes = {key: getattr(checked, key) for key in given}
+    if checked.branch and "branch" in given:
+        mirrors = [_rule_for(checked.branch, mirrors)]
+    if "upstream_branch" in given:
+        changes["branches"] = ()
+    return [mirror.model_copy(update=changes) for mirror in mirrors]
+
+
+def _rule_for(branch: str, mirrors: list[Mirror]) -> Mirror:
+    """The rule that names the branch, or else the most general one."""
+    return min(mirrors, key=lambda mirror: (mirror.branch != branch, bool(mirror.branch)))

@@ -1,0 +1,71 @@
+"""Options and wiring that several commands share. Importing this stays cheap."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mirrorbot.errors import UsageError
+from mirrorbot.home import Home
+from mirrorbot.settings.files import find_config
+
+if TYPE_CHECKING:
+    from mirrorbot.settings.model import Config
+    from mirrorbot.sync.context import SyncContext
+
+config_option = click.option(
+    "--config",
+    "config_path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="The config file.  [default: mirrorbot.yml]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+upstream_option = click.option(
+    "--upstream", metavar="REPO", help="Where changes come from.  [default: the fork's parent]"
+)
+branch_option = click.option(
+    "--branch", metavar="NAME", help="The fork's branch.  [default: its default branch]"
+)
+upstream_branch_option = click.option(
+    "--upstream-branch", metavar="NAME", help="Upstream's branch.  [default: its default branch]"
+)
+to_option = click.option(
+    "--to",
+    metavar="REV",
+    help="Stop at a commit, tag or date, at the newest tag matching a glob, or at `last-clean`.",
+)
+method_option = click.option(
+    "--method",
+    type=click.Choice(
+        ["auto", "none", "merge", "squash", "rebase", "replay", "hardreset"], case_sensitive=False
+    ),
+    metavar="METHOD",
+    help="auto, none, merge, squash, rebase, replay or hardreset.  [default: auto]",
+)
+keep_option = click.option(
+    "--keep", metavar="GLOB", multiple=True, help="Keep the fork's version of these paths."
+)
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Say what would happen; write nothing to the fork."
+)
+
+
+def read_config(path: Path | None, *, required: bool = False) -> "Config":
+    from mirrorbot.settings.load import load_config
+    from mirrorbot.settings.model import Config
+
+    if found := find_config(path):
+        return load_config(found)
+    if required:
+        raise UsageError(
+            "There is no mirrorbot.yml here. Write one with `mirrorbot init`, or use --config."
+        )
+    return Config()
+
+
+def new_context(config: "Config") -> "SyncContext":
+    from mirrorbot.forges.access import TokenAccess
+    from mirrorbot.sync.context import SyncContext
+
+    return SyncContext(config, TokenAccess(config), Home.from_environment())

@@ -1,0 +1,66 @@
+"""Prints the results of syncs for people."""
+
+from collections.abc import Iterator, Sequence
+
+import click
+
+from mirrorbot.cli.output import plain, print_table
+from mirrorbot.results import CommitTitle, Conflict, SyncResult
+
+_COMMITS_PER_SIDE = 5
+_LINES_PER_LIST = 50
+
+
+def print_results(results: Sequence[SyncResult]) -> None:
+    rows = [(r.fork or r.mirror, r.branch or "-", r.outcome, r.reason) for r in results]
+    print_table(("Fork", "Branch", "Outcome", "Reason"), rows)
+    for result in results:
+        if lines := list(_details(result)):
+            if len(results) > 1:
+                click.echo(f"\n{plain(result.fork or result.mirror)} {plain(result.branch or '')}:")
+            click.echo("\n".join(lines))
+
+
+def conflict_lines(conflicts: Sequence[Conflict]) -> Iterator[str]:
+    for conflict in conflicts:
+        renamed = (
+            f", also named {', '.join(conflict.earlier_paths)}" if conflict.earlier_paths else ""
+        )
+        yield "  " + plain(f"{conflict.path} ({conflict.kind}{renamed})")
+        yield from _commit_lines("    upstream", conflict.upstream_commits, _COMMITS_PER_SIDE)
+        yield from _commit_lines("    fork    ", conflict.fork_commits, _COMMITS_PER_SIDE)
+
+
+def dropped_lines(result: SyncResult) -> Iterator[str]:
+    if result.dropped:
+        yield "Taken off the branch, and kept in the backup:"
+        yield from _commit_lines(" ", result.dropped, _LINES_PER_LIST)
+
+
+def _details(result: SyncResult) -> Iterator[str]:
+    if result.conflicts:
+        yield "Conflicts:"
+        yield from conflict_lines(result.conflicts)
+    if result.last_clean_commit:
+        yield f"Last clean upstream commit: {result.last_clean_commit[:10]} (--to last-clean)"
+    yield from dropped_lines(result)
+    if result.taken:
+        yield "The fork's patches that upstream has taken:"
+        for patch in result.taken:
+            yield "  " + plain(f"{patch.commit[:10]} {patch.title} (by {patch.matched_by})")
+    if result.kept_paths:
+        yield "Upstream's changes to kept paths, skipped:"
+        yield from (f"  {plain(path)}" for path in result.kept_paths)
+    if result.dry_run and result.actions:
+        yield "A real run would:"
+        yield from (f"  {plain(action)}" for action in result.actions)
+    if result.pull_request_url:
+        yield f"Pull request: {plain(result.pull_request_url)}"
+    yield from (f"Warning: {plain(warning)}" for warning in result.warnings)
+
+
+def _commit_lines(label: str, commits: Sequence[CommitTitle], most: int) -> Iterator[str]:
+    for commit in commits[:most]:
+        yield f"{label} {commit.commit[:10]} {plain(commit.title)[:100]}"
+    if len(commits) > most:
+        yield f"{label} and {len(commits) - most:,} more (all are in --json)"

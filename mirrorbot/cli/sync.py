@@ -1,0 +1,122 @@
+"""`mirrorbot sync`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mirrorbot.cli import options
+from mirrorbot.cli.output import exit_status, print_json, showing_progress, warn
+from mirrorbot.cli.reports import print_results
+from mirrorbot.errors import MirrorbotError
+from mirrorbot.results import Outcome, SyncResult
+
+if TYPE_CHECKING:
+    from mirrorbot.settings.model import Mirror
+    from mirrorbot.sync.context import SyncContext
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  mirrorbot sync acme/tensorflow
+  mirrorbot sync acme/jax --upstream jax-ml/jax --to 'jax-v*' --method merge
+  mirrorbot sync git@example.com:jax.git --upstream ../jax --keep '.github/**' --dry-run
+  mirrorbot sync --json"""
+)
+@click.argument("fork", required=False)
+@options.upstream_option
+@options.branch_option
+@options.upstream_branch_option
+@options.to_option
+@options.method_option
+@options.keep_option
+@click.option("--tags", metavar="GLOB", multiple=True, help="Copy upstream's matching tags.")
+@click.option("--no-pull-request", is_flag=True, help="Use git alone, as on a plain remote.")
+@click.option("--blobless", is_flag=True, help="Fetch files only as they are needed.")
+@click.option("--redo", is_flag=True, help="Sync what was undone or closed unmerged.")
+@click.option("--accept-rewrite", is_flag=True, help="Go on although upstream rewrote its history.")
+@options.config_option
+@options.dry_run_option
+@options.json_option
+def command(
+    fork: str | None,
+    config_path: Path | None,
+    no_pull_request: bool,
+    blobless: bool,
+    redo: bool,
+    accept_rewrite: bool,
+    dry_run: bool,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Sync one fork, or every mirror in the config file.
+
+    FORK and REPO are owner/name on GitHub, a git URL or a path. Upstream's new commits go to the
+    branch mirrorbot/BRANCH, with a pull request where the fork has a forge; the method says what
+    happens next. Exits with 1 if a mirror failed, and with 3 if a person is needed.
+    """
+    from mirrorbot.cli.choosing import choose_mirrors
+    from mirrorbot.sync.context import Consent
+
+    mirrors, context = choose_mirrors(
+        config_path,
+        fork,
+        pull_request=False if no_pull_request else None,
+        blobless=blobless or None,
+        **flags,
+    )
+    context.consent = Consent(redo, accept_rewrite)
+    # An after-sync digest may be printed, and must not end up inside the JSON.
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        results, recorded = _run(mirrors, context, dry_run=dry_run)
+    if as_json:
+        print_json(results=[result.to_json() for result in results])
+    else:
+        if fork and len(results) == 1:
+            print_changelog(mirrors[0], context, results[0])
+        print_results(results)
+    if not mirrors:
+        warn("No rule of this config applies to the fork, so there was nothing to sync.")
+    sys.exit(exit_status(results) if recorded else 1)
+
+
+def _run(
+    mirrors: "list[Mirror]", context: "SyncContext", *, dry_run: bool
+) -> tuple[list[SyncResult], bool]:
+    from mirrorbot.delivery import jobs
+
+    with showing_progress() as context.progress:
+        runs = [jobs.run_mirror(mirror, context, dry_run=dry_run) for mirror in mirrors]
+        tidying = [] if dry_run else jobs.tidy_up(mirrors, context)
+    context.progress = None
+    store_errors = [run.store_error for run in runs if run.store_error]
+    for message in dict.fromkeys([*store_errors, *(w for r in runs for w in r.warnings), *tidying]):
+        warn(message)
+    return [result for run in runs for result in run.results], not store_errors
+
+
+def print_changelog(mirror: "Mirror", context: "SyncContext", result: SyncResult) -> None:
+    """Shows what is new when no pull request does."""
+    from mirrorbot.render.changelogs import render_changelog
+    from mirrorbot.sync.arrivals import changelog_of_result
+
+    has_news = result.outcome in (Outcome.SYNCED, Outcome.PROPOSED, Outcome.CONFLICT)
+    if not (has_news and result.new_commits and result.before) or (
+        result.pull_request and not result.dry_run
+    ):
+        return
+    try:
+        text = render_changelog(
+            changelog_of_result(mirror, context, result),
+            "markdown",
+            title=f"{result.branch} from upstream's {result.upstream_branch}",
+            web_url=result.upstream_web_url,
+            templates=context.config.templates,
+        )
+    except MirrorbotError as error:
+        warn(f"The changelog could not be shown: {error}")
+    else:
+        click.echo(text)

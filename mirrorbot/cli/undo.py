@@ -1,0 +1,53 @@
+"""`mirrorbot undo`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from mirrorbot.cli import options
+from mirrorbot.cli.output import exit_status, plain, print_json, showing_progress, warn
+from mirrorbot.cli.reports import dropped_lines
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  mirrorbot undo acme/tensorflow
+  mirrorbot undo ../jax.git --branch vendor --dry-run"""
+)
+@click.argument("fork")
+@options.branch_option
+@options.upstream_option
+@options.config_option
+@options.dry_run_option
+@options.json_option
+def command(
+    fork: str,
+    branch: str | None,
+    upstream: str | None,
+    config_path: Path | None,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Put a branch back where it was before the last sync.
+
+    It saves a backup first, and refuses with status 3 if later work would be lost. Syncs then
+    hold until one is run with --redo.
+    """
+    from mirrorbot.cli.choosing import choose_one
+    from mirrorbot.delivery import jobs
+    from mirrorbot.sync.undo import undo_last_sync
+
+    mirror, context = choose_one(config_path, fork, branch=branch, upstream=upstream)
+    with showing_progress() as context.progress:
+        result = undo_last_sync(mirror, context, mirror.branch, dry_run=dry_run)
+    if result.after != result.before and (store_error := jobs.record([result], context)):
+        warn(store_error)
+    if as_json:
+        print_json(results=[result.to_json()])
+    else:
+        click.echo(plain(result.reason))
+        for line in dropped_lines(result):
+            click.echo(line)
+    sys.exit(exit_status([result]))

@@ -1,0 +1,159 @@
+"""Carries out a plan. These are the only writes to a fork and its forge."""
+
+from dataclasses import dataclass, field, replace
+
+from mirrorbot.errors import MirrorbotError, NeedsPerson
+from mirrorbot.forges.protocol import Forge, LandingStyle, PullRequest
+from mirrorbot.git import lfs
+from mirrorbot.git.failures import RemoteMoved
+from mirrorbot.git.transfer import RefUpdate
+from mirrorbot.sync.actions import (
+    Action,
+    AdvanceBranch,
+    ClosePullRequest,
+    CopyLargeFiles,
+    Decorate,
+    EditPullRequest,
+    LandPullRequest,
+    OpenPullRequest,
+    Push,
+)
+from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.landing import landing_markers
+from mirrorbot.sync.markers import proposal_branch
+from mirrorbot.sync.provenance import trailer
+from mirrorbot.sync.snapshot import Snapshot
+
+
+@dataclass
+class Rehearsal:
+    """Notes each action and performs none: a dry run."""
+
+    connection: Connection
+    snapshot: Snapshot | None = None
+    """Kept up with what has been written. Tags and new branches need none."""
+    done: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    new_tip: str | None = None
+
+    def apply(self, actions: tuple[Action, ...]) -> None:
+        for action in actions:
+            self._perform(action)
+            self.done.append(action.says)
+
+    def _perform(self, action: Action) -> None:
+        pass
+
+
+class Performance(Rehearsal):
+    def _perform(self, action: Action) -> None:
+        connection = self.connection
+        match action:
+            case CopyLargeFiles(pointers=pointers):
+                lfs.copy_objects(connection.upstream.link, connection.fork.link, pointers)
+            case AdvanceBranch(branch=branch, commit=commit):
+                self._forge.advance_branch(branch, commit)
+            case Push(updates=updates):
+                self._push(updates)
+            case OpenPullRequest():
+                self._open(action)
+            case EditPullRequest(title=title, body=body):
+                self._forge.edit_pull_request(self._pull_request.number, title, body)
+                self._remember(replace(self._pull_request, title=title, body=body))
+            case Decorate():
+                self.warnings += self._forge.decorate(
+                    self._pull_request.number,
+                    labels=action.labels,
+                    remove_labels=action.remove_labels,
+                    assignees=action.assignees,
+                    reviewers=action.reviewers,
+                    lock=action.lock,
+                )
+            case ClosePullRequest():
+                self._close()
+            case LandPullRequest(style=style):
+                self._land(style)
+
+    @property
+    def _current(self) -> Snapshot:
+        assert self.snapshot
+        return self.snapshot
+
+    @property
+    def _forge(self) -> Forge:
+        assert self.connection.fork.endpoint.forge
+        return self.connection.fork.endpoint.forge
+
+    @property
+    def _pull_request(self) -> PullRequest:
+        assert self._current.standing.open_pull_request
+        return self._current.standing.open_pull_request
+
+    def _remember(self, pull_request: PullRequest) -> None:
+        standing = replace(self._current.standing, pull_requests=(pull_request,))
+        self.snapshot = replace(self._current, standing=standing)
+
+    def _push(self, updates: tuple[RefUpdate, ...]) -> None:
+        self.connection.note_fork_changed()
+        self.connection.fork.link.push(updates)
+        if self.snapshot:
+            standing, pushed = self.snapshot.standing, {u.name: u.new for u in updates}
+            head = pushed.get(
+                f"refs/heads/{proposal_branch(standing.branch)}", standing.proposal_tip
+            )
+            standing = replace(standing, markers=standing.markers.after(updates), proposal_tip=head)
+            self.snapshot = replace(self.snapshot, standing=standing)
+            self.new_tip = pushed.get(f"refs/heads/{standing.branch}", self.new_tip)
+
+    def _open(self, action: OpenPullRequest) -> None:
+        standing, fork = self._current.standing, self.connection.fork
+        # Another run may have landed this very proposal while we prepared it.
+        self.connection.note_fork_changed()
+        if fork.listing.refs.get(f"refs/heads/{standing.branch}") != standing.tip:
+            raise RemoteMoved(f"{standing.branch} kept moving; the next run will pick that up.")
+        head = proposal_branch(standing.branch)
+        self._remember(
+            self._forge.open_pull_request(
+                head, standing.branch, action.title, action.body, draft=action.draft
+            )
+        )
+
+    def _close(self) -> None:
+        try:
+            self._forge.close_pull_request(self._pull_request.number)
+        except MirrorbotError as error:
+            self.warnings.append(f"The pull request was left open: {error}")
+
+    def _land(self, style: LandingStyle) -> None:
+        snapshot = self._current
+        assert snapshot.trial
+        standing, commit = snapshot.standing, snapshot.trial.candidate.commit
+
+        def land_as(style: LandingStyle) -> str:
+            assert snapshot.trial
+            title, message = snapshot.trial.title, trailer(snapshot.target)
+            return self._forge.land(
+                self._pull_request, commit, standing.branch, style, title, message
+            )
+
+        self.connection.note_fork_changed()
+        try:
+            # The rebased commits are on the branch already, and a forge's own rebase has limits.
+            self.new_tip = land_as("fast-forward" if style == "rebase" else style)
+        except NeedsPerson:
+            if style != "rebase":
+                raise
+            self.new_tip = land_as("rebase")
+        try:
+            self._record_landing(self.new_tip, in_one_commit=style in ("merge", "squash"))
+        except MirrorbotError as error:
+            self.warnings.append(f"It landed, but a later run has to record that: {error}")
+
+    def _record_landing(self, tip: str, *, in_one_commit: bool) -> None:
+        snapshot = self._current
+        self.connection.fork.fetch_branch(snapshot.standing.branch)
+        # The forge lands on whatever the branch has become, which may be newer than we saw.
+        before = (
+            self.connection.cache.commit(tip).parents[0] if in_one_commit else snapshot.standing.tip
+        )
+        self._push(landing_markers(snapshot, before, tip))

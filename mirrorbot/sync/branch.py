@@ -1,0 +1,73 @@
+"""Syncs one branch: observe, plan, apply, report."""
+
+from dataclasses import replace
+
+from mirrorbot.errors import MirrorbotError
+from mirrorbot.git.failures import RemoteMoved
+from mirrorbot.git.process import GitError
+from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.sync.actions import Plan
+from mirrorbot.sync.apply import Rehearsal
+from mirrorbot.sync.landing import plan_landing
+from mirrorbot.sync.observe import observe, observe_readiness
+from mirrorbot.sync.outcomes import plan_for_error
+from mirrorbot.sync.plan import plan_sync
+from mirrorbot.sync.snapshot import Snapshot
+
+
+def sync_branch(hands: Rehearsal, blank: SyncResult) -> SyncResult:
+    assert blank.branch
+    assert blank.upstream_branch
+    connection = hands.connection
+    hands.snapshot = observe(connection, blank.branch, blank.upstream_branch)
+    plan = plan_sync(hands.snapshot)
+    hands.warnings += plan.warnings
+    try:
+        hands.apply(plan.actions)
+        if plan.then_land:
+            plan = plan_landing(hands.snapshot, observe_readiness(connection, hands.snapshot))
+            hands.apply(plan.actions)
+            hands.warnings += plan.warnings
+    except (RemoteMoved, GitError):
+        raise  # The caller tries these again.
+    except MirrorbotError as error:
+        plan = plan_for_error(error)
+    return _report(hands, hands.snapshot, plan, blank)
+
+
+def _report(hands: Rehearsal, snapshot: Snapshot, plan: Plan, blank: SyncResult) -> SyncResult:
+    cache, standing, trial = hands.connection.cache, snapshot.standing, snapshot.trial
+    pull_request = standing.open_pull_request
+    arrived = bool(hands.new_tip) or plan.outcome is Outcome.UP_TO_DATE
+    lacking = (
+        [] if arrived else cache.commits("--first-parent", snapshot.target, f"^{standing.view}")
+    )
+    result = replace(
+        blank,
+        outcome=plan.outcome,
+        reason=plan.reason,
+        before=standing.tip,
+        after=hands.new_tip or standing.tip,
+        upstream_commit=snapshot.target,
+        new_commits=snapshot.new_commits,
+        pull_request=pull_request.number if pull_request else None,
+        pull_request_url=pull_request.url if pull_request else None,
+        merged_before=snapshot.merged,
+        merged_after=(snapshot.target,) if hands.new_tip else snapshot.merged,
+        behind=snapshot.later_commits + (0 if arrived else snapshot.new_commits),
+        behind_since=min((commit.time for commit in lacking), default=None),
+        backup_ref=plan.backup_ref if hands.new_tip else None,
+        actions=tuple(hands.done),
+        warnings=tuple(hands.warnings),
+        retry_at=plan.retry_at,
+    )
+    if trial is None:
+        return result
+    return replace(
+        result,
+        conflicts=trial.conflicts,
+        last_clean_commit=trial.last_clean,
+        dropped=trial.candidate.dropped if plan.outcome is Outcome.SYNCED else (),
+        taken=trial.taken,
+        kept_paths=trial.kept_paths,
+    )

@@ -1,0 +1,128 @@
+"""Builds the commit that each method would propose. Nothing here leaves the cache."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mirrorbot.forges.protocol import LandingStyle
+from mirrorbot.git.merging import PathFilter, entries_from, merge_keeping, take_paths
+from mirrorbot.git.repository import Repository
+from mirrorbot.results import CommitTitle
+from mirrorbot.sync.provenance import trailer, with_tracked_file
+from mirrorbot.sync.standing import Standing, merge_proposal
+
+
+@dataclass(frozen=True)
+class Candidate:
+    commit: str
+    """The tip of the proposal branch."""
+    landed: str | None = None
+    """The branch's next tip if it is landed by a push; None when it cannot be landed."""
+    style: LandingStyle | Literal["reset"] = "merge"
+    conflicts: Mapping[str, str] = field(default_factory=dict)
+    changes_nothing: bool = False
+    dropped: tuple[CommitTitle, ...] = ()
+    obstacle: str | None = None
+    """Why it must not be used, as a sentence."""
+
+
+@dataclass(frozen=True)
+class Materials:
+    cache: Repository
+    standing: Standing
+    target: str
+    source: str
+    """Upstream's branch as commit titles name it."""
+    kept: PathFilter | None
+
+    def title(self, verb: str) -> str:
+        return f"{verb} {self.source} at {self.target[:10]}"
+
+    def commit(self, tree: str, parents: list[str], title: str) -> str:
+        return self.cache.write_commit(tree, parents, f"{title}\n\n{trailer(self.target)}\n")
+
+    def with_kept_paths(self, commit: str, source: str) -> str:
+        """`commit`, plus one more that restores the kept paths if any differ."""
+        tree = self.cache.commit(commit).tree
+        restored = take_paths(self.cache, tree, source, self.kept)
+        if restored == tree:
+            return commit
+        return self.commit(restored, [commit], "Keep the fork's own version of some paths")
+
+    def conflicted(self, conflicts: Mapping[str, str]) -> Candidate:
+        return Candidate(self.with_kept_paths(self.target, self.standing.tip), conflicts=conflicts)
+
+    def tracking(self, tree: str) -> str:
+        return with_tracked_file(self.cache, tree, self.standing.branch, self.target)
+
+
+def merging(materials: Materials, *, fast_forward: bool) -> Candidate:
+    cache, standing, target = materials.cache, materials.standing, materials.target
+    merged = merge_keeping(cache, standing.view, target, materials.kept)
+    if merged.conflicts:
+        return materials.conflicted(merged.conflicts)
+    joined = materials.commit(merged.tree, [standing.tip, target], materials.title("Merge"))
+    # Upstream's commit itself will do, unless a forge would merge it differently from us.
+    as_it_is = standing.view == standing.tip and not _differs_in_kept_paths(materials)
+    if not fast_forward:
+        return Candidate(target if as_it_is else joined, joined, "merge")
+    commit = target if as_it_is and cache.contains(target, standing.tip) else joined
+    return Candidate(commit, commit, "fast-forward")
+
+
+def squashing(materials: Materials) -> Candidate:
+    cache, standing = materials.cache, materials.standing
+    merged = merge_keeping(cache, standing.view, materials.target, materials.kept)
+    if merged.conflicts:
+        return materials.conflicted(merged.conflicts)
+    commit = materials.commit(
+        materials.tracking(merged.tree), [standing.tip], materials.title("Sync")
+    )
+    unchanged = merged.tree == cache.commit(standing.tip).tree
+    return Candidate(commit, commit, "squash", changes_nothing=unchanged)
+
+
+def resetting(materials: Materials) -> Candidate:
+    cache, tip = materials.cache, materials.standing.tip
+    commit = materials.with_kept_paths(materials.target, tip)
+    only_kept_paths_differ = (
+        commit != materials.target
+        and cache.commit(commit).tree == cache.commit(tip).tree
+        and cache.contains(tip, materials.target)
+    )
+    dropped = tuple(CommitTitle(c.sha, c.title) for c in cache.commits(tip, f"^{commit}"))
+    unchanged = commit == tip or only_kept_paths_differ
+    return Candidate(commit, commit, "reset", changes_nothing=unchanged, dropped=dropped)
+
+
+def adopting(materials: Materials, head: str, *, linear: bool) -> Candidate:
+    """A proposal that a person has worked on, taken as it is."""
+    cache, standing = materials.cache, materials.standing
+    merged = merge_proposal(cache, standing.tip, standing.view, head, materials.target)
+    if merged.conflicts:
+        return Candidate(head, conflicts=merged.conflicts)
+    if not linear:
+        joined = materials.commit(merged.tree, [standing.tip, head], materials.title("Merge"))
+        return Candidate(head, head if cache.contains(head, standing.tip) else joined, "merge")
+    tree = materials.tracking(merged.tree)
+    return Candidate(
+        head, materials.commit(tree, [standing.tip], materials.title("Sync")), "squash"
+    )
+
+
+def skipped_paths(materials: Materials, bases: tuple[str, ...]) -> list[str]:
+    """Kept paths that upstream changed to something the fork does not have."""
+    cache, kept = materials.cache, materials.kept
+    if kept is None or not bases:
+        return []
+    changed = cache.changes(bases[0], materials.target)
+    differing = entries_from(cache, materials.target, materials.standing.tip, kept)
+    return sorted(changed.keys() & differing.keys())
+
+
+def _differs_in_kept_paths(materials: Materials) -> bool:
+    cache, tip, kept = materials.cache, materials.standing.tip, materials.kept
+    if kept is None:
+        return False
+    others = (materials.target, *cache.merge_bases(tip, materials.target))
+    return any(entries_from(cache, other, tip, kept) for other in others)

@@ -1,0 +1,41 @@
+"""What the mirrors of one pass have in common."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mirrorbot.changelog.model import Changelog
+from mirrorbot.forges.protocol import Access
+from mirrorbot.git.transfer import Listing, Progress
+from mirrorbot.home import Home
+from mirrorbot.settings.model import Config
+
+
+@dataclass(frozen=True)
+class Consent:
+    """What a person has allowed for this one run."""
+
+    redo: bool = False
+    accept_rewrite: bool = False
+
+
+@dataclass
+class SyncContext:
+    """Make one for each pass: it lists each upstream once, so it goes stale."""
+
+    config: Config
+    access: Access
+    home: Home
+    progress: Progress | None = None
+    consent: Consent = field(default_factory=Consent)
+    clock: Callable[[], float] = time.time
+    listings: dict[tuple[str, Path], Listing] = field(default_factory=dict)
+    changelogs: OrderedDict[Hashable, Changelog] = field(default_factory=OrderedDict)
+
+    def forget_listing(self, url: str) -> None:
+        """In chained rules, the fork that was just written is the next rule's upstream."""
+        for key in list(self.listings):
+            if key[0] == url:
+                self.listings.pop(key, None)

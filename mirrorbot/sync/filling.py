@@ -1,0 +1,91 @@
+"""Creates a branch that the fork lacks: all of an empty fork, or a new match of `branches`."""
+
+from bisect import bisect_right
+from dataclasses import replace
+
+from mirrorbot.git.repository import Repository
+from mirrorbot.git.transfer import RefUpdate
+from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.sync.actions import Action, Push, counted
+from mirrorbot.sync.apply import Rehearsal
+from mirrorbot.sync.candidates import Materials
+from mirrorbot.sync.large_files import copy_large_files
+from mirrorbot.sync.markers import Marker, Markers
+from mirrorbot.sync.standing import Landing, Standing
+from mirrorbot.sync.target import fetch_upstream_tip, resolve_target
+from mirrorbot.sync.trial import keep_filter
+
+# GitHub refuses pushes over 2 GB, and sizes on disk only approximate a push's.
+STAGE_BYTES = 1 << 30
+
+
+def fill_branch(hands: Rehearsal, blank: SyncResult) -> SyncResult:
+    connection, branch, upstream_branch = hands.connection, blank.branch, blank.upstream_branch
+    assert branch
+    assert upstream_branch
+    cache, fork = connection.cache, connection.fork
+    markers = Markers(branch, fork.listing.refs)
+    if markers[Marker.SYNCED] and fork.branches and not connection.context.consent.redo:
+        reason = f"Someone deleted {branch} from the fork; sync with --redo to create it again."
+        return replace(blank, outcome=Outcome.SKIPPED, reason=reason)
+
+    upstream_tip = fetch_upstream_tip(connection, upstream_branch)
+    target = resolve_target(connection, upstream_tip)
+    staging = f"refs/mirrorbot/filling/{branch}"
+    # The fork's version of a kept path is its default branch's, or none at all.
+    home_tip = fork.fetch_branch(fork.default_branch()) if fork.branches else None
+    known = [*filter(None, [home_tip]), *fork.fetch([staging]).values()]
+    materials = Materials(
+        cache,
+        Standing(branch, target, target, markers),
+        target,
+        upstream_branch,
+        keep_filter(connection.mirror.keep),
+    )
+    tip = materials.with_kept_paths(target, home_tip or cache.empty_tree())
+
+    actions: list[Action] = [*copy_large_files(cache, [target], [home_tip] if home_tip else [])]
+    staged = fork.listing.refs.get(staging)
+    for stage in _stages(cache, target, known):
+        actions.append(
+            Push(f"upload up to {stage[:10]}", (RefUpdate(staging, stage, staged or ""),))
+        )
+        staged = stage
+    values = markers.named(dict.fromkeys(Marker) | Landing(target, tip, None, None).as_markers())
+    if cache.contains(upstream_tip, target):
+        values[markers.followed_name(upstream_branch)] = target
+    updates = (RefUpdate(f"refs/heads/{branch}", tip), *markers.updates(values))
+    updates += (RefUpdate(staging, None, staged),) if staged else ()
+    hands.apply((*actions, Push(f"create {branch} at {tip[:10]}", updates)))
+
+    new_commits = cache.count(target, *([f"^{home_tip}"] if home_tip else []))
+    return replace(
+        blank,
+        outcome=Outcome.SYNCED,
+        reason=f"Created {branch} from upstream with {counted(new_commits, 'new commit')}.",
+        after=None if blank.dry_run else tip,
+        upstream_commit=target,
+        new_commits=new_commits,
+        # A whole history is not news, so digests start from here.
+        merged_before=(target,),
+        merged_after=(target,),
+        behind=0,
+        actions=tuple(hands.done),
+    )
+
+
+def _stages(cache: Repository, target: str, known: list[str]) -> list[str]:
+    """Commits to push first, each about STAGE_BYTES beyond the last."""
+    stages: list[str] = []
+
+    def size(commit: str) -> int:
+        selection = (commit, "--not", *known, *stages[-1:])
+        return int(cache.text("rev-list", "--objects", "--disk-usage", *selection, "--"))
+
+    while size(target) > STAGE_BYTES:
+        line = cache.shas("--first-parent", "--reverse", target, "--not", *known, *stages[-1:])
+        stage = line[max(0, bisect_right(line, STAGE_BYTES, key=size) - 1)]
+        if stage == target:
+            break
+        stages.append(stage)
+    return stages

@@ -1,0 +1,129 @@
+"""Whether a fork has one of upstream's changes, and whether it was rolled back."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from mirrorbot.changelog.identity import identify
+from mirrorbot.changelog.model import Change, FoldedGroup
+from mirrorbot.errors import UsageError
+from mirrorbot.git.repository import Commit
+from mirrorbot.settings.model import Mirror
+from mirrorbot.sync.arrivals import changelog_of
+from mirrorbot.sync.connection import Connection, connect
+from mirrorbot.sync.context import SyncContext
+from mirrorbot.sync.pairs import branch_pairs
+from mirrorbot.sync.standing import observe_standing
+
+Presence = Literal["present", "absent", "rolled-back", "relanded", "unknown"]
+
+
+@dataclass(frozen=True)
+class Query:
+    """A bare number may be any of the three."""
+
+    origin_id: str | None = None
+    commit: str | None = None
+    pull_request: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Query":
+        text = text.strip()
+        if number := re.fullmatch(r"(?:.*#|.*/pulls?/)([0-9]{1,9})/?", text):
+            return cls(pull_request=int(number[1]))
+        if not (word := re.fullmatch(r"(?:cl/|.*/commit/)?(\w{1,64})", text, re.ASCII | re.I)):
+            raise UsageError(f"{text!r} is no changelist number, commit id or #pull-request.")
+        return cls(
+            origin_id=word[1],
+            commit=word[1].lower() if re.fullmatch("[0-9a-fA-F]{7,64}", word[1]) else None,
+            pull_request=int(word[1]) if word[1].isdigit() else None,
+        )
+
+
+@dataclass(frozen=True)
+class Finding:
+    mirror: str
+    branch: str | None
+    in_fork: Presence | None
+    """None for a watch-only mirror."""
+    in_upstream: Presence
+    title: str | None = None
+    commit: str | None = None
+    error: str | None = None
+
+
+def find_change(mirror: Mirror, context: SyncContext, query: Query) -> list[Finding]:
+    mirror.require_variables()
+    with connect(mirror, context) as connection:
+        return [
+            finding
+            for branch, source in branch_pairs(connection).items()
+            for finding in _find(connection, branch, source, query)
+        ]
+
+
+def _find(connection: Connection, branch: str, source: str, query: Query) -> Iterator[Finding]:
+    name, watches = connection.mirror.name, connection.mirror.fork is None
+    upstream_tip = connection.upstream.fetch_branch(source)
+    view = None if watches else observe_standing(connection, branch, [upstream_tip]).view
+    matches = _matching(connection, upstream_tip, query)
+    if not matches and view:
+        matches = _matching(connection, view, Query(query.origin_id, query.commit))
+    if not matches:
+        yield Finding(name, branch, None if watches else "absent", "absent")
+        return
+    oldest = matches[-1]
+    identity = identify(oldest.message, connection.mirror.changelog.origin_labels)
+    ids = {query.origin_id} if query.origin_id in identity.origin_ids else set(identity.origin_ids)
+
+    def presence(tip: str) -> tuple[Presence, Change | FoldedGroup | None]:
+        own = [c for c in matches if connection.cache.contains(tip, c.sha)]
+        own = own or [c for each in sorted(ids) for c in _matching(connection, tip, Query(each))]
+        own = own or _copies_of(connection, tip, oldest)
+        return _presence(connection, tip, own, ids) if own else ("absent", None)
+
+    in_upstream, change = presence(upstream_tip)
+    title = change.title if isinstance(change, Change) else identity.title or oldest.title
+    yield Finding(name, branch, presence(view)[0] if view else None, in_upstream, title, oldest.sha)
+
+
+def _matching(connection: Connection, tip: str, query: Query) -> list[Commit]:
+    """Newest first."""
+    cache, labels = connection.cache, connection.mirror.changelog.origin_labels
+    if query.commit and (sha := cache.resolve(query.commit)) and cache.contains(tip, sha):
+        return [cache.commit(sha)]
+    word = query.origin_id or query.pull_request
+    mentions = cache.commits("--topo-order", "-F", f"--grep={word}", tip) if word else []
+    identities = [(commit, identify(commit.message, labels)) for commit in mentions]
+    return [c for c, identity in identities if query.origin_id in identity.origin_ids] or [
+        c
+        for c, identity in identities
+        if query.pull_request and identity.pull_request == query.pull_request
+    ]
+
+
+def _copies_of(connection: Connection, tip: str, original: Commit) -> list[Commit]:
+    """Cherry-picks keep the author, the date and the title."""
+    candidates = connection.cache.commits(
+        "-F", f"--grep={original.title[:200]}", tip, f"^{original.sha}"
+    )
+    return [
+        c for c in candidates if (c.authorship, c.title) == (original.authorship, original.title)
+    ]
+
+
+def _presence(
+    connection: Connection, tip: str, commits: list[Commit], ids: Collection[str | None]
+) -> tuple[Presence, Change | FoldedGroup | None]:
+    changelog = changelog_of(connection, [tip], commits[-1].parents[:1])
+    shas = {commit.sha for commit in commits}
+    holders = [change for change in changelog.changes if not shas.isdisjoint(change.commits)]
+    # A batch commit holds many changes, of which the id picks one.
+    change = next((c for c in holders if any(i in ids for i in c.origin_ids)), None)
+    change = change or next(iter(holders), None)
+    if change is None:
+        return "present", None
+    if change.kind == "revert" or change.status == "rollback":
+        return "present", change
+    return ("present" if change.status == "landed" else change.status), change

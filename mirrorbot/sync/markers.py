@@ -1,0 +1,93 @@
+"""The refs in a fork that let any machine pick up where the last run stopped.
+
+These names are a stored format, described in docs/architecture.md.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from mirrorbot.git.transfer import RefUpdate
+
+PROPOSAL_PREFIX = "mirrorbot/"
+BACKUP_PREFIX = "refs/mirrorbot/backup/"
+_BACKUP_TIME = "%Y%m%dT%H%M%SZ"
+
+
+class Marker(StrEnum):
+    SYNCED = "synced"
+    """The upstream commit that the last sync brought in."""
+    AFTER = "after"
+    """The branch's tip after that sync. SYNCED counts only while the branch contains this."""
+    BEFORE = "before"
+    """The branch's tip before that sync."""
+    SYNCED_BEFORE = "synced-before"
+    """The upstream commit that the branch had before that sync."""
+    PROPOSED = "proposed"
+    """The upstream commit in the standing proposal."""
+    PUSHED = "pushed"
+    """What the bot last put on the proposal branch. Anything else there is a person's."""
+    ONTO = "onto"
+    """The branch's tip when the proposal was made."""
+    UNDONE = "undone"
+    """The upstream commit whose sync was undone."""
+
+
+@dataclass(frozen=True)
+class Markers:
+    branch: str
+    refs: Mapping[str, str]
+
+    @staticmethod
+    def names(branch: str, refs: Mapping[str, str]) -> list[str]:
+        markers = Markers(branch, refs)
+        followed = [markers.followed_name(source) for source in markers.followed]
+        return [*(markers.name(marker) for marker in Marker), *followed]
+
+    def __getitem__(self, marker: Marker) -> str | None:
+        return self.refs.get(self.name(marker))
+
+    def name(self, marker: Marker) -> str:
+        return f"refs/mirrorbot/{marker}/{self.branch}"
+
+    def followed_name(self, upstream_branch: str) -> str:
+        return f"refs/mirrorbot/followed/{self.branch}/{upstream_branch}"
+
+    @property
+    def followed(self) -> dict[str, str]:
+        """The newest commit taken from each upstream branch, by which a rewrite shows."""
+        prefix = self.followed_name("")
+        return {n.removeprefix(prefix): sha for n, sha in self.refs.items() if n.startswith(prefix)}
+
+    def named(self, values: Mapping[Marker, str | None]) -> dict[str, str | None]:
+        return {self.name(marker): sha for marker, sha in values.items()}
+
+    def updates(self, values: Mapping[str, str | None]) -> tuple[RefUpdate, ...]:
+        return tuple(
+            RefUpdate(name, sha, lease=self.refs.get(name, ""))
+            for name, sha in values.items()
+            if sha != self.refs.get(name)
+        )
+
+    def after(self, updates: tuple[RefUpdate, ...]) -> "Markers":
+        refs = {**self.refs, **{update.name: update.new for update in updates}}
+        return Markers(self.branch, {name: sha for name, sha in refs.items() if sha})
+
+
+def proposal_branch(branch: str) -> str:
+    return PROPOSAL_PREFIX + branch
+
+
+def backup(branch: str, commit: str, now: float) -> RefUpdate:
+    stamp = datetime.fromtimestamp(now, UTC).strftime(_BACKUP_TIME)
+    return RefUpdate(f"{BACKUP_PREFIX}{branch}/{stamp}-{commit[:10]}", commit, lease="")
+
+
+def backup_origin(name: str) -> tuple[str, datetime] | None:
+    """The branch that a backup ref was made from, and when; None if it is not named by us."""
+    branch, _, leaf = name.removeprefix(BACKUP_PREFIX).rpartition("/")
+    try:
+        return branch, datetime.strptime(leaf.partition("-")[0], _BACKUP_TIME).replace(tzinfo=UTC)
+    except ValueError:
+        return None

@@ -1,0 +1,158 @@
+"""Takes the snapshot of one branch. It writes to the cache alone."""
+
+from dataclasses import replace
+
+from mirrorbot.errors import MirrorbotError
+from mirrorbot.forges.protocol import Readiness
+from mirrorbot.git.repository import Commit, Repository
+from mirrorbot.settings.model import Method
+from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.markers import Marker
+from mirrorbot.sync.provenance import carries_upstream
+from mirrorbot.sync.snapshot import Snapshot
+from mirrorbot.sync.standing import Standing, observe_standing, upstream_in
+from mirrorbot.sync.target import (
+    LAST_CLEAN,
+    Rewrite,
+    fetch_upstream_tip,
+    find_rewrite,
+    resolve_target,
+)
+from mirrorbot.sync.trial import run_trial
+from mirrorbot.sync.wording import pull_request_text
+
+_WORKFLOW_FOLDERS = (".github/workflows", ".gitea/workflows", ".forgejo/workflows")
+
+
+def observe(connection: Connection, branch: str, upstream_branch: str) -> Snapshot:
+    upstream_tip = fetch_upstream_tip(connection, upstream_branch)
+    target = resolve_target(connection, upstream_tip)
+    standing = observe_standing(connection, branch, list(dict.fromkeys([target, upstream_tip])))
+    rewrite = find_rewrite(connection, standing, upstream_branch, upstream_tip)
+    snapshot = observe_towards(connection, standing, upstream_branch, upstream_tip, target, rewrite)
+    if snapshot.uses_pull_requests and snapshot.trial and snapshot.new_commits and snapshot.bases:
+        return replace(snapshot, pull_request_text=pull_request_text(connection, snapshot))
+    return snapshot
+
+
+def observe_towards(
+    connection: Connection,
+    standing: Standing,
+    upstream_branch: str,
+    upstream_tip: str,
+    target: str,
+    rewrite: Rewrite | None,
+) -> Snapshot:
+    cache, mirror = connection.cache, connection.mirror
+    follows = rewrite and rewrite.only_a_copy and mirror.follow_rewrites
+    if not rewrite and not cache.merge_bases(standing.view, target):
+        raise MirrorbotError(
+            f"{connection.fork.endpoint.name} and {connection.upstream.endpoint.name} have "
+            "unrelated histories, with no commit in common; check the upstream and both branches, "
+            "or join them once with `git merge --allow-unrelated-histories`."
+        )
+    snapshot = Snapshot(
+        mirror,
+        connection.context.consent,
+        connection.context.clock(),
+        standing,
+        upstream_branch,
+        target,
+        Method.HARDRESET if follows else mirror.method,
+        uses_pull_requests=bool(mirror.pull_request and connection.fork.endpoint.forge),
+        rewrite=rewrite,
+    )
+    snapshot = _aimed_at(connection, _with_proposal_owner(cache, snapshot), upstream_tip)
+    if mirror.to == LAST_CLEAN and snapshot.trial and snapshot.trial.last_clean:
+        nearer = _retargeted(cache, snapshot, snapshot.trial.last_clean)
+        return _aimed_at(connection, nearer, upstream_tip)
+    return snapshot
+
+
+def observe_readiness(connection: Connection, snapshot: Snapshot) -> Readiness | None:
+    """None when no pull request carries the candidate, so that there is nothing to wait for."""
+    forge, pull_request = connection.fork.endpoint.forge, snapshot.standing.open_pull_request
+    assert snapshot.trial
+    commit, landed = snapshot.trial.candidate.commit, snapshot.trial.candidate.landed
+    if not (forge and pull_request and snapshot.standing.proposal_tip == commit):
+        return None
+    has_workflows = any(
+        connection.cache.files_under(landed or commit, folder) for folder in _WORKFLOW_FOLDERS
+    )
+    return forge.readiness(
+        pull_request, commit, snapshot.standing.branch, has_workflows=has_workflows
+    )
+
+
+def own_commits(cache: Repository, snapshot: Snapshot, upstream_tip: str) -> list[Commit]:
+    """Oldest first."""
+    markers = snapshot.standing.markers
+    upstreams = [upstream_tip, snapshot.target, *markers.followed.values()]
+    upstreams += snapshot.rewrite.former_tips if snapshot.rewrite else ()
+    upstreams += [snapshot.standing.landing.upstream] if snapshot.standing.landing else []
+    commits = cache.commits("--reverse", "--topo-order", snapshot.standing.tip, "--not", *upstreams)
+    return [commit for commit in commits if not carries_upstream(commit)]
+
+
+def _with_proposal_owner(cache: Repository, snapshot: Snapshot) -> Snapshot:
+    standing = snapshot.standing
+    head, pushed = standing.proposal_tip, standing.markers[Marker.PUSHED]
+    if not head:
+        return snapshot
+    if cache.contains(standing.tip, head):
+        return replace(snapshot, proposal_is_obsolete=True)
+    if head == pushed:
+        proposed = standing.markers[Marker.PROPOSED]
+        arrived = not proposed or cache.contains(standing.view, proposed)
+        return replace(snapshot, proposal_is_obsolete=arrived)
+    # A run that died between moving the branch and its marker leaves upstream's own commit.
+    if cache.contains(snapshot.target, head) and not (pushed and cache.contains(pushed, head)):
+        return snapshot
+    if head == standing.landed_head:
+        return replace(snapshot, proposal_only_copy=True)
+    snapshot = replace(snapshot, persons_proposal=True)
+    sources = [snapshot.target, *filter(None, [standing.markers[Marker.PROPOSED]])]
+    held = upstream_in(cache, head, sources)
+    if held and not cache.contains(standing.view, held):
+        return _retargeted(cache, snapshot, held)
+    return replace(snapshot, target=held or standing.tip, later_commits=_new(cache, snapshot))
+
+
+def _retargeted(cache: Repository, snapshot: Snapshot, target: str) -> Snapshot:
+    later = cache.count(snapshot.target, "--not", target, snapshot.standing.view)
+    return replace(snapshot, target=target, later_commits=later)
+
+
+def _new(cache: Repository, snapshot: Snapshot) -> int:
+    return cache.count(snapshot.target, f"^{snapshot.standing.view}")
+
+
+def _aimed_at(connection: Connection, snapshot: Snapshot, upstream_tip: str) -> Snapshot:
+    """Fills in everything that depends on the target."""
+    cache, standing, target = connection.cache, snapshot.standing, snapshot.target
+    undone = standing.markers[Marker.UNDONE]
+    followed = standing.markers.followed.get(snapshot.upstream_branch)
+    on_branch = cache.contains(upstream_tip, target)
+    target_is_earlier = on_branch and target != upstream_tip
+    advances = on_branch and not (followed and cache.contains(followed, target))
+    bases = cache.merge_bases(standing.view, target)
+    own = own_commits(cache, snapshot, upstream_tip)
+    snapshot = replace(
+        snapshot,
+        bases=bases,
+        merged=cache.merge_bases(standing.view, upstream_tip) if target_is_earlier else bases,
+        new_commits=_new(cache, snapshot),
+        own_commits=len(own),
+        followed=upstream_tip if snapshot.rewrite else target if advances else None,
+        repeats_undone=bool(undone and cache.contains(target, undone)),
+        trial=None,
+    )
+    if snapshot.method is Method.HARDRESET:
+        # pull[bot] resets only when upstream has something new, and its users rely on that.
+        eager = "pull.yml" not in snapshot.mirror.origin or snapshot.rewrite
+        worth_trying = snapshot.new_commits or (eager and not snapshot.persons_proposal)
+    else:
+        worth_trying = snapshot.new_commits and bool(snapshot.bases)
+    return (
+        replace(snapshot, trial=run_trial(connection, snapshot, own)) if worth_trying else snapshot
+    )

@@ -1,0 +1,56 @@
+"""How a run begins and ends. No kind of error means up to date."""
+
+import logging
+import traceback
+from dataclasses import replace
+
+from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited, TryLater
+from mirrorbot.redaction import redact
+from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.settings.model import Mirror
+from mirrorbot.settings.repositories import without_credentials
+from mirrorbot.sync.actions import Plan
+
+_log = logging.getLogger(__name__)
+
+
+def blank_result(mirror: Mirror, *, dry_run: bool) -> SyncResult:
+    return SyncResult(
+        mirror.name,
+        mirror.fork and without_credentials(mirror.fork),
+        Outcome.FAILED,
+        "",
+        branch=mirror.branch,
+        upstream=mirror.upstream and without_credentials(mirror.upstream),
+        upstream_branch=mirror.upstream_branch,
+        dry_run=dry_run,
+    )
+
+
+def worded_for_dry_run(result: SyncResult) -> SyncResult:
+    if not (result.dry_run and result.actions):
+        return result
+    return replace(result, reason=f"Dry run; a real one would report: {result.reason}")
+
+
+def ended_by(error: Exception, so_far: SyncResult) -> SyncResult:
+    plan = plan_for_error(error)
+    reason = f"{so_far.reason} {plan.reason}".strip()
+    return replace(so_far, outcome=plan.outcome, reason=reason, retry_at=plan.retry_at)
+
+
+def plan_for_error(error: Exception) -> Plan:
+    match error:
+        case RateLimited():
+            return Plan(Outcome.WAITING, str(error), retry_at=error.retry_at)
+        case TryLater():
+            return Plan(Outcome.WAITING, str(error))
+        case NeedsPerson():
+            return Plan(Outcome.HELD, str(error))
+        case MirrorbotError():
+            return Plan(Outcome.FAILED, str(error))
+        case OSError():
+            reason = f"Could not use the disk ({error}); free space, or set MIRRORBOT_HOME."
+            return Plan(Outcome.FAILED, redact(reason))
+    _log.error("%s", redact("".join(traceback.format_exception(error))))
+    return Plan(Outcome.FAILED, redact(f"This is a bug in mirrorbot, please report it: {error!r}"))

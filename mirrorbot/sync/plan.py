@@ -1,0 +1,154 @@
+"""Decides, from a snapshot alone, whether to propose and what to tell people."""
+
+from mirrorbot.results import Outcome
+from mirrorbot.settings.model import Method
+from mirrorbot.sync.actions import Action, ClosePullRequest, Plan, Push, counted, listed
+from mirrorbot.sync.body import read_record
+from mirrorbot.sync.large_files import needs_lfs
+from mirrorbot.sync.markers import Marker, proposal_branch
+from mirrorbot.sync.proposing import followed_marker, propose
+from mirrorbot.sync.snapshot import Snapshot, Trial
+
+
+def plan_sync(snapshot: Snapshot) -> Plan:
+    trial = snapshot.trial
+    if stop := _paused(snapshot) or _rewritten(snapshot):
+        return stop
+    if trial is None or trial.candidate.changes_nothing:
+        return _nothing_to_propose(snapshot)
+    if stop := _unwanted(snapshot) or _unsafe(snapshot, trial):
+        return stop
+    outcome, reason = _state_of_proposal(snapshot, trial)
+    warnings: tuple[str, ...] = ()
+    if snapshot.rewrite:
+        warnings = (f"{_rewrite_news(snapshot)}.",)
+    then_land = outcome is Outcome.PROPOSED and lands_by_itself(snapshot)
+    return Plan(outcome, reason, propose(snapshot, trial), warnings, then_land)
+
+
+def lands_by_itself(snapshot: Snapshot) -> bool:
+    if snapshot.method is Method.AUTO:
+        return not snapshot.own_commits and not snapshot.persons_proposal
+    if snapshot.method is Method.HARDRESET:
+        return not snapshot.persons_proposal
+    return snapshot.method is not Method.NONE
+
+
+def is_paused(snapshot: Snapshot) -> bool:
+    pull_request = snapshot.standing.open_pull_request
+    labels = {label.casefold() for label in pull_request.labels} if pull_request else set()
+    return snapshot.mirror.hold_label.casefold() in labels
+
+
+def _held(reason: str) -> Plan:
+    return Plan(Outcome.HELD, reason)
+
+
+def _paused(snapshot: Snapshot) -> Plan | None:
+    if not is_paused(snapshot):
+        return None
+    return _held(
+        f"The pull request has the label {snapshot.mirror.hold_label}; remove it to go on."
+    )
+
+
+def _rewrite_news(snapshot: Snapshot) -> str:
+    assert snapshot.rewrite
+    return (
+        f"Upstream rewrote its history: {snapshot.upstream_branch} no longer contains "
+        f"{snapshot.rewrite.lost[:10]}"
+    )
+
+
+def _rewritten(snapshot: Snapshot) -> Plan | None:
+    if not snapshot.rewrite or snapshot.method is Method.HARDRESET:
+        return None
+    if not snapshot.bases:
+        return _held(
+            f"{_rewrite_news(snapshot)}, nor any other commit of the fork's; move the fork's work "
+            "over by hand, or use --method hardreset, which keeps a backup."
+        )
+    if snapshot.consent.accept_rewrite:
+        return None
+    follow = ", or set follow_rewrites" if snapshot.rewrite.only_a_copy else ""
+    return _held(
+        f"{_rewrite_news(snapshot)}; look it over, then sync with --accept-rewrite{follow}."
+    )
+
+
+def _nothing_to_propose(snapshot: Snapshot) -> Plan:
+    standing = snapshot.standing
+    if snapshot.persons_proposal and snapshot.later_commits:
+        return _held(
+            f"{proposal_branch(standing.branch)} holds a person's commits, which the bot will not "
+            "overwrite; merge or delete that branch so that upstream's new commits can be proposed."
+        )
+    actions: list[Action] = []
+    if snapshot.rewrite:
+        updates = standing.markers.updates(followed_marker(snapshot))
+        actions.append(Push("record upstream's new history", updates))
+    pull_request = standing.open_pull_request
+    if pull_request and snapshot.proposal_is_obsolete:
+        actions.append(ClosePullRequest("close the pull request, whose commits have arrived"))
+    reason = f"{standing.branch} has every upstream commit up to {snapshot.target[:10]}."
+    if snapshot.new_commits:
+        new = counted(snapshot.new_commits, "new commit")
+        reason = f"Upstream's {new} would change no file in {standing.branch}."
+    return Plan(Outcome.UP_TO_DATE, reason, tuple(actions))
+
+
+def _unwanted(snapshot: Snapshot) -> Plan | None:
+    if snapshot.consent.redo:
+        return None
+    standing = snapshot.standing
+    if snapshot.repeats_undone and (undone := standing.markers[Marker.UNDONE]):
+        return _held(
+            f"The sync to {undone[:10]} was undone; sync with --redo to bring it in again."
+        )
+    for pull_request in () if standing.open_pull_request else standing.pull_requests:
+        proposed = read_record(pull_request.body).upstream or pull_request.head_commit
+        if pull_request.state == "closed" and proposed == snapshot.target:
+            return Plan(
+                Outcome.SKIPPED,
+                f"Pull request {pull_request.number} for upstream's {snapshot.target[:10]} was "
+                "closed unmerged; reopen it, sync with --redo, or wait for upstream to move.",
+            )
+    return None
+
+
+def _unsafe(snapshot: Snapshot, trial: Trial) -> Plan | None:
+    if snapshot.mirror.inherited and snapshot.method is Method.HARDRESET and snapshot.own_commits:
+        return _held(
+            f"The hardreset rule is inherited from upstream and would drop the fork's "
+            f"{counted(snapshot.own_commits, 'commit')}; give the fork a config of its own."
+        )
+    if not trial.can_copy_large_files:
+        return _held(needs_lfs(trial.large_files))
+    return _held(trial.candidate.obstacle) if trial.candidate.obstacle else None
+
+
+def _state_of_proposal(snapshot: Snapshot, trial: Trial) -> tuple[Outcome, str]:
+    proposal = proposal_branch(snapshot.standing.branch)
+    new = counted(snapshot.new_commits, "upstream commit")
+    if trial.files_with_markers:
+        files = listed(trial.files_with_markers)
+        return Outcome.HELD, f"{proposal} has conflict markers in {files}; remove them and push."
+    if trial.conflicts:
+        paths = tuple(conflict.path for conflict in trial.conflicts)
+        clean = ", or sync with --to last-clean" if trial.last_clean else ""
+        return Outcome.CONFLICT, (
+            f"Syncing {new} conflicts in {counted(len(paths), 'file')} ({listed(paths, 3)}); "
+            f"run `mirrorbot resolve`{clean}."
+        )
+    if snapshot.persons_proposal and not lands_by_itself(snapshot):
+        if snapshot.later_commits:
+            later = counted(snapshot.later_commits, "newer upstream commit")
+            return Outcome.HELD, (
+                f"A person has pushed to {proposal}, so the bot will not add {later} to it; "
+                "merge it, or delete the branch."
+            )
+        return Outcome.PROPOSED, f"{proposal} holds {new} and a person's work, ready to merge."
+    why = f"the method is {snapshot.method}"
+    if snapshot.method is Method.AUTO:
+        why = f"the fork has {counted(snapshot.own_commits, 'commit')} of its own"
+    return Outcome.PROPOSED, f"{proposal} holds {new} for a person to merge, since {why}."

@@ -1,0 +1,58 @@
+"""How a commit says which upstream work it holds when its ancestry cannot.
+
+The trailer and the tracked file are stored formats, described in docs/architecture.md.
+"""
+
+import re
+from collections.abc import Iterable
+
+from mirrorbot.git.merging import with_parents
+from mirrorbot.git.repository import Commit, Entry, Repository
+
+_TRAILER = "Mirrorbot-Upstream"
+_HAS_TRAILER = re.compile(rf"(?m)^\s*{_TRAILER}: [0-9a-f]{{40}}")
+_FOLDER = ".mirrorbot"
+_TRACKED_COMMIT = re.compile(rb"(?m)^([0-9a-f]{40,64})\s*$")
+
+
+def trailer(upstream_commit: str) -> str:
+    return f"{_TRAILER}: {upstream_commit}"
+
+
+def carries_upstream(commit: Commit) -> bool:
+    """True for the bot's merges, squashes and copies, which are not the fork's own work."""
+    return bool(_HAS_TRAILER.search(commit.message))
+
+
+def tracked_path(branch: str) -> str:
+    return f"{_FOLDER}/{branch}"
+
+
+def with_tracked_file(cache: Repository, tree: str, branch: str, upstream_commit: str) -> str:
+    """A file survives "Squash and merge", a clone and a move to another host; refs may not."""
+    content = (
+        f"# The last upstream commit that mirrorbot synced to this branch.\n{upstream_commit}\n"
+    )
+    blob = cache.write_object("blob", content.encode())
+    return cache.edit_tree(tree, {tracked_path(branch): Entry("100644", blob)})
+
+
+def tracked_commits(cache: Repository, commit: str) -> dict[str, str]:
+    """Every branch's file is read, so that a renamed or copied branch knows its past."""
+    return {
+        path: found[1].decode()
+        for path in cache.files_under(commit, _FOLDER)
+        if (found := _TRACKED_COMMIT.search(cache.read(commit, path)))
+    }
+
+
+def tracked_within(cache: Repository, commit: str, sources: Iterable[str]) -> list[str]:
+    """The tracked commits that lie in `sources`; a file may name anything at all."""
+    named = [sha for sha in tracked_commits(cache, commit).values() if cache.resolve(sha) == sha]
+    return [sha for sha in named if any(cache.contains(source, sha) for source in sources)]
+
+
+def view_of(cache: Repository, commit: str, upstream_commits: Iterable[str]) -> str:
+    """`commit` as if it had merged these, so that git's own merges and ranges come out right."""
+    lacking = [sha for sha in dict.fromkeys(upstream_commits) if not cache.contains(commit, sha)]
+    return with_parents(cache, cache.commit(commit).tree, [commit, *lacking]) if lacking else commit

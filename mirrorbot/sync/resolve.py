@@ -1,0 +1,101 @@
+"""Lays out a conflicted sync in a folder, for a person to finish."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mirrorbot.errors import UsageError
+from mirrorbot.git.workspace import Workspace
+from mirrorbot.results import Conflict
+from mirrorbot.settings.model import Method, Mirror
+from mirrorbot.sync.connection import Connection, connect
+from mirrorbot.sync.context import SyncContext
+from mirrorbot.sync.markers import Marker, Markers, proposal_branch
+from mirrorbot.sync.observe import observe, observe_towards
+from mirrorbot.sync.pairs import branch_pairs
+from mirrorbot.sync.snapshot import Snapshot
+from mirrorbot.sync.standing import is_built_on_fork, observe_standing
+from mirrorbot.sync.trial import materials_for
+
+
+@dataclass(frozen=True)
+class Layout:
+    conflicts: tuple[Conflict, ...]
+    proposal_branch: str
+    commands: tuple[tuple[str, ...], ...]
+    """To be run in the folder once the files are fixed."""
+
+
+def lay_out_conflict(
+    mirror: Mirror, context: SyncContext, folder: Path, *, from_proposal: bool
+) -> Layout | None:
+    """None when there is no conflict."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} already holds something; name a new folder with --into.")
+    mirror = mirror.model_copy(update={"blobless": False})  # A work tree needs the files.
+    with connect(mirror, context, upstream_optional=True) as connection:
+        snapshot = _observe_proposal(connection) if from_proposal else None
+        if not (snapshot and snapshot.trial) and connection.has_upstream:
+            snapshot = observe(connection, *_only_pair(connection))
+        if snapshot is None:
+            raise UsageError(
+                f"{mirror.name} has no proposal to resolve; run `mirrorbot sync` first, or name "
+                "the upstream with --upstream."
+            )
+        if not snapshot.trial or not snapshot.trial.conflicts:
+            return None
+        return _lay_out(connection, snapshot, Workspace(folder))
+
+
+def _observe_proposal(connection: Connection) -> Snapshot | None:
+    """The fork's markers say which upstream commit is proposed, so upstream is not needed."""
+    fork = connection.fork
+    branch = connection.mirror.branch or fork.default_branch()
+    name = Markers(branch, {}).name(Marker.PROPOSED)
+    if not (proposed := fork.fetch([name]).get(name)):
+        return None
+    standing = observe_standing(connection, branch, [proposed])
+    return observe_towards(connection, standing, "upstream", proposed, proposed, None)
+
+
+def _only_pair(connection: Connection) -> tuple[str, str]:
+    pairs = branch_pairs(connection)
+    if len(pairs) > 1:
+        raise UsageError(f"Choose a branch with --branch: {', '.join(pairs)}.")
+    return next(iter(pairs.items()))
+
+
+def _lay_out(connection: Connection, snapshot: Snapshot, workspace: Workspace) -> Layout:
+    assert snapshot.trial
+    cache, standing = connection.cache, snapshot.standing
+    materials, theirs = materials_for(connection, snapshot), snapshot.trial.candidate.commit
+    head = standing.proposal_tip
+    # The standing proposal may restore kept paths that this command was not told about.
+    if head and cache.commit(head).parents == (snapshot.target,) and not materials.kept:
+        theirs = head
+    branch, ours = proposal_branch(standing.branch), standing.tip
+    replays = snapshot.method is Method.REPLAY and not snapshot.persons_proposal
+    if (
+        standing.view != ours
+        and not replays
+        and not is_built_on_fork(cache, ours, theirs, snapshot.target)
+    ):
+        # Without this, git would raise again every conflict that earlier squashes settled.
+        title = "Note the upstream commits that were squashed in earlier"
+        ours = materials.commit(cache.commit(ours).tree, [ours, *snapshot.bases], title)
+    remotes = {"origin": connection.fork.endpoint.remote.url}
+    if connection.has_upstream:
+        remotes["upstream"] = connection.upstream.endpoint.remote.url
+    workspace.create(cache, branch, ours, theirs, remotes)
+    if replays:
+        workspace.start_rebase(theirs)
+    else:
+        workspace.start_merge(
+            theirs, f"Resolve the conflicts with upstream's {snapshot.target[:10]}"
+        )
+
+    lease = (
+        [f"--force-with-lease={branch}:{head}"] if head and not cache.contains(theirs, head) else []
+    )
+    finish = ("git", "rebase", "--continue") if replays else ("git", "commit", "--no-edit")
+    push = ("git", "push", *lease, "origin", f"HEAD:refs/heads/{branch}")
+    return Layout(snapshot.trial.conflicts, branch, (("git", "add", "--all"), finish, push))

@@ -1,0 +1,119 @@
+"""Syncs one mirror. Whatever happens, every branch ends with an outcome and a reason."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from mirrorbot.errors import MirrorbotError, UsageError
+from mirrorbot.git.failures import RemoteMoved
+from mirrorbot.git.process import GitError
+from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.settings.model import Mirror
+from mirrorbot.sync.apply import Performance, Rehearsal
+from mirrorbot.sync.branch import sync_branch
+from mirrorbot.sync.connection import CacheDiscarded, Connection, connect
+from mirrorbot.sync.context import SyncContext
+from mirrorbot.sync.filling import fill_branch
+from mirrorbot.sync.outcomes import blank_result, ended_by, worded_for_dry_run
+from mirrorbot.sync.pairs import branch_pairs
+from mirrorbot.sync.plan import is_paused
+from mirrorbot.sync.tags import sync_tags
+from mirrorbot.sync.target import fetch_upstream_tip, resolve_target
+
+_TRIES_IN_A_RACE = 3
+
+
+def sync_mirror(mirror: Mirror, context: SyncContext, *, dry_run: bool = False) -> list[SyncResult]:
+    run = _Run(mirror, context, dry_run)
+    try:
+        try:
+            run.sync()
+        except CacheDiscarded:
+            run.sync()
+    except Exception as error:
+        run.fail(error)
+    return [worded_for_dry_run(result) for result in run.results.values()]
+
+
+class _Run:
+    def __init__(self, mirror: Mirror, context: SyncContext, dry_run: bool) -> None:
+        self.mirror, self.context = mirror, context
+        self.hands = Rehearsal if dry_run else Performance
+        self.results: dict[str | None, SyncResult] = {}
+        self.paused = False
+        self.blank = blank_result(mirror, dry_run=dry_run)
+
+    def sync(self) -> None:
+        self.mirror.require_variables()
+        if self.mirror.is_pattern:
+            raise UsageError(f"{self.mirror.name} is a pattern, which needs the `app` settings.")
+        with connect(self.mirror, self.context) as connection:
+            upstream, forge = connection.upstream.endpoint, connection.fork.endpoint.forge
+            self.blank = replace(
+                self.blank, upstream=upstream.name, upstream_web_url=upstream.web_url
+            )
+            if self.mirror.fork is None:
+                self._watch(connection)
+            elif forge and forge.describe().archived:
+                reason = f"{self.blank.fork} is archived; unarchive it to have it synced."
+                self.results[None] = replace(self.blank, outcome=Outcome.SKIPPED, reason=reason)
+            else:
+                self._sync_fork(connection)
+
+    def fail(self, error: Exception) -> None:
+        earlier = self.results.get(self.blank.branch)
+        self.results[self.blank.branch] = ended_by(error, earlier or self.blank)
+
+    def _watch(self, connection: Connection) -> None:
+        branch = self.mirror.upstream_branch or self.mirror.branch
+        branch = branch or connection.upstream.default_branch()
+        tip = resolve_target(connection, fetch_upstream_tip(connection, branch))
+        self.results[None] = replace(
+            self.blank,
+            outcome=Outcome.UP_TO_DATE,
+            reason=f"Watching {branch}, which is at {tip[:10]}.",
+            upstream_branch=branch,
+            upstream_commit=tip,
+            merged_after=(tip,),
+        )
+
+    def _sync_fork(self, connection: Connection) -> None:
+        pairs = branch_pairs(connection)
+        may_create = bool(self.mirror.branches) or not connection.fork.branches
+        for branch, upstream_branch in pairs.items():
+            self.blank = replace(self.blank, branch=branch, upstream_branch=upstream_branch)
+            if branch not in self.results:
+                step = partial(self._sync_pair, may_create=may_create)
+                self.results[branch] = self._attempt(connection, step, self.blank)
+        last = self.results[self.blank.branch]
+        if self.mirror.tags and not self.paused and last.outcome is not Outcome.FAILED:
+            self.results[self.blank.branch] = self._attempt(connection, sync_tags, last)
+
+    def _sync_pair(self, hands: Rehearsal, blank: SyncResult, *, may_create: bool) -> SyncResult:
+        if may_create and blank.branch not in hands.connection.fork.branches:
+            return fill_branch(hands, blank)
+        result = sync_branch(hands, blank)
+        self.paused |= bool(hands.snapshot and is_paused(hands.snapshot))
+        return result
+
+    def _attempt(
+        self,
+        connection: Connection,
+        step: Callable[[Rehearsal, SyncResult], SyncResult],
+        so_far: SyncResult,
+    ) -> SyncResult:
+        """Looks again after losing a race, since everything decided so far may be outdated."""
+        tries = _TRIES_IN_A_RACE
+        while True:
+            try:
+                return step(self.hands(connection), so_far)
+            except RemoteMoved as error:
+                if not (tries := tries - 1):
+                    return ended_by(error, so_far)
+                connection.note_fork_changed()
+                connection.upstream.known_listing = None
+            except GitError as error:
+                connection.raise_if_damaged(error)
+                return ended_by(error, so_far)
+            except MirrorbotError as error:
+                return ended_by(error, so_far)

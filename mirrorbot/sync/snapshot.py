@@ -1,0 +1,62 @@
+"""Everything that the planner may know about one branch."""
+
+from dataclasses import dataclass
+
+from mirrorbot.results import Conflict, TakenPatch
+from mirrorbot.settings.model import Method, Mirror
+from mirrorbot.sync.candidates import Candidate
+from mirrorbot.sync.context import Consent
+from mirrorbot.sync.standing import Standing
+from mirrorbot.sync.target import Rewrite
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What syncing would lead to, worked out in the cache."""
+
+    candidate: Candidate
+    title: str
+    """For the commit that a forge makes when it lands the proposal."""
+    rewrites_branch: bool = False
+    conflicts: tuple[Conflict, ...] = ()
+    last_clean: str | None = None
+    taken: tuple[TakenPatch, ...] = ()
+    kept_paths: tuple[str, ...] = ()
+    files_with_markers: tuple[str, ...] = ()
+    large_files: tuple[str, ...] = ()
+    can_copy_large_files: bool = True
+    needs_no_upload: bool = False
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    mirror: Mirror
+    consent: Consent
+    now: float
+    standing: Standing
+    upstream_branch: str
+    target: str
+    method: Method
+    """The mirror's, except that following a rewrite is a hard reset."""
+    bases: tuple[str, ...] = ()
+    """The newest commits that the fork and the target share."""
+    merged: tuple[str, ...] = ()
+    """The newest upstream commits that the fork has, even if they lie beyond the target."""
+    new_commits: int = 0
+    own_commits: int = 0
+    uses_pull_requests: bool = False
+    followed: str | None = None
+    """The new value for the marker by which a rewrite shows, if it needs one."""
+    rewrite: Rewrite | None = None
+    repeats_undone: bool = False
+    persons_proposal: bool = False
+    """The proposal branch holds a person's work, which has not landed."""
+    proposal_only_copy: bool = False
+    """It holds a person's commits that landed squashed, so moving it would lose them."""
+    proposal_is_obsolete: bool = False
+    """It is the bot's own, and the fork has got its commits some other way."""
+    later_commits: int = 0
+    """Upstream commits beyond what a person's proposal or the last clean commit holds."""
+    trial: Trial | None = None
+    """None when there is nothing to try."""
+    pull_request_text: tuple[str, str] | None = None

@@ -1,0 +1,174 @@
+"""Where a fork's branch stands: what it has of upstream, and what became of the last proposal."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from mirrorbot.errors import MirrorbotError
+from mirrorbot.forges.protocol import PullRequest
+from mirrorbot.git.merging import Merge, merge
+from mirrorbot.git.repository import Commit, Repository
+from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.markers import Marker, Markers, proposal_branch
+from mirrorbot.sync.provenance import tracked_within, view_of
+
+
+@dataclass(frozen=True)
+class Landing:
+    upstream: str
+    after: str
+    before: str | None
+    """None when a person landed it in a way that does not show where it began."""
+    upstream_before: str | None
+
+    def as_markers(self) -> dict[Marker, str | None]:
+        return {
+            Marker.SYNCED: self.upstream,
+            Marker.AFTER: self.after,
+            Marker.BEFORE: self.before,
+            Marker.SYNCED_BEFORE: self.upstream_before,
+        }
+
+
+@dataclass(frozen=True)
+class Standing:
+    branch: str
+    tip: str
+    view: str
+    """The tip, with whatever upstream work was squashed or rebased into it as ancestors."""
+    markers: Markers
+    proposal_tip: str | None = None
+    pull_requests: tuple[PullRequest, ...] = ()
+    landing: Landing | None = None
+    """The latest sync that is still in the branch, whoever landed it."""
+    landed_head: str | None = None
+    """The proposal commit that a person landed since the markers were written."""
+
+    @property
+    def open_pull_request(self) -> PullRequest | None:
+        return next((each for each in self.pull_requests if each.state == "open"), None)
+
+
+def observe_standing(connection: Connection, branch: str, sources: Sequence[str]) -> Standing:
+    """`sources` are upstream's commits, as far as the caller knows them."""
+    cache, fork = connection.cache, connection.fork
+    fork.require_branch(branch)
+    branch_ref, proposal_ref = f"refs/heads/{branch}", f"refs/heads/{proposal_branch(branch)}"
+    refs = fork.fetch([branch_ref, proposal_ref, *Markers.names(branch, fork.listing.refs)])
+    tip, markers = refs[branch_ref], Markers(branch, refs)
+    forge = fork.endpoint.forge if connection.mirror.pull_request else None
+    pull_requests = tuple(forge.pull_requests(proposal_branch(branch), branch)) if forge else ()
+
+    landing = _recorded_landing(cache, tip, markers)
+    recorded = [landing.upstream] if landing else []
+    sources = [*sources, *filter(None, (markers[Marker.PROPOSED], markers[Marker.SYNCED]))]
+    view = view_of(cache, tip, [*recorded, *tracked_within(cache, tip, sources)])
+    standing = Standing(branch, tip, view, markers, refs.get(proposal_ref), pull_requests, landing)
+    return _with_persons_landing(connection, standing, sources)
+
+
+def upstream_in(cache: Repository, head: str, sources: Sequence[str]) -> str | None:
+    """The newest upstream commit that a proposal holds."""
+    view = view_of(cache, head, tracked_within(cache, head, sources))
+    newest = None
+    for source in sources:
+        for base in cache.merge_bases(view, source):
+            if newest is None or cache.count(base, f"^{newest}") > cache.count(newest, f"^{base}"):
+                newest = base
+    return newest
+
+
+def merge_proposal(cache: Repository, tip: str, view: str, head: str, upstream: str) -> Merge:
+    """A proposal built on the fork has the right base already; upstream's commit needs the view."""
+    return merge(cache, tip if is_built_on_fork(cache, tip, head, upstream) else view, head)
+
+
+def is_built_on_fork(cache: Repository, tip: str, head: str, upstream: str) -> bool:
+    return any(not cache.contains(upstream, base) for base in cache.merge_bases(tip, head))
+
+
+def _recorded_landing(cache: Repository, tip: str, markers: Markers) -> Landing | None:
+    upstream, after = markers[Marker.SYNCED], markers[Marker.AFTER]
+    if upstream and after and cache.contains(tip, after):
+        return Landing(upstream, after, markers[Marker.BEFORE], markers[Marker.SYNCED_BEFORE])
+    return None
+
+
+def _with_persons_landing(
+    connection: Connection, standing: Standing, sources: Sequence[str]
+) -> Standing:
+    cache, onto = connection.cache, standing.markers[Marker.ONTO]
+    if not onto or onto == standing.tip:
+        return standing
+    since = cache.commits("--first-parent", "--reverse", standing.tip, f"^{onto}")
+    had = [standing.landing.upstream] if standing.landing else []
+    had += tracked_within(cache, onto, sources)
+    for head in _proposal_heads(connection, standing, since):
+        upstream = upstream_in(cache, head, sources)
+        if not upstream or cache.contains(view_of(cache, onto, had), upstream):
+            continue
+        if arrival := _arrival(cache, since, head, upstream, had):
+            earlier = cache.merge_bases(view_of(cache, onto, had), upstream)
+            before = _tip_before(cache, arrival, head, onto)
+            return replace(
+                standing,
+                view=view_of(cache, standing.view, [upstream]),
+                landing=Landing(upstream, arrival.sha, before, next(iter(earlier), None)),
+                landed_head=head,
+            )
+    return standing
+
+
+def _proposal_heads(connection: Connection, standing: Standing, since: list[Commit]) -> list[str]:
+    heads = [standing.proposal_tip, standing.markers[Marker.PUSHED]]
+    recent = {commit.sha for commit in since}
+    for pull_request in standing.pull_requests:
+        if pull_request.state == "merged" and pull_request.merge_commit in recent:
+            heads.insert(1, _merged_head(connection, pull_request, heads))
+    return [head for head in dict.fromkeys(heads) if head]
+
+
+def _merged_head(
+    connection: Connection, pull_request: PullRequest, known: Sequence[str | None]
+) -> str | None:
+    """The branch may have been deleted or moved on since; the forge keeps what was merged."""
+    if pull_request.head_commit in known:
+        return pull_request.head_commit
+    ref, fork = f"refs/pull/{pull_request.number}/head", connection.fork
+    try:
+        return fork.link.fetch(fork.listing, [ref])[ref]
+    except MirrorbotError:
+        return connection.cache.resolve(pull_request.head_commit)
+
+
+def _arrival(
+    cache: Repository, since: list[Commit], head: str, upstream: str, had: Sequence[str]
+) -> Commit | None:
+    """The first commit that holds all of the proposal.
+
+    The evidence is content, never the forge's word or a marker: believing wrongly that
+    upstream's changes have arrived would skip them for good.
+    """
+    if since and cache.contains(since[-1].sha, head):
+        return since[bisect_left(since, True, key=lambda c: cache.contains(c.sha, head))]
+    lacking: set[str] | None = None
+    touched = cache.paths_by_commit(since)
+    for commit in since:
+        # The proposal cannot have arrived in a commit that touches nothing that was lacking.
+        if lacking is not None and not lacking & touched[commit.sha]:
+            continue
+        merged = merge_proposal(cache, commit.sha, view_of(cache, commit.sha, had), head, upstream)
+        lacking = set(cache.changes(commit.tree, merged.tree)) | merged.conflicts.keys()
+        # `git merge --squash` lists the commits, which vouches for conflicts resolved by hand.
+        vouched = f"commit {head}" in commit.message and lacking <= merged.conflicts.keys()
+        if vouched or not lacking:
+            return commit
+    return None
+
+
+def _tip_before(cache: Repository, arrival: Commit, head: str, onto: str) -> str | None:
+    if arrival.sha == head:
+        return onto
+    if len(arrival.parents) > 1 or arrival.parents == (onto,):
+        return arrival.parents[0]
+    return None

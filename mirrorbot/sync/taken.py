@@ -1,0 +1,71 @@
+"""Which of the fork's patches upstream has taken."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+
+from mirrorbot.changelog.identity import identify
+from mirrorbot.git.repository import Commit, Repository
+from mirrorbot.results import TakenPatch
+from mirrorbot.sync.conflicts import Divergence
+
+_CHERRY_PICKED = re.compile(r"\(cherry picked from commit ([0-9a-f]{40,64})\)")
+
+
+def taken_patches(
+    divergence: Divergence,
+    origin_labels: Sequence[str] | None,
+    rolled_back: Callable[[], Collection[str]],
+) -> tuple[TakenPatch, ...]:
+    """A patch that upstream took and then rolled back is still the fork's to carry."""
+    patches = [commit for commit in divergence.own if len(commit.parents) < 2]
+    if not patches:
+        return ()
+    by_patch_id = _same_patches(divergence, patches)
+    upstream_clues: dict[tuple[str, str], str] = {}
+    for commit in divergence.new:
+        upstream_clues |= dict.fromkeys(_clues(commit, origin_labels), commit.sha)
+    taken = []
+    for patch in patches:
+        matches = [(by_patch_id.get(patch.sha), "patch-id")]
+        matches += [(upstream_clues.get(clue), clue[0]) for clue in _clues(patch, origin_labels)]
+        upstream, matched_by = next((match for match in matches if match[0]), (None, ""))
+        if upstream:
+            taken.append(TakenPatch(patch.sha, patch.title, upstream, matched_by))
+    undone = rolled_back() if taken else ()
+    return tuple(patch for patch in taken if patch.upstream_commit not in undone)
+
+
+def _clues(commit: Commit, origin_labels: Sequence[str] | None) -> list[tuple[str, str]]:
+    """Two commits that share a clue are the same change."""
+    identity = identify(commit.message, origin_labels)
+    # Titles are part of the clue: different work can share an id, and forks number their
+    # own pull requests.
+    clues = [("origin-id", f"{origin_id} {identity.title}") for origin_id in identity.origin_ids]
+    if identity.pull_request:
+        clues.append(("pull-request", f"{identity.pull_request} {identity.title}"))
+    clues += [("pull-request", sha) for sha in identity.source_commits]
+    clues += [("cherry-pick", sha) for sha in _CHERRY_PICKED.findall(commit.message)]
+    return [*clues, ("pull-request", commit.sha), ("cherry-pick", commit.sha)]
+
+
+def _same_patches(divergence: Divergence, patches: Sequence[Commit]) -> dict[str, str]:
+    # Equal patches touch equal paths, so few of upstream's diffs need to be read.
+    shapes = {frozenset(divergence.paths[patch.sha]) for patch in patches}
+    rivals = [
+        commit.sha
+        for commit in divergence.new
+        if len(commit.parents) < 2 and frozenset(divergence.paths[commit.sha]) in shapes
+    ]
+    if not rivals:
+        return {}
+    ids = _patch_ids(divergence.cache, [*rivals, *(patch.sha for patch in patches)])
+    upstream = {ids[sha]: sha for sha in reversed(rivals) if sha in ids}
+    return {p.sha: upstream[ids[p.sha]] for p in patches if ids.get(p.sha) in upstream}
+
+
+def _patch_ids(cache: Repository, commits: Sequence[str]) -> dict[str, str]:
+    lines = "".join(f"{sha}\n" for sha in commits).encode()
+    diffs = cache.output("diff-tree", "--stdin", "-p", "--root", "--full-index", stdin=lines)
+    # --verbatim, since in some languages whitespace is meaning.
+    words = cache.text("patch-id", "--verbatim", stdin=diffs).split()
+    return dict(zip(words[1::2], words[::2], strict=True))

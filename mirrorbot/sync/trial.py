@@ -1,0 +1,135 @@
+"""Tries a sync in the cache and gathers what there is to say about it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from pathspec import GitIgnoreSpec
+
+from mirrorbot.git import lfs
+from mirrorbot.git.merging import PathFilter, added_conflict_markers
+from mirrorbot.git.repository import Commit, displayable
+from mirrorbot.render.escaping import inert
+from mirrorbot.results import TakenPatch
+from mirrorbot.settings.model import Method
+from mirrorbot.sync import candidates, restacking
+from mirrorbot.sync.arrivals import changelog_of
+from mirrorbot.sync.candidates import Candidate, Materials
+from mirrorbot.sync.conflicts import Divergence
+from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.provenance import tracked_commits, tracked_path
+from mirrorbot.sync.snapshot import Snapshot, Trial
+from mirrorbot.sync.taken import taken_patches
+
+
+def run_trial(connection: Connection, snapshot: Snapshot, own: Sequence[Commit]) -> Trial:
+    cache, standing = connection.cache, snapshot.standing
+    materials = materials_for(connection, snapshot)
+    divergence = Divergence(cache, standing.view, snapshot.target, own)
+    taken = taken_patches(
+        divergence,
+        snapshot.mirror.changelog.origin_labels,
+        lambda: _rolled_back(connection, snapshot),
+    )
+    candidate = _candidate(snapshot, materials, own, taken)
+    trial = Trial(
+        candidate,
+        materials.title("Sync" if candidate.style == "squash" else "Merge"),
+        rewrites_branch=bool(
+            candidate.landed and not cache.contains(candidate.landed, standing.tip)
+        ),
+        taken=taken + _taken_by_content(snapshot, candidate, taken),
+        kept_paths=tuple(map(displayable, candidates.skipped_paths(materials, snapshot.bases))),
+    )
+    if candidate.conflicts:
+        trial = replace(trial, conflicts=divergence.explain(candidate.conflicts))
+    if snapshot.persons_proposal:
+        marked = added_conflict_markers(cache, candidate.commit, [standing.tip, snapshot.target])
+        return replace(trial, files_with_markers=tuple(map(displayable, marked)))
+    if candidate.conflicts:
+
+        def probe(commit: str) -> Collection[str]:
+            earlier = replace(materials, target=commit)
+            if snapshot.method is not Method.REPLAY:
+                return candidates.merging(earlier, fast_forward=False).conflicts
+            there = [p for p in taken if cache.contains(commit, p.upstream_commit or commit)]
+            return restacking.replaying(earlier, own, there).conflicts
+
+        trial = replace(trial, last_clean=divergence.last_clean(candidate.conflicts, probe))
+    return (
+        _with_upload(connection, snapshot, trial)
+        if candidate.commit != standing.proposal_tip
+        else trial
+    )
+
+
+def keep_filter(globs: Sequence[str]) -> PathFilter | None:
+    return GitIgnoreSpec.from_lines(globs).match_file if globs else None
+
+
+def materials_for(connection: Connection, snapshot: Snapshot) -> Materials:
+    globs, tracked = list(snapshot.mirror.keep), tracked_path(snapshot.standing.branch)
+    tracks = snapshot.method in (Method.SQUASH, Method.REBASE)
+    # An upstream that is itself synced by squashing has a file of the same name.
+    if tracks and tracked in tracked_commits(connection.cache, snapshot.target):
+        globs.append(f"/{tracked}")
+    source = inert(f"{connection.upstream.endpoint.owner}:{snapshot.upstream_branch}")
+    return Materials(
+        connection.cache, snapshot.standing, snapshot.target, source, keep_filter(globs)
+    )
+
+
+def _candidate(
+    snapshot: Snapshot, materials: Materials, own: Sequence[Commit], taken: Sequence[TakenPatch]
+) -> Candidate:
+    method, head = snapshot.method, snapshot.standing.proposal_tip
+    if snapshot.persons_proposal and head:
+        if method is Method.REPLAY:
+            return restacking.adopting_stack(materials, head, own, taken)
+        return candidates.adopting(materials, head, linear=method in (Method.SQUASH, Method.REBASE))
+    match method:
+        case Method.SQUASH:
+            return candidates.squashing(materials)
+        case Method.REBASE:
+            return restacking.rebasing(materials)
+        case Method.REPLAY:
+            return restacking.replaying(materials, own, taken)
+        case Method.HARDRESET:
+            return candidates.resetting(materials)
+        case _:
+            return candidates.merging(materials, fast_forward=method is Method.AUTO and not own)
+
+
+def _taken_by_content(
+    snapshot: Snapshot, candidate: Candidate, taken: Sequence[TakenPatch]
+) -> tuple[TakenPatch, ...]:
+    """Replaying also finds the patches that upstream squashed together."""
+    if snapshot.method is not Method.REPLAY or candidate.obstacle:
+        return ()
+    matched = {patch.commit for patch in taken}
+    return tuple(
+        TakenPatch(commit.commit, commit.title, None, "content")
+        for commit in candidate.dropped
+        if commit.commit not in matched
+    )
+
+
+def _rolled_back(connection: Connection, snapshot: Snapshot) -> set[str]:
+    view = snapshot.standing.view
+    bases = snapshot.bases or [view]
+    changelog = changelog_of(connection, [snapshot.target], bases)
+    return {c for each in changelog.changes if each.status == "rolled-back" for c in each.commits}
+
+
+def _with_upload(connection: Connection, snapshot: Snapshot, trial: Trial) -> Trial:
+    cache, standing, forge = connection.cache, snapshot.standing, connection.fork.endpoint.forge
+    large_files = lfs.new_pointers(cache, [snapshot.target], [standing.view])
+    in_network = bool(forge and forge.describe().parent)
+    only_advances = not standing.proposal_tip or cache.contains(
+        snapshot.target, standing.proposal_tip
+    )
+    return replace(
+        trial,
+        large_files=large_files,
+        can_copy_large_files=not large_files or lfs.is_installed(cache),
+        needs_no_upload=in_network and only_advances and trial.candidate.commit == snapshot.target,
+    )

@@ -1,0 +1,58 @@
+"""Gives the pull request's templates what they need."""
+
+from mirrorbot.render.proposals import render_proposal
+from mirrorbot.render.views import ProposalView
+from mirrorbot.settings.model import Method
+from mirrorbot.sync.arrivals import changelog_of
+from mirrorbot.sync.body import room_in
+from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.markers import proposal_branch
+from mirrorbot.sync.plan import lands_by_itself
+from mirrorbot.sync.snapshot import Snapshot
+
+
+def pull_request_text(connection: Connection, snapshot: Snapshot) -> tuple[str, str]:
+    standing, trial = snapshot.standing, snapshot.trial
+    fork, upstream = connection.fork.endpoint, connection.upstream.endpoint
+    assert trial
+    marked_against = standing.view if snapshot.own_commits else None
+    view = ProposalView(
+        fork=fork.name,
+        branch=standing.branch,
+        proposal_branch=proposal_branch(standing.branch),
+        upstream=upstream.name,
+        upstream_owner=upstream.owner,
+        upstream_branch=snapshot.upstream_branch,
+        upstream_commit=snapshot.target,
+        method=snapshot.method,
+        changelog=changelog_of(connection, [snapshot.target], snapshot.bases, fork=marked_against),
+        upstream_web_url=upstream.web_url,
+        fork_web_url=fork.web_url,
+        lands_by_itself=lands_by_itself(snapshot),
+        resolve_command=resolve_command(fork.name, standing.branch, snapshot.method),
+        conflicts=trial.conflicts,
+        last_clean_commit=trial.last_clean,
+        kept_paths=trial.kept_paths,
+        taken=trial.taken,
+        dropped=trial.candidate.dropped,
+        notes=_notes(snapshot),
+    )
+    pull_request = standing.open_pull_request
+    room = room_in(pull_request.body if pull_request else "")
+    return render_proposal(view, room=room, templates=connection.context.config.templates)
+
+
+def resolve_command(fork: str, branch: str, method: str) -> tuple[str, ...]:
+    replays = ("--method", str(method)) if method == Method.REPLAY else ()
+    return ("mirrorbot", "resolve", fork, "--branch", branch, *replays)
+
+
+def _notes(snapshot: Snapshot) -> tuple[str, ...]:
+    notes = []
+    if snapshot.rewrite:
+        notes.append(f"Upstream rewrote its history: {snapshot.rewrite.lost[:10]} is gone.")
+    if snapshot.persons_proposal:
+        notes.append("Someone has pushed to this branch, so the bot no longer moves it.")
+    if snapshot.later_commits:
+        notes.append("Upstream has newer commits, which will be proposed once this has landed.")
+    return tuple(notes)
