@@ -2,7 +2,6 @@
 
 import os
 import re
-from base64 import b64encode
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
@@ -105,7 +104,6 @@ def _credentials(user: str | None, password: str | None) -> tuple[str | None, st
         user, password = "", user
     if password:
         remember_secret(password)
-        remember_secret(b64encode(f"{user}:{password}".encode()).decode())
     return user or None, password or None
 
 

@@ -23,6 +23,10 @@ class NoAnswer(MirrorbotError):
     """No usable reply came, so a write may or may not have happened."""
 
 
+class Forbidden(MirrorbotError):
+    """The token lacks a permission."""
+
+
 @dataclass(frozen=True)
 class Reply:
     status: int
@@ -54,13 +58,17 @@ class Reply:
 class Api(ABC):
     """One server, reached with one token. Safe to share between threads."""
 
-    product: str
-    page_size: Mapping[str, int]
+    page_size: tuple[str, int]
+    """The parameter, and the most that it may be."""
 
     def __init__(self, site: Site, token: Callable[[], str] | None, *, timeout: float = 60) -> None:
         self.site = site
         self._token = token
         self._timeout = timeout
+
+    @property
+    @abstractmethod
+    def product(self) -> str: ...
 
     @abstractmethod
     def _send(self, verb: str, path: str, body: Json) -> tuple[int, Mapping[str, str], str]:
@@ -102,15 +110,20 @@ class Api(ABC):
         tolerate: Container[int] = (),
     ) -> Iterator[Json]:
         """Every item of a list, fetched as it is consumed. A tolerated refusal is an empty list."""
+        (size_parameter, size), seen = self.page_size, 0
         for page in range(1, _MOST_PAGES + 1):
-            paged = {**(query or {}), **self.page_size, "page": page}
+            paged = {**(query or {}), size_parameter: size, "page": page}
             # Half a list must never pass for the whole.
             allowed = tolerate if page == 1 else ()
             reply = self.call("GET", path, subject=subject, query=paged, tolerate=allowed)
             if not reply.ok:
                 return
-            yield from (reply.data[key] if key else reply.data) or ()
-            if 'rel="next"' not in reply.headers.get("link", ""):
+            items = (reply.data[key] if key else reply.data) or ()
+            yield from items
+            seen += len(items)
+            # Some of Gitea's lists give a count in place of links.
+            is_short = seen < int(reply.headers.get("x-total-count", 0))
+            if not items or not (is_short or 'rel="next"' in reply.headers.get("link", "")):
                 return
         raise MirrorbotError(f"{self.product} lists more than {_MOST_PAGES} pages for {path}.")
 
@@ -123,7 +136,7 @@ class Api(ABC):
                 f"Check the name and, if it is private, {remedy}."
             )
         if reply.status == 403:
-            return MirrorbotError(
+            return Forbidden(
                 f"{self.product} refused access to {subject}: {reply.complaint}. "
                 f"Give {source} the permission {self._permission_for(verb, path, reply)}."
             )

@@ -1,13 +1,13 @@
 """Sorts CI results and reviews into what passed, what is pending and what is in the way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from mirrorbot.forges.protocol import Readiness
+from mirrorbot.forges.protocol import Forge, Readiness
 
 Verdict = Literal["passed", "pending", "failing"]
 DRAFT = "someone to mark the draft as ready for review"
-OUT_OF_DATE = "branch protection, which wants the proposal to be up to date with its base"
+_PROPOSALS_ASKED = 2
 
 
 class Check(NamedTuple):
@@ -32,6 +32,13 @@ def tally(checks: Sequence[Check]) -> Readiness:
     pending = names("pending") - failing
     passed = names("passed") - pending - failing
     return Readiness(tuple(sorted(passed)), tuple(sorted(pending)), tuple(sorted(failing)))
+
+
+def earlier_commits(forge: Forge, head: str, base: str, base_tip: str) -> Iterator[str]:
+    """Where CI would have left results, if the fork has any. The cheapest to ask about is first."""
+    yield base_tip
+    merged = [pull for pull in forge.pull_requests(head, base) if pull.state == "merged"]
+    yield from (pull.head_commit for pull in merged[:_PROPOSALS_ASKED])
 
 
 def review_blockers(reviews: Iterable[tuple[str, bool | None]], required: int) -> list[str]:

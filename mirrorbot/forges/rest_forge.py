@@ -1,54 +1,26 @@
 """The part of the protocol that GitHub and Gitea serve with the same requests and shapes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from urllib.parse import quote
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from mirrorbot.errors import MirrorbotError, TryLater
 from mirrorbot.forges.api import Api, Json, NoAnswer, Reply
 from mirrorbot.forges.protocol import PullRequest, RepositoryFacts
+from mirrorbot.forges.repository_api import REFUSED, RepositoryApi
 
-HIDDEN = (403, 404)
-"""How a forge answers for a feature that is off, or that this token may not see."""
-REFUSED = (400, 403, 404, 405, 409, 410, 422)
 RECENT_PROPOSALS = 5
 
 
-class RepositoryApi:
-    """An API's paths below one repository."""
-
-    def __init__(self, api: Api, full_name: str) -> None:
-        self.api = api
-        self.name = full_name
-        self._root = f"/repos/{full_name}"
-
-    def get(self, path: str, *, tolerate: Container[int] = (), **query: object) -> Json:
-        """None for a tolerated refusal."""
-        url = self._root + quote(path)
-        reply = self.api.call("GET", url, subject=self.name, query=query, tolerate=tolerate)
-        return reply.data if reply.ok else None
-
-    def pages(
-        self, path: str, key: str | None = None, *, tolerate: Container[int] = (), **query: object
-    ) -> Iterator[Json]:
-        url = self._root + quote(path)
-        return self.api.pages(url, subject=self.name, key=key, query=query, tolerate=tolerate)
-
-    def write(
-        self,
-        verb: str,
-        path: str,
-        body: Json = None,
-        *,
-        tolerate: Container[int] = (),
-        item: str = "",
-    ) -> Reply:
-        """`item` is a last path segment that may itself hold slashes."""
-        url = self._root + quote(path) + quote(item, safe="")
-        return self.api.call(verb, url, body, subject=self.name, tolerate=tolerate)
-
-    def refusal(self, verb: str, path: str, reply: Reply) -> MirrorbotError:
-        return self.api.refusal(verb, self._root + path, reply, self.name)
+@contextmanager
+def _expecting_a_forge() -> Iterator[None]:
+    """For the requests that a run starts with, which a wrong address sends to some other API."""
+    try:
+        yield
+    except (LookupError, TypeError) as error:
+        raise MirrorbotError(
+            "The server's reply is not what a forge sends. Check the host's `kind` and API address."
+        ) from error
 
 
 class RestForge(ABC):
@@ -57,11 +29,24 @@ class RestForge(ABC):
         self._facts: RepositoryFacts | None = None
 
     @abstractmethod
-    def pull_requests(self, head: str, base: str) -> list[PullRequest]: ...
+    def _proposals(self, head: str, base: str) -> list[Json]:
+        """At least the open and the recent pull requests between these branches."""
+
+    @abstractmethod
+    def _change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> list[str]:
+        """Returns warnings."""
+
+    @abstractmethod
+    def _assign(self, number: int, names: Sequence[str]) -> list[Json]:
+        """Returns the people who are assigned afterwards."""
 
     @abstractmethod
     def _network(self, repository: Json) -> str | None: ...
 
+    def _read(self, data: Json) -> PullRequest:
+        return read_pull_request(data)
+
+    @_expecting_a_forge()
     def describe(self) -> RepositoryFacts:
         if self._facts is None:
             data, site = self._repository.get(""), self._repository.api.site
@@ -81,6 +66,58 @@ class RestForge(ABC):
             )
         return self._facts
 
+    @_expecting_a_forge()
+    def pull_requests(self, head: str, base: str) -> list[PullRequest]:
+        pulls = {
+            data["number"]: self._read(data)
+            for data in self._proposals(head, base)
+            if self._is_proposal(data, head, base)
+        }
+        ordered = sorted(pulls.values(), key=lambda pull: (pull.state != "open", -pull.number))
+        return ordered[: 1 + RECENT_PROPOSALS]
+
+    def close_pull_request(self, number: int) -> None:
+        path = f"/pulls/{number}"
+        if self._repository.get(path)["state"] != "open":
+            return
+        reply = self._repository.write("PATCH", path, {"state": "closed"}, tolerate=REFUSED)
+        # The forge may have noticed the merge in between.
+        if not reply.ok and self._repository.get(path)["state"] == "open":
+            raise self._repository.refusal("PATCH", path, reply)
+
+    def decorate(
+        self,
+        number: int,
+        *,
+        labels: Sequence[str] = (),
+        remove_labels: Sequence[str] = (),
+        assignees: Sequence[str] = (),
+        reviewers: Sequence[str] = (),
+        lock: bool = False,
+    ) -> list[str]:
+        write = self._repository.write
+
+        def ask(names: Sequence[str]) -> Reply:
+            body = {
+                "reviewers": [name for name in names if "/" not in name],
+                "team_reviewers": [name.partition("/")[2] for name in names if "/" in name],
+            }
+            return write("POST", f"/pulls/{number}/requested_reviewers", body, tolerate=REFUSED)
+
+        warnings = self._change_labels(number, labels, remove_labels)
+        if assignees:
+            assigned = {person["login"].lower() for person in self._assign(number, assignees)}
+            warnings += [
+                f"Could not add the assignee {name}: check the name, and that both they and the "
+                "token have write access."
+                for name in assignees
+                if name.lower() not in assigned
+            ]
+        warnings += add_each("reviewer", reviewers, ask)
+        if lock and not (reply := write("PUT", f"/issues/{number}/lock", {}, tolerate=REFUSED)).ok:
+            warnings.append(f"Could not lock the pull request: {reply.complaint}.")
+        return warnings
+
     def _open(self, head: str, base: str, **fields: object) -> PullRequest:
         body = {"head": head, "base": base, **fields}
         failure: MirrorbotError
@@ -90,7 +127,7 @@ class RestForge(ABC):
             failure = error
         else:
             if reply.ok:
-                return read_pull_request(reply.data)
+                return self._read(reply.data)
             failure = self._repository.refusal("POST", "/pulls", reply)
             if not reply.says("already exists"):
                 raise failure
@@ -114,6 +151,12 @@ class RestForge(ABC):
 
     def _moved(self, what: str) -> TryLater:
         return TryLater(f"{what} moved while it was being checked; the next run looks again.")
+
+    def _not_mergeable_yet(self, number: int) -> TryLater:
+        product = self._repository.api.product
+        return TryLater(
+            f"{product} does not find #{number} mergeable yet; the next run looks again."
+        )
 
     def _is_proposal(self, pull: Json, head: str, base: str) -> bool:
         """Anyone may open a pull request from a branch of the same name in a fork of their own."""
@@ -141,11 +184,6 @@ def read_pull_request(data: Json) -> PullRequest:
     )
 
 
-def open_then_recent(pulls: Iterable[PullRequest]) -> list[PullRequest]:
-    ordered = sorted(pulls, key=lambda pull: (pull.state != "open", -pull.number))
-    return ordered[: 1 + RECENT_PROPOSALS]
-
-
 def add_each(what: str, names: Sequence[str], add: Callable[[Sequence[str]], Reply]) -> list[str]:
     """One bad name fails a whole request, so after a refusal the names go one by one."""
     if not names or (reply := add(names)).ok:
@@ -153,10 +191,3 @@ def add_each(what: str, names: Sequence[str], add: Callable[[Sequence[str]], Rep
     if len(names) == 1 or reply.status == 403:
         return [f"Could not add the {what} {name}: {reply.complaint}." for name in names]
     return [warning for name in names for warning in add_each(what, [name], add)]
-
-
-def reviewer_fields(names: Sequence[str]) -> dict[str, list[str]]:
-    return {
-        "reviewers": [name for name in names if "/" not in name],
-        "team_reviewers": [name.partition("/")[2] for name in names if "/" in name],
-    }

@@ -1,9 +1,9 @@
 """The servers that mirrorbot knows, and which of them a repository is on. As light as addresses."""
 
 import os
+from base64 import b64encode
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -72,7 +72,9 @@ class Location:
         url = f"{self.web_url}.git" if self.web_url else self.address.url
         if not self.token:
             return Remote(url if self.address.user is None else self.address.url)
-        return Remote(url, self.token_supplier, self.address.user or Remote.user)
+        user = self.address.user or Remote.user
+        remember_secret(b64encode(f"{user}:{self.token}".encode()).decode())
+        return Remote(url, self.token_supplier, user)
 
 
 def find_location(
@@ -84,7 +86,7 @@ def find_location(
 ) -> Location:
     """Where a repository is, with the one token that may go there."""
     address = parse_address(repository, _github_urls()[0], folders_win=folders_win)
-    token = token or address.password
+    token = _checked(token) or address.password
     for site in environment_sites() if sites is None else sites:
         if (path := site.path_of(address)) is None:
             continue
@@ -94,9 +96,9 @@ def find_location(
         if token:
             site = replace(site, token_source="the token given for this repository")
         elif site.token:
-            token = site.token()
-        return Location(address, site, full_name, _checked(token))
-    return Location(address, token=_checked(token))
+            token = _checked(site.token())
+        return Location(address, site, full_name, token)
+    return Location(address, token=token)
 
 
 def make_site(kind: SiteKind, url: str, api_url: str | None = None) -> Site:
@@ -113,11 +115,12 @@ def environment_sites() -> list[Site]:
 
 
 def _with_variable(site: Site, *names: str) -> Site:
-    for name in names:
-        if os.environ.get(name, "").strip():
-            remember_secret(os.environ[name].strip())
-            return replace(site, token=partial(os.environ.get, name, ""), token_source=name)
-    return replace(site, token_source=" or ".join(names))
+    name = next((name for name in names if os.environ.get(name, "").strip()), None)
+    if name is None:
+        return replace(site, token_source=" or ".join(names))
+    token = os.environ[name].strip()
+    remember_secret(token)
+    return replace(site, token=lambda: token, token_source=name)
 
 
 def _github_urls() -> tuple[str, str | None]:
@@ -151,6 +154,6 @@ def _checked(token: str | None) -> str | None:
     if not (token := (token or "").strip()):
         return None
     remember_secret(token)
-    if not token.isprintable():
-        raise UsageError("A token holds a line break or an invisible character. Copy it again.")
+    if not (token.isascii() and token.isprintable()):
+        raise UsageError("A token holds a line break or a character beyond ASCII. Copy it again.")
     return token

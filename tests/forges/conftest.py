@@ -1,5 +1,6 @@
 import pytest
 
+from tests.forges.scene import Scene
 from tests.support.repos import Repo
 
 
@@ -8,3 +9,13 @@ def source(tmp_path):
     repo = Repo.create(tmp_path / "source.git")
     repo.commit("Start", {"README.md": "start\n"})
     return repo
+
+
+@pytest.fixture
+def fake(github):
+    return github.fake
+
+
+@pytest.fixture
+def on_github(github, source):
+    return Scene(github, source)

@@ -8,6 +8,7 @@ from mirrorbot.git.remote import config_environment
 from mirrorbot.settings.model import Config
 
 HEAD = "mirrorbot/main"
+WORKFLOW = {".github/workflows/ci.yml": "on: push\n"}
 
 
 def locate(repository, token=None, **config):

@@ -103,14 +103,13 @@ def test_decorating_adds_to_what_is_there_and_warns_of_bad_names(proposed):
         remove_labels=["sync/conflict", "never there"],
         assignees=["nobody-a", "maintainer"],
         reviewers=["nobody-b", "reviewer", "acme/nobody-c"],
-        lock=True,
     )
     assert len(warnings) == 3
     assert all(f"nobody-{end}" in text for end, text in zip("abc", warnings, strict=True))
     [seen] = proposed.fork.pulls()
     assert (sorted(seen.assignees), seen.reviewers) == (["maintainer", "reviewer"], ["reviewer"])
     [pull] = proposed.listed()
-    assert (pull.labels, pull.locked) == ({"theirs", "⤵️ sync"}, True)
+    assert pull.labels == {"theirs", "⤵️ sync"}
 
 
 def test_a_fork_with_no_ci_is_ready_and_asking_writes_nothing(proposed):

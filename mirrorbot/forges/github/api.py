@@ -1,22 +1,12 @@
-"""GitHub's API through PyGithub's requester.
-
-Its object layer is left out: that fetches missing attributes unseen, takes a 307 for success and
-hides the headers that rate budgets need.
-"""
+"""GitHub's API, and the refusals that only GitHub has."""
 
 import math
-import threading
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.forges.api import Api, Json, Reply
 from mirrorbot.forges.sites import Site
-
-if TYPE_CHECKING:
-    from github.Requester import Requester
-
-_per_thread = threading.local()
 
 
 class RequestHook(Protocol):
@@ -30,7 +20,7 @@ class RequestHook(Protocol):
 
 
 class GitHubApi(Api):
-    product = "GitHub"
+    page_size = ("per_page", 100)
 
     def __init__(
         self,
@@ -41,16 +31,20 @@ class GitHubApi(Api):
         hook: RequestHook | None = None,
     ) -> None:
         super().__init__(site, token, timeout=timeout)
-        self.page_size = {"per_page": 100}
         self._hook = hook
 
+    @property
+    def product(self) -> str:
+        return "GitHub"
+
     def _send(self, verb: str, path: str, body: Json) -> tuple[int, Mapping[str, str], str]:
+        from mirrorbot.forges.github.requester import requester_for
+
         if self._hook:
             self._hook.before_request(verb, path)
         headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
-        if self._token:
-            headers["Authorization"] = f"Bearer {self._token()}"
-        requester = _requester(self.site.api_url, math.ceil(self._timeout))
+        token = self._token() if self._token else None
+        requester = requester_for(self.site.api_url, math.ceil(self._timeout), token)
         try:
             status, reply_headers, text = requester.requestJson(verb, path, None, headers, body)
         except RuntimeError:
@@ -82,23 +76,3 @@ class GitHubApi(Api):
                 f"{reply.complaint} in {subject}. Allow it under Settings > Actions > General, "
                 "or use an App token."
             )
-
-
-def _requester(api_url: str, timeout: int) -> "Requester":
-    """One per thread, since a requester keeps each request's state on its connection.
-
-    It holds no token, so a thread's one connection serves every repository and installation.
-    """
-    requesters: dict[tuple[str, int], Requester] = vars(_per_thread).setdefault("requesters", {})
-    if (api_url, timeout) not in requesters:
-        from github import Github
-
-        requesters[api_url, timeout] = Github(
-            base_url=api_url,
-            timeout=timeout,
-            user_agent="mirrorbot",
-            retry=None,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-        ).requester
-    return requesters[api_url, timeout]

@@ -3,17 +3,11 @@
 from collections.abc import Sequence
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
-from mirrorbot.forges.api import Json, Reply
+from mirrorbot.forges.api import Json, NoAnswer, Reply
 from mirrorbot.forges.github.readiness import read_readiness, rules_for
 from mirrorbot.forges.protocol import LandingStyle, PullRequest, Readiness
-from mirrorbot.forges.rest_forge import (
-    REFUSED,
-    RestForge,
-    add_each,
-    open_then_recent,
-    read_pull_request,
-    reviewer_fields,
-)
+from mirrorbot.forges.repository_api import REFUSED
+from mirrorbot.forges.rest_forge import RestForge, add_each
 
 _LISTED = 10
 
@@ -23,19 +17,17 @@ class GitHubForge(RestForge):
         root = repository.get("source") or repository.get("parent") or repository
         return f"{self._repository.api.site.url}/{root['full_name']}"
 
-    def pull_requests(self, head: str, base: str) -> list[PullRequest]:
+    def _proposals(self, head: str, base: str) -> list[Json]:
         owner = self._repository.name.partition("/")[0]
 
         def newest(state: str) -> list[Json]:
-            query = {"state": state, "head": f"{owner}:{head}", "base": base, "per_page": _LISTED}
-            return list(self._repository.get("/pulls", tolerate=(), **query))
+            query = {"state": state, "head": f"{owner}:{head}", "base": base}
+            return list(self._repository.get("/pulls", tolerate=(), per_page=_LISTED, **query))
 
         listed = newest("all")
         if len(listed) == _LISTED and all(pull["state"] != "open" for pull in listed):
             listed += newest("open")  # Someone may have reopened an old one.
-        return open_then_recent(
-            read_pull_request(pull) for pull in listed if self._is_proposal(pull, head, base)
-        )
+        return listed
 
     def open_pull_request(
         self, head: str, base: str, title: str, body: str, *, draft: bool
@@ -47,55 +39,23 @@ class GitHubForge(RestForge):
     def edit_pull_request(self, number: int, title: str, body: str) -> None:
         self._repository.write("PATCH", f"/pulls/{number}", {"title": title, "body": body})
 
-    def close_pull_request(self, number: int) -> None:
-        path = f"/pulls/{number}"
-        if self._repository.get(path)["state"] != "open":
-            return
-        reply = self._repository.write("PATCH", path, {"state": "closed"}, tolerate=(422,))
-        # GitHub may have noticed the merge in between.
-        if not reply.ok and self._repository.get(path)["state"] == "open":
-            raise self._repository.refusal("PATCH", path, reply)
+    def _change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> list[str]:
+        write, path = self._repository.write, f"/issues/{number}/labels"
 
-    def decorate(
-        self,
-        number: int,
-        *,
-        labels: Sequence[str] = (),
-        remove_labels: Sequence[str] = (),
-        assignees: Sequence[str] = (),
-        reviewers: Sequence[str] = (),
-        lock: bool = False,
-    ) -> list[str]:
-        write, issue = self._repository.write, f"/issues/{number}"
+        def attach(names: Sequence[str]) -> Reply:
+            return write("POST", path, {"labels": list(names)}, tolerate=REFUSED)
 
-        def label(names: Sequence[str]) -> Reply:
-            return write("POST", f"{issue}/labels", {"labels": list(names)}, tolerate=REFUSED)
-
-        def ask(names: Sequence[str]) -> Reply:
-            path = f"/pulls/{number}/requested_reviewers"
-            return write("POST", path, reviewer_fields(names), tolerate=REFUSED)
-
-        warnings = add_each("label", labels, label)
-        for name in remove_labels:
-            reply = write("DELETE", f"{issue}/labels/", item=name, tolerate=REFUSED)
+        warnings = add_each("label", add, attach)
+        for name in remove:
+            reply = write("DELETE", f"{path}/", item=name, tolerate=REFUSED)
             if not reply.ok and reply.status != 404:
                 warnings.append(f"Could not remove the label {name}: {reply.complaint}.")
-        warnings += self._assign(issue, assignees) + add_each("reviewer", reviewers, ask)
-        if lock and not (reply := write("PUT", f"{issue}/lock", tolerate=REFUSED)).ok:
-            warnings.append(f"Could not lock the pull request: {reply.complaint}.")
         return warnings
 
-    def _assign(self, issue: str, names: Sequence[str]) -> list[str]:
-        if not names:
-            return []
-        body = {"assignees": list(names)}
-        reply = self._repository.write("POST", f"{issue}/assignees", body, tolerate=REFUSED)
-        # GitHub drops a name that it cannot assign without a word.
-        people = (reply.data.get("assignees") or ()) if reply.ok else ()
-        assigned = {person["login"].lower() for person in people}
-        why = "no such person has access to the repository" if reply.ok else reply.complaint
-        missing = [name for name in names if name.lower() not in assigned]
-        return [f"Could not add the assignee {name}: {why}." for name in missing]
+    def _assign(self, number: int, names: Sequence[str]) -> list[Json]:
+        path, body = f"/issues/{number}/assignees", {"assignees": list(names)}
+        reply = self._repository.write("POST", path, body, tolerate=REFUSED)
+        return list(reply.data.get("assignees") or ()) if reply.ok else []
 
     def readiness(
         self, pull_request: PullRequest, commit: str, base: str, *, has_workflows: bool
@@ -129,19 +89,20 @@ class GitHubForge(RestForge):
         if reply.says("not mergeable", "already in progress", "merge conflict"):
             if landed := self._landed_as(number, commit):
                 return landed
-            raise TryLater(
-                f"GitHub does not find #{number} mergeable yet; the next run looks again."
-            )
+            raise self._not_mergeable_yet(number)
         raise self._landing_refusal("PUT", f"/pulls/{number}/merge", reply, base)
 
     def _fast_forward(self, number: int, commit: str, base: str) -> str:
         head = self._repository.get(f"/pulls/{number}")["head"]
         # The pull request may lag behind our own push; the branch does not.
-        if head["sha"] != commit:
-            branch = self._repository.get(f"/git/ref/heads/{head['ref']}", tolerate=(404,))
-            if not branch or branch["object"]["sha"] != commit:
-                raise self._moved("The proposal")
-        reply = self._move_branch(base, commit)
+        if head["sha"] != commit and self._tip(head["ref"]) != commit:
+            raise self._moved("The proposal")
+        try:
+            reply = self._move_branch(base, commit)
+        except NoAnswer:
+            if self._tip(base) != commit:
+                raise
+            return commit
         if reply.ok:
             return commit
         if reply.says("not a fast forward", "not a fast-forward", "cannot lock"):
@@ -172,6 +133,8 @@ class GitHubForge(RestForge):
         raise NeedsPerson(f"The merge queue of {base} did not take #{number}. Add it yourself.")
 
     def _landing_refusal(self, verb: str, path: str, reply: Reply, base: str) -> MirrorbotError:
+        if reply.says("is in progress", "is pending", "is queued"):
+            return TryLater(f"{reply.complaint}; the next run looks again.")
         if reply.status in (403, 404) and not reply.says("protected branch", "rule violation"):
             return self._repository.refusal(verb, path, reply)
         return NeedsPerson(
@@ -185,6 +148,10 @@ class GitHubForge(RestForge):
             body = {"ref": f"refs/heads/{branch}", "sha": commit}
             reply = self._repository.write("POST", "/git/refs", body, tolerate=REFUSED)
         return reply.ok
+
+    def _tip(self, branch: str) -> str | None:
+        ref = self._repository.get(f"/git/ref/heads/{branch}", tolerate=(404,))
+        return str(ref["object"]["sha"]) if ref else None
 
     def _move_branch(self, branch: str, commit: str) -> Reply:
         body = {"sha": commit, "force": False}

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mirrorbot.forges.api import Json
+from mirrorbot.forges.api import Forbidden, Json
 from mirrorbot.forges.checks import (
     DRAFT,
-    OUT_OF_DATE,
     Check,
+    earlier_commits,
     review_blockers,
     status_verdict,
     tally,
 )
 from mirrorbot.forges.protocol import Forge, PullRequest, Readiness
-from mirrorbot.forges.rest_forge import HIDDEN, RepositoryApi
+from mirrorbot.forges.repository_api import HIDDEN, RepositoryApi
 
 Rules = dict[str, list[Json]]
 
@@ -39,12 +39,15 @@ def read_readiness(
 ) -> Readiness:
     number = pull_request.number
     pull = repository.get(f"/pulls/{number}")
-    branch = repository.get(f"/branches/{base}", tolerate=HIDDEN) or {}
+    branch = repository.get(f"/branches/{base}", tolerate=HIDDEN) or {"commit": pull["base"]}
     rules = rules_for(repository, base)
     # What GitHub says of an earlier head says nothing of this one.
     state = pull.get("mergeable_state") if pull["head"]["sha"] == commit else "unknown"
-    checks = list(_checks(repository, commit))
+    checks, some_are_hidden = _checks(repository, commit)
     required = _required_checks(branch, rules)
+    if some_are_hidden and state in ("clean", "unstable"):
+        # Neither state is given until the required checks have passed.
+        checks += [Check(name, "passed") for name in required]
     found = tally(checks)
 
     blockers = [DRAFT] if pull.get("draft") else []
@@ -56,24 +59,21 @@ def read_readiness(
     if "merge_queue" in rules and _is_queued(repository, number, base):
         awaiting.append("the merge queue")
     elif state == "behind":
-        blockers.append(OUT_OF_DATE)
+        blockers.append(f"branch protection, which wants the proposal up to date with {base}")
     elif state == "unstable" and not checks_explain_it:
-        awaiting.append("checks that the token cannot read (it needs `checks` and `statuses`)")
+        awaiting.append("checks that GitHub counts as not passing")
+    elif state == "unknown" and some_are_hidden:
+        awaiting.append("GitHub's verdict on checks that the token may not read")
     elif state == "blocked" and not (blockers or checks_explain_it or "merge_queue" in rules):
         blockers += [phrase for rule, phrase in _OPAQUE_RULES.items() if rule in rules] or [
             f"an approving review, or whatever else branch protection asks on {base}"
         ]
 
-    def earlier_commits() -> Iterator[str]:
-        if branch:
-            yield branch["commit"]["sha"]
-        proposals = forge.pull_requests(pull["head"]["ref"], base)
-        yield from [earlier.head_commit for earlier in proposals if earlier.state == "merged"][:2]
-
+    earlier = earlier_commits(forge, pull["head"]["ref"], base, branch["commit"]["sha"])
     expects_checks = (
         bool(checks or required)
         or (has_workflows and not _workflows_are_disabled(repository))
-        or any(any(_checks(repository, earlier)) for earlier in earlier_commits())
+        or any(_checks(repository, other)[0] for other in earlier)
     )
     return replace(
         found,
@@ -92,12 +92,26 @@ def rules_for(repository: RepositoryApi, branch: str) -> Rules:
     return rules
 
 
-def _checks(repository: RepositoryApi, commit: str) -> Iterator[Check]:
-    for run in repository.pages(f"/commits/{commit}/check-runs", "check_runs", tolerate=HIDDEN):
+def _checks(repository: RepositoryApi, commit: str) -> tuple[list[Check], bool]:
+    """And whether the token was refused a part of them, which must not read as green."""
+    checks, some_are_hidden = [], False
+    for read in (_check_runs, _statuses):
+        try:
+            checks += list(read(repository, commit))
+        except Forbidden:
+            some_are_hidden = True
+    return checks, some_are_hidden
+
+
+def _check_runs(repository: RepositoryApi, commit: str) -> Iterator[Check]:
+    for run in repository.pages(f"/commits/{commit}/check-runs", "check_runs", tolerate=(404,)):
         state = run["conclusion"] if run["status"] == "completed" else "pending"
         yield Check(run["name"], status_verdict(state))
+
+
+def _statuses(repository: RepositoryApi, commit: str) -> Iterator[Check]:
     # The combined `state` is no use: it is "pending" when there are no statuses at all.
-    for status in repository.pages(f"/commits/{commit}/status", "statuses", tolerate=HIDDEN):
+    for status in repository.pages(f"/commits/{commit}/status", "statuses", tolerate=(404,)):
         yield Check(status["context"], status_verdict(status["state"]))
 
 

@@ -1,0 +1,36 @@
+"""Gitea's API, which Forgejo shares."""
+
+from collections.abc import Mapping
+
+import requests
+
+from mirrorbot.forges.api import Api, Json, Reply
+
+
+class GiteaApi(Api):
+    page_size = ("limit", 50)
+
+    @property
+    def product(self) -> str:
+        return self.site.kind.title()
+
+    def _send(self, verb: str, path: str, body: Json) -> tuple[int, Mapping[str, str], str]:
+        reply = requests.request(
+            verb,
+            self.site.api_url + path,
+            json=body,
+            auth=self._sign,
+            timeout=self._timeout,
+            allow_redirects=False,
+        )
+        headers = {name.lower(): value for name, value in reply.headers.items()}
+        return reply.status_code, headers, reply.text
+
+    def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        """As `auth`, since a plain header would lose to an entry in the user's .netrc."""
+        if self._token:
+            request.headers["Authorization"] = f"token {self._token()}"
+        return request
+
+    def _permission_for(self, verb: str, path: str, reply: Reply) -> str:
+        return "`write:repository` and `write:issue`, and its user write access"

@@ -1,0 +1,165 @@
+"""Readiness and landing under what only GitHub has: check runs, rulesets, queues and lag."""
+
+import pytest
+
+from mirrorbot.errors import NeedsPerson, TryLater
+from mirrorbot.forges.protocol import Readiness
+from tests.fakes.github.merging import merge
+from tests.forges.scene import HEAD, WORKFLOW, Scene
+
+
+@pytest.fixture
+def scene(on_github):
+    on_github.open()
+    return on_github
+
+
+def test_reads_every_page_of_check_runs_and_statuses(scene):
+    state = scene.fork.state
+    state.check_runs[scene.commit] = [(f"run {n}", "success") for n in range(100)]
+    state.check_runs[scene.commit] += [("run 0", "timed_out"), ("slow", "queued"), ("x", "skipped")]
+    state.statuses[scene.commit] = {f"status {n}": "success" for n in range(100)} | {"z": "error"}
+    readiness = scene.readiness()
+    assert (readiness.pending, readiness.failing) == (("slow",), ("run 0", "z"))
+    assert (len(readiness.passed), readiness.awaiting, readiness.blockers) == (200, (), ())
+
+
+def test_names_what_a_ruleset_requires(scene):
+    scene.fork.protect(checks=["build"], reviews=2, ruleset=True)
+    assert scene.readiness() == Readiness(
+        required=("build",), expects_checks=True, blockers=("2 approving reviews",)
+    )
+
+
+def test_names_protection_that_wants_an_up_to_date_branch(scene):
+    scene.fork.protect(checks=["build"], strict=True)
+    scene.fork.set_status(scene.commit, "build", "success")
+    scene.fork.commit("Our patch", {"ours.txt": "1"})
+    assert "up to date with main" in scene.readiness().blockers[0]
+
+
+def test_a_strangers_review_holds_nothing(scene):
+    scene.fork.state.pulls[0].reviews.append(("passer-by", "CHANGES_REQUESTED"))
+    assert scene.readiness() == Readiness()
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [({}, True), ({"workflow_state": "disabled_fork"}, False), ({"actions_enabled": False}, False)],
+)
+def test_workflows_promise_checks_unless_they_are_disabled(github, source, change, expected):
+    source.commit("Add CI", WORKFLOW)
+    scene = Scene(github, source)
+    scene.open()
+    github.fake.tokens[github.fake.token].permissions["administration"] = "read"
+    vars(scene.fork.state).update(change)
+    assert scene.readiness(has_workflows=True).expects_checks == expected
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_does_without_optional_endpoints(scene, fake, status):
+    fake.inject("fail", match="/rules/|/actions/|/branches/|/reviews", status=status, times=99)
+    assert scene.readiness(has_workflows=True) == Readiness(expects_checks=True)
+
+
+def test_checks_that_the_token_may_not_read_are_not_green(scene, fake):
+    state = scene.fork.state
+    state.private = True
+    scene.use_token(fake.add_token(without=["checks"]))
+    state.check_runs[scene.commit] = [("build", "failure")]
+    assert scene.readiness().awaiting
+    state.pulls[0].computing = True
+    assert scene.readiness().awaiting
+
+    state.pulls[0].computing = False
+    state.check_runs[scene.commit] = [("build", "success")]
+    scene.fork.protect(checks=["build"])
+    assert scene.readiness() == Readiness(("build",), required=("build",), expects_checks=True)
+
+
+def test_a_fork_with_ci_is_checked_in_six_requests(scene, fake):
+    scene.fork.set_status(scene.commit, "build", "success")
+    fake.requests.clear()
+    scene.readiness(has_workflows=True)
+    assert len(fake.requests) == 6
+
+
+def test_a_lagging_pull_request_lends_no_verdict_to_the_new_commit(scene):
+    scene.fork.set_status(scene.commit, "build", "failure")
+    scene.fork.state.pulls[0].lagging = True
+    scene.commit = scene.advance()
+    assert scene.readiness() == Readiness()
+    with pytest.raises(TryLater):
+        scene.land()
+    assert scene.land("fast-forward") == scene.commit
+
+
+def test_waits_while_github_is_computing(scene):
+    scene.fork.state.pulls[0].computing = True
+    with pytest.raises(TryLater, match="not find #1 mergeable yet"):
+        scene.land()
+
+
+def test_waits_when_the_base_moves_during_the_merge(scene, fake):
+    fake.inject("fail", status=405, message="Base branch was modified. Review and try again.")
+    with pytest.raises(TryLater, match="main moved"):
+        scene.land()
+
+
+def test_a_person_who_merges_first_is_no_failure(scene, fake):
+    fake.inject(lambda: scene.fork.merge_pull(1), match="PUT")
+    assert scene.land() == scene.fork.tip()
+
+
+def test_closing_loses_gracefully_to_a_merge(scene, fake):
+    fake.inject(lambda: scene.fork.push(scene.fork.repo, HEAD), match="PATCH")
+    scene.forge.close_pull_request(1)
+    assert scene.fork.pulls()[0].state == "merged"
+
+
+def test_a_forbidden_method_needs_a_person(scene):
+    scene.fork.protect(linear=True, ruleset=True)
+    with pytest.raises(NeedsPerson, match=r"Merge commits are not allowed.*another method"):
+        scene.land()
+
+
+def test_joins_the_merge_queue_and_then_waits_for_it(scene):
+    scene.fork.protect(queue="MERGE", ruleset=True)
+    assert scene.readiness() == Readiness()
+    with pytest.raises(TryLater, match="merge queue"):
+        scene.land()
+    assert scene.readiness().awaiting == ("the merge queue",)
+    merge(scene.fork.state, scene.fork.state.pulls[0])
+    assert scene.listed()[0].state == "merged"
+
+
+@pytest.mark.parametrize(
+    ("queue", "ruleset", "style"),
+    [("SQUASH", True, "merge"), ("MERGE", False, "merge"), ("MERGE", True, "fast-forward")],
+)
+def test_stays_out_of_a_queue_that_may_land_another_way(scene, queue, ruleset, style):
+    scene.fork.protect(queue=queue, ruleset=ruleset)
+    with pytest.raises(NeedsPerson, match="merge queue"):
+        scene.land(style)
+    assert not scene.fork.state.pulls[0].queued
+
+
+def test_finds_an_old_pull_request_that_was_reopened(scene):
+    for number in range(1, 12):
+        scene.fork.close_pull(number)
+        scene.open()
+    scene.fork.close_pull(12)
+    scene.fork.edit_pull(1, state="open")
+    assert [pull.number for pull in scene.listed()] == [1, 12, 11, 10, 9, 8]
+
+
+def test_ignores_a_branch_of_the_same_name_in_a_sibling_fork(scene, fake):
+    scene.fork.state.pulls[0].source = fake.fork(scene.fork.state, "acme/sibling")
+    assert scene.listed() == []
+
+
+def test_locks_asks_teams_and_keeps_the_labels_that_fit(scene):
+    warnings = scene.forge.decorate(1, labels=["x" * 51, "ok"], reviewers=["acme/core"], lock=True)
+    assert ["name is too long" in warning for warning in warnings] == [True]
+    assert [(pull.labels, pull.locked) for pull in scene.listed()] == [({"ok"}, True)]
+    assert scene.fork.pulls()[0].reviewers == ["acme/core"]
