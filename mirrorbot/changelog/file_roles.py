@@ -28,12 +28,20 @@ _MANIFESTS = frozenset(
 )
 _CANDIDATE_ENDINGS = (*_LOCK_FILE_ENDINGS, "go.mod", "go.sum", ".gitmodules", *_MANIFESTS)
 _MOVES_A_PIN = re.compile(
-    r"\b(?:bump|upgrad|downgrad|updat|pin(?:s|ned|ning)?\b|unpin|dependenc|deps?\b|requir|version)",
-    re.IGNORECASE,
+    r"\b(?:bump|upgrad|downgrad|updat|(?:un)?pin(?:s|ned|ning)?\b|dependenc|deps?\b"
+    r"|requir|minimum)"
+)
+_OWN_RELEASE = re.compile(
+    r"(?:updat|bump)\w* (?:the |our )?(?:versions?(?! of)|to v?\d)|version (?:string|number)|release"
 )
 _TEST_OR_DOCUMENT = re.compile(
     r"(?:^|/)(?:tests?|testdata|__tests__|docs?|g3doc|examples?|demos?|benchmarks?)/|(?:^|/)test_"
     r"|[_.](?:test|spec|benchmark)\.\w+$|Test\.\w+$|\.(?:md|rst|ipynb)$"
+)
+_RELEASE_NOTES = tuple(
+    name + ending
+    for name in ("CHANGELOG", "CHANGES", "NEWS", "RELEASE", "RELEASE_NOTES", "changelog")
+    for ending in ("", ".md", ".rst", ".txt")
 )
 
 
@@ -49,13 +57,18 @@ def lists_dependencies(path: str) -> bool:
 
 
 def moves_pins(title: str, dependency_files: list[str], file_count: int) -> bool:
-    """A manifest holds more than pins, so the title has to agree, unless only locks changed."""
+    """A manifest holds more than pins, so the title has to agree unless only locks changed."""
     only_locks = len(dependency_files) == file_count and not any(
         path.rpartition("/")[2] in _MANIFESTS for path in dependency_files
     )
-    return only_locks or _MOVES_A_PIN.search(title) is not None
+    title = title.lower()
+    return only_locks or bool(_MOVES_A_PIN.search(title) and not _OWN_RELEASE.search(title))
 
 
 def ships_nothing(paths: list[str]) -> bool:
     """Only tests, examples and documents changed."""
     return bool(paths) and all(map(_TEST_OR_DOCUMENT.search, paths))
+
+
+def edits_release_notes(paths: list[str]) -> bool:
+    return any(path.endswith(_RELEASE_NOTES) for path in paths)

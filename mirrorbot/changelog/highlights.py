@@ -24,9 +24,6 @@ REASONS = (
 Reasons = dict[str, str]
 """Each reason that applies, with a short phrase of evidence."""
 
-# Merges and re-imports repeat work that is listed elsewhere, or that the fork already has.
-_GROUPS_WITH_NEW_WORK = ("generated", "dependencies", "series")
-_ASKED_FOR = ("touches-fork", "watched")
 _LONGEST_NOTE = 240
 
 
@@ -43,28 +40,28 @@ class ReasonFinder:
         }
 
     def for_change(self, change: Change, *, muted: bool = False) -> Reasons:
+        reasons = {"rollback": ""} if change.undoes_fork_content else {}
         if change.status == "rolled-back":
-            return {}
-        reasons = self._from_paths(change)
-        if change.status == "rollback":
-            # Its words describe what is being taken away, not what arrives.
-            if change.undoes_fork_content:
-                reasons["rollback"] = ""
-        else:
+            return {} if muted else reasons
+        reasons |= self._from_paths(change)
+        # A rollback's words describe what is being taken away, not what arrives.
+        if change.status != "rollback":
             reasons |= read_signals(change)
             if change.release_note:
                 same = change.release_note.rstrip(".") == change.title.rstrip(".")
                 reasons["release-note"] = "" if same else clip(change.release_note, _LONGEST_NOTE)
         if self._watched_words:
             reasons = self._from_words(change.title, change.body, *change.tags) | reasons
-        if muted:
-            return {reason: reasons[reason] for reason in _ASKED_FOR if reason in reasons}
-        return reasons
+        return _asked_for(reasons) if muted else reasons
 
     def for_group(self, group: FoldedGroup) -> Reasons:
-        if group.reason not in _GROUPS_WITH_NEW_WORK:
+        if group.reason == "duplicate":
             return {}
-        reasons = self._from_words(group.title) | self._from_paths(group)
+        reasons = self._from_paths(group)
+        if group.reason in ("merge", "reimport", "batch"):
+            # These carry work that is listed elsewhere, with its own reasons.
+            return _asked_for(reasons)
+        reasons = self._from_words(group.title) | reasons
         if group.reason == "dependencies":
             reasons.setdefault("dependency", "")
         return reasons
@@ -87,6 +84,10 @@ class ReasonFinder:
         text = "\n".join(texts)
         words = [f"“{word}”" for word, find in self._watched_words.items() if find(text)]
         return {"watched": f"mentions {listed(words, 3)}"} if words else {}
+
+
+def _asked_for(reasons: Reasons) -> Reasons:
+    return {reason: reasons[reason] for reason in ("touches-fork", "watched") if reason in reasons}
 
 
 def _matching(globs: Sequence[str], paths: Iterable[str]) -> set[str]:

@@ -22,14 +22,43 @@ _KIND_POINTS = {
     "docs": -6,
     "test": -8,
     "chore": -8,
-    "internal": -12,
+    "internal": -8,
 }
+_MINOR_WORDS = frozenset(
+    """
+    benchmark benchmarks build cleanup comment comments dead dependencies dependency deps doc docs
+    docstring docstrings documentation flaky format formatting helper import imports include
+    indentation internal lint linter message messages minor missing nit obsolete pylint readme
+    skip small some spelling stub style temporarily temporary test testing tests todo tweak typo
+    typos unnecessary unused warning warnings whitespace wip yet
+    """.split()  # noqa: SIM905
+)
+_MAJOR_WORDS = frozenset(
+    """
+    api apis crash deadlock default faster hang introduce introduces leak new performance public
+    race regression segfault speed speedup support supports
+    """.split()  # noqa: SIM905
+)
+_MINOR_POINTS = -9
+_MAJOR_POINTS = 3
+_EXPLAINED_POINTS = 2
+_EXPLAINED_LENGTH = 80
+_MOST_FILES_COUNTED = 16
 
 
 def notability(change: Change, reasons: Reasons) -> int:
+    """Reasons outweigh everything; then come its kind, its words and how much it touches."""
     if change.status == "rolled-back":
         return -1000
-    points = _KIND_POINTS.get(change.kind, 0) + min(len(change.paths), 16).bit_length()
+    points = _KIND_POINTS.get(change.kind, 0)
+    points += min(len(change.paths), _MOST_FILES_COUNTED).bit_length()
+    words = change.title.lower().rstrip(".").split()
+    if change.described_by_paths or len(words) < 3 or not _MINOR_WORDS.isdisjoint(words):
+        points += _MINOR_POINTS
+    elif not _MAJOR_WORDS.isdisjoint(words):
+        points += _MAJOR_POINTS
+    if len(change.body) > _EXPLAINED_LENGTH:
+        points += _EXPLAINED_POINTS
     for reason in reasons:
         points += _REASON_POINTS.get(reason, 0)
     return points

@@ -6,7 +6,7 @@ tests/benchmarks/highlights.py measures them. All patterns read lower-case text.
 
 import re
 
-from mirrorbot.changelog.file_roles import ships_nothing
+from mirrorbot.changelog.file_roles import edits_release_notes, ships_nothing
 from mirrorbot.changelog.model import Change
 from mirrorbot.changelog.wording import clip
 
@@ -14,15 +14,15 @@ _BODY_READ = 4000
 _LONGEST_QUOTE = 140
 
 # Most changes hold none of these, and so meet no regular expression.
-_REMOVAL_VERBS = ("remov", "delet", "drop")
-_ENDING_VERBS = (*_REMOVAL_VERBS, "finali", "finish", "complet", "expir", "renam")
-_RAISING_VERBS = ("bump", "increas", "rais", "updat")
-_TITLE_CUES = (
-    *("break", "compatib", "no longer", "secur", "vulnerab", "cve-", "ghsa-", "free", "overflow"),
-    *("overrun", "corrupt", "bounds", "oob", "xss", "csrf", "ssrf", "redos", "injection"),
-    *("traversal", "pollution", "denial"),
+_OPENING_VERBS = (
+    *("remov", "delet", "drop", "finali", "finish", "complet", "expir", "renam", "bump", "increas"),
+    *("rais", "updat", "disallow", "forbid", "requir", "error ", "chang", "mark ", "make ", "flip"),
 )
-_BODY_CUES = ("break", "compatib", "secur", "vulnerab", "cve-", "ghsa-", "after")
+_SECURITY_CUES = ("secur", "vulnerab", "cve-", "ghsa-", "free")
+_FLAW_CUES = (
+    *("overflow", "overrun", "overread", "underflow", "corrupt", "bound", "oob", "xss", "srf"),
+    *("redos", "injection", "traversal", "pollution", "denial", *_SECURITY_CUES),
+)
 
 _DECLARED_BREAKING = (
     r"^\W{0,3}breaking(?: api)?(?: changes?)?\W{0,2}(?::| in |$)(?!\W{0,5}(?:none|no|n/a)\b)"
@@ -30,6 +30,8 @@ _DECLARED_BREAKING = (
     r"|\b(?:this|which|it)(?: change| cl| commit| pr| patch)? (?:is|will be|can be|may be) "
     r"(?:\w{1,15}ly )?(?:an? (?:(?!non)\w{1,15} )?\*?(?:breaking\*?|backwards?.incompatible) "
     r"(?:api )?change|not backwards?.compatible|backwards?.incompatible)"
+    r"|\bif this (?:change )?breaks you"
+    r"|\bthis (?:change )?(?:may|might|will) break (?:code|existing)"
 )
 _REMOVES = r"(?:remov|delet|dropp?)(?:e|es|ed|ing|s)? "
 _ARTICLES = r"(?:(?:the|a|an|some|several|more|all|few|number of|long|previously|now|old)[ -]){0,4}"
@@ -43,8 +45,10 @@ _DROPS_SUPPORT = (
     rf"|{_REMOVES}(?:support for (?:deprecated |\S+ v?\d)|(?:\S+ )?\S*\d (?:\S+ )?support\b)"
     r"|(?:bump|increas|rais|updat)\w* (?:the )?minimum (?:\S+ ){1,4}?(?:version )?to v?\d"
 )
+_NO_LONGER = r"\S+ (?:is )?no longer (?:support|accept)"
 _LEAVES_THE_API = (
-    rf"{_REMOVES}.{{1,100}} from (?:the )?(?:\S+ )?(?:public |apis?\b)(?!.*\bdoc)"
+    rf"{_REMOVES}.{{1,100}} from (?:the )?(?:\S+ )?(?:public |apis?\b(?!\.\w))"
+    r"(?!.*\b(?:doc|header))"
     rf"|{_REMOVES}{_ARTICLES}public (?!doc)"
     r"|renam\w* .{1,100} (?:to|->) .{1,60} in (?:the )?(?:\S+ )?api\b(?! doc)"
 )
@@ -53,14 +57,19 @@ _REMOVES_A_NAME = (
     rf"{_REMOVES}`?(?P<name>[a-z]+(?:(?:\.|::)[a-z]\w*)+)(?:\(\))?`?"
     r"(?:\.?$|\. |,| and `?[a-z]+\.| (?:function|module|class|method|api)s?\b)"
 )
+# Too loose alone, but not when the authors also thought it worth a line in their release notes.
+_TIGHTENS = (
+    rf"{_REMOVES}|disallow|forbid|require |error on |raise (?:an? )?\w*error"
+    r"|(?:change|flip) (?:the )?default|.*(?:keyword.only|positional.only|hard error| no longer )"
+)
 _FILE_ENDING = (
     r"\.(?:c|cc|cpp|h|py|pyi|[jt]sx?|go|rs|java|md|rst|txt|sh|bat|bzl|bazel|json|ya?ml|toml|cfg"
     r"|ini|lock|log|html|s?css|xml|proto|png|ipynb|in|inc|patch|cmake|com|org|dev|io)$"
 )
 _NOT_FOR_USERS = (
-    r"\b(?:internal|private|unused|dead|usages?|uses? of|call(?:s|ers?) (?:to|of)|references? to"
+    r"\b(?:internal|private|unused|dead|usages?|uses? of|call(?:s|ers?)? (?:to|of)|references? to"
     r"|warnings?|workarounds?|tests?|testing|examples?|docs?|documentation|comments?|scripts?"
-    r"|ci|and use)\b|\._|_internal"
+    r"|ci|links?|and use|but keep|compatibility code|add (?:\S+ ){0,2}alias(?:es)?)\b|\._|_internal"
 )
 
 _ADVISORY = r"\bcve-\d{4}-\d{4,}|\bghsa(?:-\w{4}){3}"
@@ -84,7 +93,8 @@ _ONLY_ABOUT_IT = r"(?<![a-z])(?:docs?|documentation|notices?|typos?|error messag
 
 _DEPRECATES = (
     r"(?:^|[.;,] |\b(?:and|officially|formally|soft)[ -])deprecat(?:e|es|ed|ing) "
-    r"|^mark\w* .{1,120} deprecated|^add\w* (?:\S+ ){0,2}deprecation (?:warning|notice)s? (?:for|to) "
+    r"|^mark\w* .{1,120} deprecated"
+    r"|^add\w* (?:\S+ ){0,2}deprecation (?:warning|notice)s? (?:for|to) "
 )
 
 
@@ -92,35 +102,38 @@ def read_signals(change: Change) -> dict[str, str]:
     """Its reasons among breaking, security and deprecation, each quoting the body if it told."""
     title = change.title.lower()
     body = change.body[:_BODY_READ].lower()
-    cued = _holds_any(title, _TITLE_CUES)
-    if body and not _holds_any(body, _BODY_CUES):
-        body = ""
     found = {}
-    if change.marked_breaking or _title_breaks(change, title, cued):
-        found["breaking"] = ""
-    elif body and (quote := _breaking_in_body(change, body)):
+    if (quote := _breaking(change, title, body)) is not None:
         found["breaking"] = quote
     elif "deprecat" in title and re.search(_DEPRECATES, title) and not ships_nothing(change.paths):
         found["deprecation"] = ""
-    if (cued or body or change.tags) and (
-        quote := _security(change, title, body, cued)
-    ) is not None:
+    if (quote := _security(change, title, body)) is not None:
         found["security"] = quote
     return found
 
 
-def _holds_any(text: str, cues: tuple[str, ...]) -> bool:
-    return any(map(text.__contains__, cues))
+def _declaration(text: str) -> re.Match[str] | None:
+    if "breaking" in text or "backward" in text or ("break" in text and "this" in text):
+        return re.search(_DECLARED_BREAKING, text, re.MULTILINE)
+    return None
 
 
-def _title_breaks(change: Change, title: str, cued: bool) -> bool:
-    if cued and re.search(_DECLARED_BREAKING, title):
-        return not title.startswith(("don't", "do not", "avoid"))
-    if title.startswith(_ENDING_VERBS) or (title.startswith(_RAISING_VERBS) and "minimum" in title):
+def _breaking(change: Change, title: str, body: str) -> str | None:
+    if change.marked_breaking:
+        return ""
+    if _declaration(title):
+        return None if title.startswith(("don't", "do not", "avoid")) else ""
+    if title.startswith(_OPENING_VERBS):
         takes_away = _takes_something_away(title, change.paths)
     else:
-        takes_away = cued and bool(re.search(r"^\S+ (?:is )?no longer (?:support|accept)", title))
-    return takes_away and not re.search(_NOT_FOR_USERS, title) and not ships_nothing(change.paths)
+        takes_away = "no longer" in title and bool(re.match(_NO_LONGER, title))
+    if takes_away and not re.search(_NOT_FOR_USERS, title):
+        quote = ""
+    elif body and (found := _declaration(body)):
+        quote = _quote(change.body, found)
+    else:
+        return None
+    return None if ships_nothing(change.paths) else quote
 
 
 def _takes_something_away(title: str, paths: list[str]) -> bool:
@@ -130,7 +143,9 @@ def _takes_something_away(title: str, paths: list[str]) -> bool:
         return True
     if ("public" in title or "api" in title) and re.match(_LEAVES_THE_API, title):
         return True
-    removed = re.match(_REMOVES_A_NAME, title)
+    if edits_release_notes(paths) and re.match(_TIGHTENS, title):
+        return True
+    removed = ("." in title or "::" in title) and re.match(_REMOVES_A_NAME, title)
     return bool(removed and _is_own_name(removed["name"], paths))
 
 
@@ -146,21 +161,23 @@ def _is_own_name(name: str, paths: list[str]) -> bool:
     )
 
 
-def _breaking_in_body(change: Change, body: str) -> str | None:
-    found = ("breaking" in body or "backward" in body) and re.search(_DECLARED_BREAKING, body, re.M)
-    return _quote(change.body, found) if found and not ships_nothing(change.paths) else None
-
-
-def _security(change: Change, title: str, body: str, cued: bool) -> str | None:
-    if "security" in map(str.lower, change.tags):
+def _security(change: Change, title: str, body: str) -> str | None:
+    tagged = change.tags and "security" in map(str.lower, change.tags)
+    if tagged or (_holds_any(title, _FLAW_CUES) and re.search(_SECURITY_TITLE, title)):
         quote = ""
-    elif cued and re.search(_SECURITY_TITLE, title):
-        quote = ""
-    elif body and (found := re.search(_SECURITY_BODY, body, re.MULTILINE)):
+    elif _holds_any(body, _SECURITY_CUES) and (found := re.search(_SECURITY_BODY, body, re.M)):
         quote = _quote(change.body, found)
     else:
         return None
     return None if re.search(_ONLY_ABOUT_IT, title) or ships_nothing(change.paths) else quote
+
+
+def _holds_any(text: str, cues: tuple[str, ...]) -> bool:
+    # A plain loop is twice as fast as any() here, and this runs for every change.
+    for cue in cues:  # noqa: SIM110
+        if cue in text:
+            return True
+    return False
 
 
 def _quote(body: str, found: re.Match[str]) -> str:

@@ -15,13 +15,14 @@ from mirrorbot.changelog.model import (
 )
 from mirrorbot.changelog.notability import notability
 from mirrorbot.changelog.totals import count_rolled_back, folded_commit_counts
-from mirrorbot.changelog.wording import counted, listed
+from mirrorbot.changelog.wording import clip, counted, listed, status_prefix
 
+_BUSY = 3
 _NEEDS_A_LOOK = {
     "breaking": ("breaking change", "breaking changes"),
     "security": ("security fix", "security fixes"),
     "rollback": ("rollback of earlier work", "rollbacks of earlier work"),
-    "watched": ("change that you watch", "changes that you watch"),
+    "watched": ("match for what you watch", "matches for what you watch"),
     "deprecation": ("deprecation", "deprecations"),
 }
 
@@ -64,7 +65,8 @@ def _rank(
             points = notability(change, reasons)
             scored.append((points, change))
             for reason, detail in reasons.items():
-                highlight = Highlight(reason, change.title, change.commits, detail, area.name)
+                title = status_prefix(change) + change.title
+                highlight = Highlight(reason, title, change.commits, detail, area.name)
                 yield (REASONS.index(reason), -points), highlight
         scored.sort(key=itemgetter(0), reverse=True)
         area.changes = [change for _, change in scored]
@@ -79,12 +81,16 @@ def _totals(changelog: Changelog) -> Iterator[str]:
     if not changes:
         yield f"{commits}, with nothing but routine work."
         return
-    bring = "brings" if changelog.commit_count == 1 else "bring"
-    areas = counted(len(changelog.areas), "area")
-    sentence = f"{commits} {bring} {counted(len(changes), 'change')} in {areas}"
-    if routine := sum(folded_commit_counts(changelog.areas, changelog.folded)):
-        sentence += f"; {routine:,} of the commits {'is' if routine == 1 else 'are'} routine"
-    yield sentence + "."
+    work = f"{counted(len(changes), 'change')} in {counted(len(changelog.areas), 'area')}"
+    routine = sum(folded_commit_counts(changelog.areas, changelog.folded))
+    bringing = changelog.commit_count - routine
+    if routine:
+        yield (
+            f"Of {commits}, {counted(bringing, 'brings', 'bring')} {work} "
+            f"and {counted(routine, 'is', 'are')} routine."
+        )
+    else:
+        yield f"{counted(bringing, 'commit brings', 'commits bring')} {work}."
     if undone := count_rolled_back(changes):
         yield (
             f"{counted(undone, 'change was', 'changes were')} rolled back, "
@@ -93,21 +99,19 @@ def _totals(changelog: Changelog) -> Iterator[str]:
 
 
 def _effect_on_fork(changelog: Changelog) -> Iterator[str]:
-    touching = [
-        change
-        for change in changelog.changes
-        if change.fork_paths and change.status != "rolled-back"
-    ]
-    if touching:
-        files = {path for change in touching for path in change.fork_paths}
-        yield (
-            f"{counted(len(touching), 'change touches', 'changes touch')} "
-            f"{counted(len(files), 'file')} that the fork has modified."
-        )
-    elif any(group.fork_paths for group in changelog.folded):
-        yield "Only routine commits touch files that the fork has modified."
-    else:
+    changes = [c for c in changelog.changes if c.fork_paths and c.status != "rolled-back"]
+    groups = [g for g in changelog.folded if g.fork_paths and g.reason != "duplicate"]
+    files = Counter(path for change in changes for path in change.fork_paths)
+    files.update(path for group in groups for path in group.fork_paths)
+    if not files:
         yield "Nothing that shipped touches a file that the fork has modified."
+        return
+    parts = ((len(changes), "change"), (len(groups), "routine group"))
+    who = listed([counted(count, noun) for count, noun in parts if count])
+    touch = "touches" if len(changes) + len(groups) == 1 else "touch"
+    path, times = files.most_common(1)[0]
+    most = f", most often `{clip(path, 120)}` ({times:,})" if times > 2 and len(files) > 1 else ""
+    yield f"{who} {touch} {counted(len(files), 'file')} that the fork has modified{most}."
 
 
 def _needs_a_look(highlights: Sequence[Highlight]) -> Iterator[str]:
@@ -120,6 +124,6 @@ def _needs_a_look(highlights: Sequence[Highlight]) -> Iterator[str]:
 def _busiest(areas: Sequence[Area]) -> Iterator[str]:
     named = [area for area in areas if area.name != OTHER_AREA and not area.muted]
     named.sort(key=lambda area: len(area.changes), reverse=True)
-    if len(named) > 3:
+    if len(named) > 3 and len(named[0].changes) >= _BUSY:
         busiest = [f"{area.name} ({len(area.changes):,})" for area in named[:3]]
         yield f"The busiest areas are {listed(busiest)}."

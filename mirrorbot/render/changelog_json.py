@@ -45,6 +45,7 @@ def _change(change: Change) -> dict[str, Any]:
         "origin_ids": change.origin_ids,
         "author": change.author,
         "pull_request": change.pull_request,
+        "pull_request_url": change.pull_request_url,
         "kind": change.kind,
         "tags": change.tags,
         "paths": change.paths,

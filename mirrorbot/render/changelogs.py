@@ -19,9 +19,12 @@ _TEMPLATES = {
 
 def prepare(format: str, templates: Path | None = None) -> None:
     """Import and compile what the format needs, so that this can overlap with reading history."""
-    for name in _TEMPLATES.get(format, ()):
-        from mirrorbot.render.templating import load_template
+    if format not in _TEMPLATES:
+        return
+    from mirrorbot.render import outline  # noqa: F401
+    from mirrorbot.render.templating import load_template
 
+    for name in _TEMPLATES[format]:
         load_template(name, templates=templates)
 
 

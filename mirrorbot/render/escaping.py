@@ -4,6 +4,7 @@ import html
 import re
 import shlex
 from collections.abc import Iterable
+from functools import lru_cache
 
 
 class Escaped(str):
@@ -49,6 +50,8 @@ def inert(text: str) -> str:
     return _LINK_START.sub(rf"\g<0>{_BREAK}", plain(text))
 
 
+# Fitting a pull request renders the same entries a dozen times.
+@lru_cache(maxsize=2048)
 def markdown(text: str) -> str:
     """Inline Markdown that reads as `text` does. Only its `code spans` stay markup."""
     pieces = _CODE_SPAN.split(plain(text).strip())
@@ -58,6 +61,7 @@ def markdown(text: str) -> str:
     return _LIST_NUMBER.sub(r"\g<0>\\", "".join(parts))
 
 
+@lru_cache(maxsize=2048)
 def markdown_code(text: str) -> str:
     # Backticks would leave `-->` in the source, where a search for comment markers finds it.
     if _UNSAFE_IN_BACKTICKS.search(inert(text)):

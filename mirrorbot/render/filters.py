@@ -1,20 +1,19 @@
 """The filters that mirrorbot adds to Jinja2's own."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from mirrorbot.changelog.model import Change, FoldedGroup, Highlight
-from mirrorbot.changelog.wording import clip, counted, listed
+from mirrorbot.changelog.wording import clip, counted, listed, status_prefix
 from mirrorbot.render import escaping
 from mirrorbot.render.destinations import Destination
 from mirrorbot.render.escaping import Escaped
 
 _GITHUB = "https://github.com/"
+_REDIRECT = "https://redirect.github.com/"
 _SHORT_ID = 10
-_MOST_ORIGIN_IDS = 3
-_SAYS_ROLLBACK = re.compile(r"\W*(?:automated )?(?:g4 )?(?:revert|roll(?:ing)? ?back|undo)", re.I)
+_MOST_ORIGIN_IDS = 12
 
 
 def filters_for(destination: Destination) -> dict[str, Callable[..., Any]]:
@@ -41,11 +40,7 @@ def _headline(change: Change, length: int = 200) -> str:
     """Its tags and title, which never read as shipped when it was undone."""
     area = change.area.casefold()
     tags = "".join(f"[{tag}] " for tag in change.tags[:3] if tag.casefold() != area)
-    title = clip(tags + change.title, length)
-    if change.status == "rolled-back":
-        return f"Rolled back, not shipped: {title}"
-    if change.status == "rollback" and not _SAYS_ROLLBACK.match(change.title):
-        return f"Rollback of: {title}"
+    title = status_prefix(change) + clip(tags + change.title, length)
     return f"{title} (relanded)" if change.status == "relanded" else title
 
 
@@ -54,11 +49,15 @@ def _commit(destination: Destination, commit: str, web_url: str | None) -> Escap
     return destination.link(destination.code(commit[:_SHORT_ID]), url)
 
 
-def _pull_request_url(number: int, web_url: str | None) -> str | None:
-    """Only github.com has an address that leaves no backlink on the pull request."""
-    if not web_url or not web_url.lower().startswith(_GITHUB):
-        return None
-    return f"https://redirect.github.com/{web_url[len(_GITHUB) :].rstrip('/')}/pull/{number}"
+def _pull_request(destination: Destination, change: Change, web_url: str | None) -> Escaped:
+    label = f"PR {change.pull_request}"
+    own = web_url and f"{web_url.rstrip('/')}/pull/{change.pull_request}"
+    url = change.pull_request_url or own or ""
+    if own and url.lower() != own.lower():
+        label = f"{'/'.join(url.split('/')[3:5])} {label}"
+    # Only github.com has an address that leaves no backlink on the pull request.
+    on_github = url.lower().startswith(_GITHUB)
+    return destination.link(label, _REDIRECT + url[len(_GITHUB) :] if on_github else None)
 
 
 def _references(
@@ -66,8 +65,8 @@ def _references(
 ) -> Escaped:
     parts: list[str] = [_commit(destination, commit, web_url) for commit in item.commits[:1]]
     if isinstance(item, Change):
-        if number := item.pull_request:
-            parts.append(destination.link(f"PR {number}", _pull_request_url(number, web_url)))
+        if item.pull_request:
+            parts.append(_pull_request(destination, item, web_url))
         if item.origin_ids:
             parts.append(destination.escape(listed(item.origin_ids, _MOST_ORIGIN_IDS)))
     return Escaped(", ".join(parts))

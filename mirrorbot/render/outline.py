@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from mirrorbot.changelog.model import Area, Change, Changelog, FoldedGroup, Highlight
 from mirrorbot.changelog.totals import count_rolled_back, folded_commit_counts
+from mirrorbot.changelog.wording import status_prefix
 
 # Each reason's heading, and its share of the lines.
 _REASONS = {
@@ -21,6 +22,9 @@ _REASONS = {
     "workflow": ("Changed workflows", 1),
     "dependency": ("Dependency pins", 1),
 }
+# Spare lines serve the areas better than a long list of one minor reason.
+_MOST_LINES_PER_SHARE = 4
+_FORK_SHARE = 10
 
 
 @dataclass(frozen=True)
@@ -135,7 +139,8 @@ def outline(
 
 
 def _identity(item: Change | Highlight) -> tuple[str, ...]:
-    return (item.title, *item.commits[:1])
+    prefix = status_prefix(item) if isinstance(item, Change) else ""
+    return (prefix + item.title, *item.commits[:1])
 
 
 def _sum_areas(areas: Sequence[Area]) -> Remainder:
@@ -143,9 +148,13 @@ def _sum_areas(areas: Sequence[Area]) -> Remainder:
 
 
 def _share_changes(areas: list[list[Change]], limit: int) -> list[list[Change]]:
-    """Every area gets its first line; after that, the bigger an area the more lines."""
+    """Every area gets its first line; after that, bigger areas and the fork's files get more."""
     turns = [
-        (change.status == "rolled-back", place / len(changes) ** 0.5, index)
+        (
+            change.status == "rolled-back",
+            place / len(changes) ** 0.5 / (_FORK_SHARE if change.touches_fork else 1),
+            index,
+        )
         for index, changes in enumerate(areas)
         for place, change in enumerate(changes[:limit])
     ]
@@ -158,14 +167,15 @@ def _group_highlights(highlights: Sequence[Highlight], limit: int | None) -> lis
     turns = sorted(
         (place / _REASONS[reason][1], index)
         for index, (reason, items) in enumerate(groups)
-        for place in range(len(items[:limit]))
+        for place in range(min(len(items), _REASONS[reason][1] * _MOST_LINES_PER_SHARE))
     )
     taken = [index for _, index in turns[:limit]]
     seen: set[tuple[str, ...]] = set()
     result = []
     for index, (reason, items) in enumerate(groups):
         # A change may have several reasons; a scarce line goes to one not yet shown.
-        shown = nsmallest(taken.count(index), items, key=lambda item: _identity(item) in seen)
+        count = len(items) if limit is None else taken.count(index)
+        shown = nsmallest(count, items, key=lambda item: _identity(item) in seen)
         seen.update(map(_identity, shown))
         result.append(HighlightGroup(reason, _REASONS[reason][0], len(items), shown))
     return result

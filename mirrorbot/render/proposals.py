@@ -10,7 +10,7 @@ from mirrorbot.render.templating import render_template
 from mirrorbot.render.views import ProposalView
 
 _TITLE_LENGTH = 256
-_SHORTEST_ENTRY = 10
+_FIRST_GUESS = 128
 _CUT_SHORT = "The rest does not fit here.\n"
 # Highlights, areas and folded groups: as many as read well, then fewer if room is very short.
 _FRAMES = ((24, 100, 20), (8, 20, 3), (0, 0, 0))
@@ -40,7 +40,6 @@ def _text(view: ProposalView, room: int, templates: Path | None) -> str:
 def _fill(view: ProposalView, outliner: Outliner, room: int, templates: Path | None) -> str:
     """What a person must act on gets up to three quarters of the free room, changes the rest."""
     longest = max(map(len, (view.conflicts, view.kept_paths, view.taken, view.dropped)))
-    most_entries = room // _SHORTEST_ENTRY
 
     @cache
     def render(entries: int, changes: int) -> str:
@@ -58,21 +57,24 @@ def _fill(view: ProposalView, outliner: Outliner, room: int, templates: Path | N
     least = _size(render(0, 0))
     if least > room:
         return render(0, 0)
-    all_entries = min(longest + len(view.conflicts), most_entries)
+    all_entries = longest + len(view.conflicts)
     share = least + (room - least) * 3 // 4
     entries = _most(all_entries, lambda count: _size(render(count, 0)) <= share)
-    all_changes = min(outliner.listable, most_entries)
-    changes = _most(all_changes, lambda count: _size(render(entries, count)) <= room)
-    if changes == all_changes:
+    changes = _most(outliner.listable, lambda count: _size(render(entries, count)) <= room)
+    if changes == outliner.listable:
         entries = _most(all_entries, lambda count: _size(render(count, changes)) <= room)
     return render(entries, changes)
 
 
 def _most(limit: int, fits: Callable[[int], bool]) -> int:
     """The largest count up to `limit` that fits, or 0."""
-    if fits(limit):
-        return limit
-    return bisect_left(range(1, limit), True, key=lambda count: not fits(count))
+    # Doubling up from a small count never renders much more than fits.
+    low, high = 0, min(_FIRST_GUESS, limit)
+    while fits(high):
+        if high == limit:
+            return limit
+        low, high = high, min(2 * high, limit)
+    return low + bisect_left(range(low + 1, high), True, key=lambda count: not fits(count))
 
 
 def _size(text: str) -> int:

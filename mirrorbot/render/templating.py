@@ -51,7 +51,8 @@ def load_template(
     if override and not override.is_file():
         raise UsageError(f"The template {override} does not exist, or is not a file.")
     suffix = name.removesuffix(".j2").rpartition(".")[2]
-    environment = _environment(suffix, templates and templates.absolute())
+    folder = templates and templates.absolute()
+    environment = _environment(suffix, folder, folder and folder.stat().st_mtime_ns)
     with _explained(override or name):
         if override:
             return _folder(override.parent).load(environment, override.name, environment.globals)
@@ -63,7 +64,10 @@ def _folder(folder: Path) -> BaseLoader:
 
 
 @lru_cache(maxsize=32)
-def _environment(suffix: str, templates: Path | None) -> Sandbox:
+def _environment(suffix: str, templates: Path | None, _modified: int | None) -> Sandbox:
+    """Keyed by the folder's time too, so that a running service notices a new override."""
+    if templates:
+        _refuse_misnamed(templates)
     destination = DESTINATIONS[suffix]
     loaders = [_folder(BUILT_IN), PrefixLoader({"default": _folder(BUILT_IN)})]
     environment = Sandbox(
@@ -76,6 +80,15 @@ def _environment(suffix: str, templates: Path | None) -> Sandbox:
     )
     environment.filters.update(filters_for(destination))
     return environment
+
+
+def _refuse_misnamed(folder: Path) -> None:
+    """An override under nearly the right name would otherwise be ignored without a word."""
+    for name in sorted(path.name for path in BUILT_IN.glob("*.j2")):
+        for ending in ("", ".jinja", ".jinja2", ".j2.txt"):
+            path = folder / (name.removesuffix(".j2") + ending)
+            if path.is_file() and not (folder / name).exists() and b"{{" in path.read_bytes():
+                raise UsageError(f"The template {path} is not used. Rename it to {name}.")
 
 
 @contextmanager

@@ -120,7 +120,7 @@ def test_every_conflicting_file_is_named_before_any_commits_are():
     assert text.count("Fork: Patch 0") + number_in(r"behind (\d+) conflicts", text) == 300
 
 
-@pytest.mark.parametrize("room", [-5, 0, 30, 400, 1200, 2000, 3000, 4500, 6000])
+@pytest.mark.parametrize("room", [-5, 0, 30, 400, 1200, 2000, 3000, 4500, 7000])
 def test_any_room_is_respected(room):
     text = render_proposal(conflicted_proposal(), room=room)[1]
 
@@ -157,3 +157,19 @@ def test_with_no_web_pages_there_are_no_links():
     view = replace(conflicted_proposal(), upstream_web_url=None, fork_web_url=None)
 
     assert read_markdown(render_proposal(view, room=ROOM)[1]).links == []
+
+
+@pytest.mark.parametrize(("method", "warns"), [("merge", True), ("squash", False)])
+def test_closing_keywords_matter_only_when_upstreams_messages_land(method, warns):
+    text = render_proposal(proposal_of(sample_changelog(), method=method), room=ROOM)[1]
+
+    assert ("closing keywords for 2 issues" in text) == warns
+
+
+def test_changes_to_the_forks_files_are_the_last_to_be_dropped():
+    ours = [change(f"Ours {n}", "Small", fork_paths=["a.py"]) for n in range(40)]
+    changelog = changelog_of(*many_changes(900).changes, *ours)
+    text = render_proposal(proposal_of(changelog), room=30_000)[1]
+
+    assert text.count("\n- Ours ") == 40
+    assert text.count("\n- Work ") < 200

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -81,3 +82,24 @@ def test_a_missing_folder_or_file_is_not_passed_over(tmp_path):
         render_changelog(sample_changelog(), templates=tmp_path / "nowhere")
     with pytest.raises(UsageError, match=r"template .*nowhere does not exist"):
         render_template("areas.md.j2", {}, override=tmp_path / "nowhere")
+
+
+@pytest.mark.parametrize("name", ["changelog.md", "changelog.md.jinja", "changelog.md.j2.txt"])
+def test_a_misnamed_override_is_not_ignored(render_with, name):
+    with pytest.raises(UsageError, match=r"Rename it to changelog\.md\.j2"):
+        render_with("{{ title }}", name)
+
+
+def test_a_running_process_notices_a_new_override(render_with, tmp_path):
+    render_with("Ours\n", "areas.md.j2")
+    (tmp_path / "changelog.md.j2").write_text("New")
+    os.utime(tmp_path, (0, 0))
+
+    assert render_changelog(sample_changelog(), templates=tmp_path) == "New"
+
+
+def test_the_example_in_the_docs_renders(render_with):
+    page = (BUILT_IN.parent / "docs" / "templates.md").read_text(encoding="utf-8")
+    example = page.partition("```jinja\n")[2].partition("```")[0]
+
+    assert "- Deprecate `Session.reset` (`a09b3eaea1`)\n" in render_with(example, "areas.md.j2")

@@ -100,7 +100,7 @@ def conflicted_proposal():
             Conflict(
                 "compiler/passes.py",
                 "content",
-                titled("Add a `fuse_loops` pass", *(f"Tune pass {n}" for n in range(6))),
+                titled("Add a `fuse_loops` pass", *(f"Tune pass {n}" for n in range(16))),
                 titled("Support our accelerator"),
             ),
             Conflict("io/png.py", "modify/delete", titled("Drop it"), titled("Patch"), ("png.py",)),
