@@ -55,15 +55,25 @@ class Node:
 
 def find_root(work: Sequence[Work]) -> tuple[str, ...]:
     """The folders that hold the whole project, such as `acme` in `src/acme/billing`."""
-    # When the code has just moved into such a folder, only the latest work shows it.
-    return _root_of(work, _MOST) or _root_of(work[:_LATEST], _NEARLY_ALL)
+    return (
+        _root_of(work, _MOST)
+        # When the code has just moved into such a folder, only the latest work shows it.
+        or _root_of(work[:_LATEST], _NEARLY_ALL)
+        or _root_of_sources(work)
+    )
+
+
+def _root_of_sources(work: Sequence[Work]) -> tuple[str, ...]:
+    """With other languages beside it, `src/acme/widget` need not hold most of the work."""
+    in_sources = [each for each in work if each.locations[0].folder.in_sources]
+    return _root_of(in_sources, _NEARLY_ALL) if len(in_sources) >= _LATEST else ()
 
 
 def _root_of(work: Sequence[Work], least_share: float) -> tuple[str, ...]:
     routes: Counter[tuple[str, ...]] = Counter(
         () if location.folder.in_workspace else location.folder.route
         for _, locations in work
-        for location in locations[:1]
+        for location in (locations[:1] if len(work) >= _LATEST else locations)
         if location.role == CODE
     )
     root: tuple[str, ...] = ()
@@ -95,10 +105,8 @@ def _dominant_folder(routes: Counter[tuple[str, ...]], least_share: float) -> st
 
 
 def below(root: tuple[str, ...], route: tuple[str, ...]) -> tuple[str, ...]:
-    for word in root:
-        if route[:1] == (word,):
-            route = route[1:]
-    return route
+    """The project's name says nothing wherever it is: `acme/io`, `python/acme/io`."""
+    return tuple(word for word in route if word not in root)
 
 
 def weigh(work: Sequence[Work], root: tuple[str, ...]) -> Node:

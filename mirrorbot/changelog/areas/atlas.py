@@ -60,7 +60,7 @@ class Atlas:
         self._root = find_root(work)
         self._top = weigh(work, self._root)
         in_folders = sum(node.weight for node in self._top.children.values() if node.is_folder)
-        self._own_file = _OWN_FILE if in_folders * 3 > self._top.weight else _OWN_FILE_WHEN_FLAT
+        self._is_flat = in_folders * 3 <= self._top.weight
         self._folder_names: dict[str, str] = {}
         self._tag_names = self._name_tags()
         self._starts: dict[Node, Region] = {}
@@ -144,7 +144,8 @@ class Atlas:
         total = self._top.weight
         if parent is self._top:
             # Loose files can be areas too: in a flat project there is nothing else.
-            return node.is_folder or node.weight >= self._own_file * total
+            share = _OWN_FILE_WHEN_FLAT if self._is_flat else _OWN_FILE
+            return node.is_folder or node.weight >= max(share * total, 1.5 if self._root else 0)
         return parent in self._open and node.is_folder and node.weight >= _OWN_FOLDER * total
 
     def _name(self, node: Node, parent: Node) -> str:
@@ -173,7 +174,8 @@ class Atlas:
     def _name_tags(self) -> dict[str, str]:
         """The tags that name an area, each with that name."""
         names: dict[str, str] = {}
-        for node in self._top.folders():
+        loose = self._top.children.values() if self._is_flat else ()
+        for node in (*self._top.folders(), *loose):
             for tag in node.tags:
                 if not self._is_home(node, tag):
                     continue

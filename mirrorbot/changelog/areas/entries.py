@@ -30,7 +30,7 @@ def place_entries(
         text = " ".join([*entry.tags, entry.title, entry.body[:_LONGEST_TEXT]])
         spots.append(
             placer.by_tags(tag_keys(entry.tags))
-            or placer.named(_folders_in(entry.title))
+            or placer.named(_folders_in(entry.title, atlas))
             or batch.mentioned(text)
             or placer.named(_names_in(entry.title))
         )
@@ -73,12 +73,11 @@ class _Batch:
         return None
 
 
-def _folders_in(title: str) -> list[str]:
+def _folders_in(title: str, atlas: Atlas) -> list[str]:
     """`acme/core/ops/add.cc` may mean the area `core/ops`."""
-    paths = (word.split("/") for word in title.split() if "/" in word)
-    return [
-        fold(outer + inner) for path in paths for outer, inner in pairwise(path) if outer and inner
-    ]
+    paths = (map(fold, word.split("/")) for word in title.split() if "/" in word)
+    pairs = (pair for path in paths for pair in pairwise(path))
+    return [outer + inner for outer, inner in pairs if not atlas.is_project(outer)]
 
 
 def _names_in(title: str) -> list[str]:

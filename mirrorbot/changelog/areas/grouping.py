@@ -1,6 +1,6 @@
 """From changes to areas: learn the project's habits, place each change, balance the result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from mirrorbot.changelog.areas.activity import Activity, Work
@@ -32,13 +32,13 @@ def group_into_areas(
     `batch_paths` gives the files of each batch commit, whose entries have none of their own.
     """
     options = options or ChangelogOptions()
-    batch_paths = batch_paths or {}
+    batches = {sha: spread(paths, _MOST_BATCH_FILES) for sha, paths in (batch_paths or {}).items()}
     muted = {fold(fit(name)) for name in options.mute}
     locations = Locations()
 
     sample = [
         *(Activity(c.tags, c.paths, c.title) for c in spread(changes, _LARGEST_SAMPLE)),
-        *(Activity((), paths) for paths in batch_paths.values()),
+        *(Activity((), paths) for paths in batches.values()),
         *earlier,
     ]
     work = [
@@ -48,30 +48,34 @@ def group_into_areas(
     ]
     spelling = Spelling((tag for a in sample for tag in a.tags), (a.title for a in sample))
     atlas = Atlas(work, spelling, wanted=muted)
-    placer = Placer(atlas, work)
-    overrides = Overrides(options.areas)
-    for name in options.areas:
-        atlas.region(name).name = fit(name)
-
-    placed: Members = []
-    batches: dict[str, list[Change]] = {}
-    for change in changes:
-        if options.areas and (chosen := overrides.area_for(change, locations)):
-            placed.append((change, Spot(atlas.region(chosen), above=(chosen,))))
-        elif change.paths:
-            tags = tag_keys(change.tags) if change.tags else ()
-            placed.append((change, placer.by_files(tags, locations.of(change.paths))))
-        else:
-            batches.setdefault(change.commits[0], []).append(change)
-    for commit, entries in batches.items():
-        files = locations.of(batch_paths.get(commit, ()), _MOST_BATCH_FILES)
-        placed += zip(entries, place_entries(entries, files, atlas, placer), strict=True)
+    overrides = Overrides(options.areas, atlas, locations)
 
     groups: dict[Region, Members] = {}
-    for member in placed:
-        groups.setdefault(member[1].region, []).append(member)
+    for change, spot in _place(changes, batches, locations, atlas, Placer(atlas, work)):
+        if options.areas:
+            spot = overrides.apply(change, spot, batches.get(change.commits[0], ()))
+        groups.setdefault(spot.region, []).append((change, spot))
     balance(groups, atlas, pinned=muted | {fold(fit(name)) for name in options.areas})
     return _as_areas(changes, groups, muted)
+
+
+def _place(
+    changes: Sequence[Change],
+    batches: Mapping[str, Sequence[str]],
+    locations: Locations,
+    atlas: Atlas,
+    placer: Placer,
+) -> Iterator[tuple[Change, Spot]]:
+    entries_of: dict[str, list[Change]] = {}
+    for change in changes:
+        if change.paths:
+            tags = tag_keys(change.tags) if change.tags else ()
+            yield change, placer.by_files(tags, locations.of(change.paths))
+        else:
+            entries_of.setdefault(change.commits[0], []).append(change)
+    for commit, entries in entries_of.items():
+        files = [locations[path] for path in batches.get(commit, ())]
+        yield from zip(entries, place_entries(entries, files, atlas, placer), strict=True)
 
 
 def _as_areas(

@@ -46,7 +46,7 @@ _SETTINGS_ENDINGS = word_set("json yml yaml xml in sh")
 
 
 class Folder:
-    __slots__ = ("aside", "in_workspace", "role", "route")
+    __slots__ = ("aside", "in_sources", "in_workspace", "role", "route")
 
     def __init__(self, path: str) -> None:
         segments = _without_jvm_package(path.split("/")[:_DEEPEST])
@@ -64,6 +64,7 @@ class Folder:
         """The words that say what the code is about, down to any folder of tests or the like."""
         self.aside = tuple(aside)
         """The words below that folder, which often mirror the code's."""
+        self.in_sources = segments[0] == "src"
         self.in_workspace = segments[0] in _WORKSPACES
         """The route starts at one of several packages, as in `packages/NAME`."""
 
@@ -95,8 +96,8 @@ class Locations(dict[str, Location]):
         location = self[path] = self._location(folder, stem, role)
         return location
 
-    def of(self, paths: Sequence[str], most: int = MOST_FILES) -> list[Location]:
-        return list(map(self.__getitem__, paths if len(paths) <= most else spread(paths, most)))
+    def of(self, paths: Sequence[str]) -> list[Location]:
+        return list(map(self.__getitem__, spread(paths, MOST_FILES)))
 
 
 def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:

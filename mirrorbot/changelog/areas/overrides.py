@@ -1,33 +1,56 @@
 """The areas that a user has defined, which outrank the derived ones."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
+from mirrorbot.changelog.areas.atlas import Atlas, Spot
 from mirrorbot.changelog.areas.layout import MOST_FILES, Locations, deciding, spread
-from mirrorbot.changelog.areas.names import fold, nested_keys
+from mirrorbot.changelog.areas.names import fit, fold, nested_keys
 from mirrorbot.changelog.model import AreaOverride, Change
+from mirrorbot.errors import UsageError
 
 
 class Overrides:
-    def __init__(self, rules: Mapping[str, AreaOverride]) -> None:
+    def __init__(
+        self, rules: Mapping[str, AreaOverride], atlas: Atlas, locations: Locations
+    ) -> None:
+        self._atlas = atlas
+        self._locations = locations
         self._tags = {name: {fold(tag) for tag in rule.tags} for name, rule in rules.items()}
-        self._paths = {name: _matcher(rule.paths) for name, rule in rules.items() if rule.paths}
+        self._paths = {
+            name: _matcher(name, rule.paths) for name, rule in rules.items() if rule.paths
+        }
+        for name in rules:
+            atlas.region(name).name = fit(name)
 
-    def area_for(self, change: Change, locations: Locations) -> str | None:
-        """The first rule with one of the tags, or else with at least half of the deciding files."""
-        keys = {key for tag in change.tags for key in nested_keys(tag)}
-        for name, wanted in self._tags.items():
-            if keys & wanted:
-                return name
-        decisive = set(deciding(locations.of(change.paths)))
-        paths = [path for path in spread(change.paths, MOST_FILES) if locations[path] in decisive]
+    def apply(self, change: Change, derived: Spot, batch: Sequence[str]) -> Spot:
+        """A batch entry is judged by those of the batch's files that are in its derived area."""
+        paths = change.paths or [
+            path
+            for path in batch
+            if self._atlas.spot(self._locations[path]).region is derived.region
+        ]
+        name = self._by_tags(change.tags) or self._by_paths(spread(paths, MOST_FILES))
+        return Spot(self._atlas.region(name), above=(name,)) if name else derived
+
+    def _by_tags(self, tags: Sequence[str]) -> str | None:
+        keys = {key for tag in tags for key in nested_keys(tag)}
+        return next((name for name, wanted in self._tags.items() if keys & wanted), None)
+
+    def _by_paths(self, paths: Sequence[str]) -> str | None:
+        decisive = set(deciding(self._locations.of(paths)))
+        paths = [path for path in paths if self._locations[path] in decisive]
         for name, matches in self._paths.items():
             if paths and sum(map(matches, paths)) * 2 >= len(paths):
                 return name
         return None
 
 
-def _matcher(globs: Sequence[str]) -> Callable[[str], bool]:
+def _matcher(name: str, globs: Sequence[str]) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec
 
-    return cache(GitIgnoreSpec.from_lines(globs).match_file)
+    try:
+        return cache(GitIgnoreSpec.from_lines(globs).match_file)
+    except (ValueError, re.error) as error:
+        raise UsageError(f"The area {name!r} has a bad path pattern: {error}") from error

@@ -94,12 +94,6 @@ LAYOUTS = {
         "Makefile": "Build",
         "README": "Docs",
     },
-    "one package": {
-        **{f"src/acme/step_{n}.py": f"step_{n}" for n in range(6)},
-        "src/acme/lexer.py": "Lexer",
-        "src/acme/parser.py": "Parser",
-        "tests/test_parser.py": "Parser",
-    },
 }
 
 
@@ -224,3 +218,33 @@ def test_results_do_not_depend_on_the_hash_seed():
         for s in "123"
     }
     assert len(outputs) == 1
+
+
+def test_the_first_commit_shows_a_young_repository_s_layout():
+    earlier = habit(1, "acme/core/planner/a.cc", "acme/python/data/a.py", "acme/java/A.java")
+    assert areas_of([change("acme/core/planner/a.cc")], earlier) == ["Planner"]
+
+
+def test_the_busy_modules_of_a_single_package_are_its_areas():
+    earlier = [*habit(5, "src/acme/lexer.py"), *habit(4, "src/acme/parser.py")]
+    changes = [change(p) for p in ["src/acme/lexer.py", "tests/test_parser.py", "src/acme/new.py"]]
+    assert areas_of(changes, earlier) == ["Lexer", "Parser", "Acme core"]
+
+
+def test_a_tag_names_the_files_of_a_flat_project():
+    earlier = [*habit(9, "net.c", tags=["Sockets"]), *habit(9, "disk.c")]
+    assert areas_of([change("net.c"), change("disk.c")], earlier) == ["Sockets", "Disk"]
+
+
+def test_a_namespace_repeated_in_each_language_is_no_area():
+    expected = {
+        "src/acme/wire/message{}.cc": "Wire core",
+        "src/acme/wire/json/parser.cc": "Json",
+        "src/acme/wire/compiler/rust/gen.cc": "Rust",
+        "rust/message.rs": "Rust",
+        "python/acme/wire/internal/message.py": "Python",
+        "java/core/src/main/java/com/acme/wire/Message.java": "Java",
+        "php/src/Acme/Wire/Message.php": "PHP",
+    }
+    earlier = [each for path in expected for each in habit(100, path)]
+    assert areas_of([change(path) for path in expected], earlier) == list(expected.values())

@@ -2,6 +2,7 @@ import pytest
 
 from mirrorbot.changelog.areas import group_into_areas, in_areas
 from mirrorbot.changelog.model import AreaOverride, ChangelogOptions
+from mirrorbot.errors import UsageError
 from tests.support.areas import ACME, areas_of, change
 
 RULES = {
@@ -60,3 +61,15 @@ def test_a_muted_area_stays_in_the_data(mute, path, area):
     changes = [change(path), change("acme/contrib/tpu/a.py")]
     areas = group_into_areas(changes, earlier=ACME, options=ChangelogOptions(mute=(mute,)))
     assert {each.name: each.muted for each in areas} == {area: True, "TPU": False}
+
+
+def test_paths_catch_a_batch_entry_by_the_files_it_is_about():
+    entries = [change(title="Retry the infeed"), change(title="Add a rule")]
+    batch = {"c0": ["acme/contrib/tpu/infeed.py", "acme/core/planner/rule.cc"]}
+    assert areas_of(entries, ACME, batch, areas=RULES) == ["Accelerators", "Planner"]
+
+
+@pytest.mark.parametrize("glob", ["!", "a\\", "[z-a]"])
+def test_a_bad_pattern_names_its_area(glob):
+    with pytest.raises(UsageError, match="'Mine' has a bad path pattern"):
+        areas_of([change("a.c")], areas={"Mine": AreaOverride(paths=(glob,))})
