@@ -10,7 +10,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from mirrorbot.settings.problems import ConfigError, Place, Problem, closest
+from mirrorbot.settings.problems import ConfigError, Place, Problem, closest, looks_like_key
 
 DEEPEST = 20
 _NULLS = ("~", "null", "Null", "NULL")
@@ -162,7 +162,7 @@ class _Builder:
             elif key == "<<":
                 merged += value if isinstance(value, list) else [value]
             elif first := section.places.get(key):
-                name = f"`{key}`" if key.isidentifier() and len(key) < 25 else "this key"
+                name = f"`{key}`" if looks_like_key(key) else "this key"
                 advice = "keep one, or start a new list item with `- `"
                 self._note(key_event, f"duplicate key: {name} is on line {first.line}; {advice}")
             else:

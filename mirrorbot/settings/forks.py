@@ -1,10 +1,10 @@
 """The config that a fork carries: `.github/mirrorbot.yml`, or pull[bot]'s `.github/pull.yml`."""
 
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from mirrorbot.settings import mirrors
 from mirrorbot.settings.document import Section, without_anchor_holders
-from mirrorbot.settings.files import CONFIG_PATHS, PULL_NAMES, read_bytes
+from mirrorbot.settings.files import CONFIG_PATHS, PULL_NAMES
 from mirrorbot.settings.model import Method, Mirror
 from mirrorbot.settings.problems import ConfigError, Problem
 from mirrorbot.settings.pull import read_pull_config
@@ -19,7 +19,7 @@ from mirrorbot.settings.strangers import (
 )
 from mirrorbot.settings.validation import all_keys, section_at, sections, validate
 
-__all__ = ["Fork", "discover_mirrors", "mirrors_from_bytes", "mirrors_from_file", "read_rules"]
+__all__ = ["Fork", "discover_mirrors", "mirrors_from_bytes", "read_rules"]
 
 _KEYS = {"mirrors", "defaults", *all_keys(Mirror)}
 
@@ -38,38 +38,36 @@ def discover_mirrors(fork: Fork) -> tuple[Mirror, ...] | None:
     return None
 
 
-def mirrors_from_file(path: Path, fork: Fork) -> tuple[Mirror, ...]:
-    return mirrors_from_bytes(read_bytes(path), str(path), fork)
-
-
 def mirrors_from_bytes(content: bytes, file: str, fork: Fork) -> tuple[Mirror, ...]:
     """The rules in the fork's own file, whose name decides its format. Raises ConfigError."""
     return tuple(
         mirror.model_copy(update={"origin": f"inherited {mirror.origin}"})
-        if mirror.method is Method.HARDRESET and _is_inherited(mirror, _path(file), fork)
+        if mirror.method is Method.HARDRESET and _is_inherited(mirror, content, file, fork)
         else mirror
         for mirror in read_rules(content, file, fork)
     )
 
 
-def _is_inherited(mirror: Mirror, path: str, fork: Fork) -> bool:
-    """Whether upstream's copy of the file would ask the same of this fork."""
-    for repository in dict.fromkeys((fork.parent, mirror.upstream)):
-        if not fork.fetch or not repository or repository == fork.name:
-            continue
-        if (content := fork.fetch(repository, path)) is None:
-            continue
-        try:
-            if any(_same_reset(mirror, theirs) for theirs in read_rules(content, path, fork)):
-                return True
-        except ConfigError:
-            # Nobody can tell, and holding a reset loses nothing.
-            return True
-    return False
+def _is_inherited(mirror: Mirror, content: bytes, file: str, fork: Fork) -> bool:
+    """Whether upstream's copy of the file asks the same of this fork, or once was this file."""
+    upstreams = sorted({name for name in (fork.parent, mirror.upstream) if name} - {fork.name})
+    stem = _path(file).rpartition(".")[0]
+    return any(
+        _asks_for_reset(repository, path, mirror.branch, fork)
+        or (fork.ever_held and fork.ever_held(repository, path, content))
+        for repository in upstreams
+        for path in (f"{stem}.yml", f"{stem}.yaml")
+    )
 
 
-def _same_reset(ours: Mirror, theirs: Mirror) -> bool:
-    return theirs.method is Method.HARDRESET and theirs.branch == ours.branch
+def _asks_for_reset(repository: str, path: str, branch: str | None, fork: Fork) -> bool:
+    content = fork.fetch(repository, path) if fork.fetch else None
+    try:
+        rules = () if content is None else read_rules(content, path, fork)
+    except ConfigError:
+        # Nobody can tell, and holding a reset loses nothing.
+        return True
+    return any(rule.method is Method.HARDRESET and rule.branch == branch for rule in rules)
 
 
 def _path(file: str) -> str:

@@ -77,7 +77,7 @@ class _Reader:
         known = None if app or any(mirror.is_pattern for mirror in listed) else listed
         return config.model_copy(
             update={
-                "defaults": defaults,
+                "defaults": self._with_paths(defaults),
                 "mirrors": listed,
                 "digests": self._digests(top, known),
                 "hosts": self._hosts(top),

@@ -44,5 +44,10 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
     return by_spelling[matches[0]] if matches else None
 
 
+def looks_like_key(text: str) -> bool:
+    """Anything else may be a secret that slipped out of place, and is not shown."""
+    return len(text) < 25 and text.isascii() and text.replace("_", "").replace("-", "").isalpha()
+
+
 def _spelling(word: str) -> str:
     return word.casefold().replace("_", "").replace("-", "")

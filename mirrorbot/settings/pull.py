@@ -11,7 +11,7 @@ from mirrorbot.settings.document import Section, without_anchor_holders
 from mirrorbot.settings.model import Method, Mirror, Settings
 from mirrorbot.settings.problems import ConfigError, Problem
 from mirrorbot.settings.reading import read_settings
-from mirrorbot.settings.repositories import owner_of, sibling
+from mirrorbot.settings.repositories import identity, owner_of, sibling
 from mirrorbot.settings.strangers import MOST_VALUES, Fork, variables_in
 from mirrorbot.settings.validation import keys_of, sections, validate
 from mirrorbot.settings.values import BranchName, People, Text, branch_name, one_of
@@ -166,8 +166,11 @@ def _mirror(rule: _Rule, fork: Fork) -> Mirror | None:
 
 def _repository(owner: str | None, name: str | None, fork: Fork) -> str | None:
     """An owner has one repository in a fork network, which is why pull.yml needs no name."""
+    if name:
+        named = sibling(fork.name, owner, name)
+        return fork.name if named and identity(named) == identity(fork.name) else named
     if not owner or owner.casefold() == owner_of(fork.name):
         return fork.name
     if fork.parent and owner_of(fork.parent) in (owner.casefold(), None):
         return fork.parent
-    return sibling(fork.parent or fork.name, owner, name) or fork.defaults.upstream
+    return sibling(fork.parent or fork.name, owner, None) or fork.defaults.upstream

@@ -21,7 +21,7 @@ _UNITS = {
     for spelling in (unit, unit[:-1], *short.split())
 }
 # Capital M is left out, because it may mean months.
-_AMOUNT = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?(?!M\b)([A-Za-z]+) ?")
+_AMOUNT = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?(?!M(?![A-Za-z]))([A-Za-z]+) ?")
 _LONGEST = timedelta(days=36_500)
 _NICKNAMES = {
     "hourly": "0 * * * *",

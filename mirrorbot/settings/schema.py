@@ -52,7 +52,7 @@ def _properties(settings: type[BaseModel], properties: _Schema) -> _Schema:
 
 def _widened(shape: _Schema) -> _Schema:
     match shape:
-        case {"anyOf": options}:
+        case {"anyOf": options} if "examples" not in shape:
             return shape | {"anyOf": [_widened(option) for option in options]}
         case {"type": "array"}:
             item = _widened(shape.get("items", {"type": "string"}))

@@ -33,6 +33,8 @@ class Fork:
     """Each `host`, `host:port` or, to allow plain HTTP, `http://host:port`."""
     fetch: Callable[[str, str], bytes | None] | None = None
     """Gives a path on a repository's default branch; None only if it does not exist."""
+    ever_held: Callable[[str, str, bytes], bool] | None = None
+    """Whether a repository's history has these bytes at this path."""
 
     def mirror(self, rule: Mirror) -> Mirror:
         """The rule, for this fork, over the operator's defaults."""

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from mirrorbot.settings.document import Items, Section
 from mirrorbot.settings.model import READ_ONLY
-from mirrorbot.settings.problems import Place, Problem, closest
+from mirrorbot.settings.problems import Place, Problem, closest, looks_like_key
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -131,7 +131,7 @@ def _message(model: type[BaseModel], error: "ErrorDetails") -> str:
     if kind == "missing":
         return f"missing key `{key}`; add it to this entry"
     if error["input"] in ("", None):
-        return f"`{key}` has no value; give it one or remove the line"
+        return f"`{key}` has no value; give it one, in quotes if it starts with #, or remove it"
     if kind == "value_error":
         return f"`{key}` {error['ctx']['error']}"
     if expected := _EXPECTED.get(kind.partition("_")[0]):
@@ -147,8 +147,7 @@ def _model_at(model: type[BaseModel], location: _Location) -> type[BaseModel]:
 
 
 def _unknown_key(key: str, known: list[str]) -> str:
-    # Anything longer or stranger than a key may be a secret that slipped out of place.
-    named = f" `{key}`" if len(key) < 25 and key.replace("-", "_").isidentifier() else ""
+    named = f" `{key}`" if looks_like_key(key) else ""
     meant = next((word for word in _MEANT.get(key, ()) if word in known), closest(key, known))
     if meant:
         return f"unknown key{named}; did you mean `{meant}`?"

@@ -18,6 +18,7 @@ from mirrorbot.settings.schedule import Schedule, parse_duration, parse_zone
 
 _Item = TypeVar("_Item")
 _LONGEST_TEXT = 4096
+_MOST_WILDCARDS = 5
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 _BAD_REF = re.compile(r"[\s~^:?*\[\\]|\.\.|@\{|//|^[-+/.]|/\.|\.lock(/|$)|[/.]$|^(@|HEAD)$")
 _REF_RULES = "no spaces, `..` or any of ~ ^ : \\, and no - + . or / at the start"
@@ -46,6 +47,13 @@ def branch_name(name: str) -> str:
     return name
 
 
+def _few_wildcards(glob: str) -> str:
+    # Each one multiplies the time that a failing match can take.
+    if len(re.findall(r"\*+", glob)) > _MOST_WILDCARDS:
+        raise ValueError(f"may have {_MOST_WILDCARDS} wildcards at most; split it into several")
+    return glob
+
+
 def _ref_glob(glob: str) -> str:
     if not glob or _BAD_REF.search(re.sub(r"[*?]|\[[!^]?[\w.-]+\]", "x", glob)):
         raise ValueError(f"is not a valid name or glob: it may have {_REF_RULES}")
@@ -57,8 +65,8 @@ def _branch_mapping(mapping: str) -> str:
     _ref_glob(source)
     if colon:
         branch_name(target.replace("*", "x"))
-        if source.count("*") != target.count("*") or "?" in source or "[" in source:
-            raise ValueError("must have the same * on both sides, as in release/*:vendor/*")
+        if target.count("*") != min(source.count("*"), 1):
+            raise ValueError("needs a * on both sides or on neither, as in release/*:vendor/*")
     return source + colon + target
 
 
@@ -69,8 +77,15 @@ def _revision(revision: str) -> str:
 
 
 def _path_glob(glob: str) -> str:
-    if glob.startswith(("-", ":")) or ".." in glob.split("/") or glob.endswith("\\") or glob == "!":
-        raise ValueError("must be a glob inside the repository, such as docs/** (or /-name)")
+    """Refuses what `.gitignore` syntax would take without complaint and never match."""
+    if glob.startswith(("-", ":", "#")) or ".." in glob.split("/") or glob == "!":
+        raise ValueError("must be a glob inside the repository, such as docs/** or /#name")
+    if re.search(r"\\(\w|\.|\*\*|$)", glob):
+        raise ValueError("must have / between folders")
+    if re.search(r", |\{[^{}]*,[^{}]*\}", glob):
+        raise ValueError("must list each glob by itself, as in [docs/**, README.md]")
+    if any(low > high for low, high in re.findall(r"\[[^\]]*?(.)-([^\]])", glob)):
+        raise ValueError("has a range that runs backwards; write it as [a-z]")
     return glob.removeprefix(".") if glob.startswith("./") else glob
 
 
@@ -164,10 +179,11 @@ def one_of(choices: Iterable[str]) -> BeforeValidator:
 
 Text = Annotated[str, AfterValidator(_text)]
 BranchName = Annotated[Text, AfterValidator(branch_name)]
-BranchMapping = Annotated[Text, AfterValidator(_branch_mapping)]
-RefGlob = Annotated[Text, AfterValidator(_ref_glob)]
-Revision = Annotated[Text, AfterValidator(_revision)]
-PathGlob = Annotated[Text, AfterValidator(_path_glob)]
+_Glob = Annotated[Text, AfterValidator(_few_wildcards)]
+BranchMapping = Annotated[_Glob, AfterValidator(_branch_mapping)]
+RefGlob = Annotated[_Glob, AfterValidator(_ref_glob)]
+Revision = Annotated[_Glob, AfterValidator(_revision)]
+PathGlob = Annotated[_Glob, AfterValidator(_path_glob)]
 Repositories = Annotated[Text, AfterValidator(_repository)]
 Repository = Annotated[Repositories, AfterValidator(_one_repository)]
 WebAddress = Annotated[Text, AfterValidator(_web_address)]

@@ -1,0 +1,85 @@
+"""Reads a fork's own config from disk, and what it refers to through git."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+from pathlib import Path
+
+from mirrorbot.forges.sites import find_location
+from mirrorbot.git.cache import cache_path, open_cache
+from mirrorbot.git.repository import Repository
+from mirrorbot.git.transfer import Link
+from mirrorbot.settings.files import read_bytes
+from mirrorbot.settings.forks import Fork, mirrors_from_bytes
+from mirrorbot.settings.model import Mirror
+from mirrorbot.settings.repositories import is_short_name
+from mirrorbot.sync.context import SyncContext
+
+
+def read_fork_config(
+    path: Path,
+    fork: str,
+    context: SyncContext,
+    allowed_hosts: Sequence[str] = (),
+    *,
+    parent: str | None = None,
+) -> tuple[Mirror, ...]:
+    content = read_bytes(path)
+    fork = _never_a_name(fork)
+    given = parent and _never_a_name(parent)
+    forge = None if given else context.access.locate(fork).forge
+    rules = mirrors_from_bytes(
+        content,
+        str(path),
+        Fork(
+            name=fork,
+            parent=forge.describe().parent if forge else given,
+            defaults=Mirror(upstream=given),
+            allowed_hosts=allowed_hosts,
+            fetch=cache(partial(_fetch, context)),
+            ever_held=cache(partial(_ever_held, context)),
+        ),
+    )
+    return tuple(
+        rule.model_copy(update={"upstream": rule.upstream and _never_a_folder(rule.upstream)})
+        for rule in rules
+    )
+
+
+def _never_a_name(typed: str) -> str:
+    """On the command line, a folder that exists is meant."""
+    return os.path.abspath(typed) if os.path.exists(typed) else typed
+
+
+def _never_a_folder(written: str) -> str:
+    """In a fork's config, `owner/name` is on GitHub even if the checkout has such a folder."""
+    if is_short_name(written) and os.path.exists(written):
+        return find_location(written, folders_win=False).remote.url
+    return written
+
+
+def _fetch(context: SyncContext, repository: str, path: str) -> bytes | None:
+    with _default_branch(context, repository) as (copy, tip):
+        if not tip or not copy.output("ls-tree", tip, "--", path):
+            return None
+        return copy.output("cat-file", "blob", f"{tip}:{path}")
+
+
+def _ever_held(context: SyncContext, repository: str, path: str, content: bytes) -> bool:
+    with _default_branch(context, repository) as (copy, tip):
+        wanted = f"--find-object={copy.text('hash-object', '--stdin', stdin=content)}"
+        return bool(tip and copy.output("log", "-1", "--full-history", wanted, tip, "--", path))
+
+
+@contextmanager
+def _default_branch(
+    context: SyncContext, repository: str
+) -> Iterator[tuple[Repository, str | None]]:
+    """Uses the cache that a sync from this repository would fill anyway."""
+    remote = context.access.locate(_never_a_folder(repository)).remote
+    with open_cache(cache_path(context.home, remote.url)) as copy:
+        link = Link(copy, remote, "upstream", silence_limit=context.config.timeout.total_seconds())
+        listing = link.list_refs()
+        ref = f"refs/heads/{listing.default_branch}"
+        yield copy, link.fetch(listing, [ref])[ref] if ref in listing.refs else None
