@@ -32,7 +32,8 @@ _MOVES_A_PIN = re.compile(
     r"|requir|minimum)"
 )
 _OWN_RELEASE = re.compile(
-    r"(?:updat|bump)\w* (?:the |our )?(?:versions?(?! of)|to v?\d)|version (?:string|number)|release"
+    r"(?:updat|bump)\w* (?:the |our )?(?:versions?(?! of)|to v?\d)"
+    r"|version (?:string|number)|release"
 )
 _TEST_OR_DOCUMENT = re.compile(
     r"(?:^|/)(?:tests?|testdata|__tests__|docs?|g3doc|examples?|demos?|benchmarks?)/|(?:^|/)test_"

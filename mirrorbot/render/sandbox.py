@@ -42,7 +42,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**"})
 
     def __init__(self, **options: Any) -> None:
-        # The optimiser would run a template's filters while compiling it, outside the limits.
+        # Most templates render once or twice a process, so optimising costs more than it saves.
         super().__init__(optimized=False, **options)
         self.filters["_metered"] = _metered
 
