@@ -65,6 +65,8 @@ def _mend_slips(text: str, file: str, keys: Collection[str]) -> tuple[str, list[
 
 
 def _mend_line(line: str, keys: Collection[str]) -> tuple[str, list[str]]:
+    if line.startswith("```"):
+        return "", ["remove this line of backticks, which belongs to Markdown"]
     parts = _LINE.match(line)
     assert parts
     indent, dash, gap, key, colon, rest = parts.groups()

@@ -21,7 +21,9 @@ _LONGEST_TEXT = 4096
 _MOST_WILDCARDS = 5
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 _BAD_REF = re.compile(r"[\s~^:?*\[\\]|\.\.|@\{|//|^[-+/.]|/\.|\.lock(/|$)|[/.]$|^(@|HEAD)$")
-_REF_RULES = "no spaces, `..` or any of ~ ^ : \\, and no - + . or / at the start"
+_REF_RULES = (
+    "no spaces, `..` or any of ~ ^ : \\, no - + . or / at the start and no . or / at the end"
+)
 _SCHEMES = ("https", "http", "ssh", "git", "file", "git+ssh")
 
 
