@@ -50,11 +50,12 @@ def _commit(destination: Destination, commit: str, web_url: str | None) -> Escap
 
 
 def _pull_request(destination: Destination, change: Change, web_url: str | None) -> Escaped:
-    label = f"PR {change.pull_request}"
-    own = web_url and f"{web_url.rstrip('/')}/pull/{change.pull_request}"
-    url = change.pull_request_url or own or ""
-    if own and url.lower() != own.lower():
-        label = f"{'/'.join(url.split('/')[3:5])} {label}"
+    if url := change.pull_request_url:
+        *_, owner, name, _, number = url.split("/")
+        label = f"PR {number}" if change.pull_request else f"{owner}/{name} PR {number}"
+    else:
+        url = f"{(web_url or '').rstrip('/')}/pull/{change.pull_request}"
+        label = f"PR {change.pull_request}"
     # Only github.com has an address that leaves no backlink on the pull request.
     on_github = url.lower().startswith(_GITHUB)
     return destination.link(label, _REDIRECT + url[len(_GITHUB) :] if on_github else None)
@@ -65,7 +66,7 @@ def _references(
 ) -> Escaped:
     parts: list[str] = [_commit(destination, commit, web_url) for commit in item.commits[:1]]
     if isinstance(item, Change):
-        if item.pull_request:
+        if item.pull_request or item.pull_request_url:
             parts.append(_pull_request(destination, item, web_url))
         if item.origin_ids:
             parts.append(destination.escape(listed(item.origin_ids, _MOST_ORIGIN_IDS)))

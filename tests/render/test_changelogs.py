@@ -170,7 +170,7 @@ def test_json_needs_no_template_engine():
 
 
 def test_a_pull_request_of_another_project_is_named_and_linked_there():
-    imported = change("Work", pull_request=7, pull_request_url="https://github.com/o/r/pull/7")
+    imported = change("Work", pull_request_url="https://github.com/o/r/pull/7")
     text = render_changelog(changelog_of(imported), web_url=UPSTREAM_URL)
 
     assert "[o/r PR 7](https://redirect.github.com/o/r/pull/7)" in text
