@@ -22,14 +22,18 @@ def git_as_bot(repo, remote, command, *arguments):
 
 
 class Scene:
-    def __init__(self, host, source, files=None, *, private=False):
+    def __init__(self, host, source, files=None, *, forked=True):
+        """Leaving out the upstream saves a real server two slow steps."""
         self.host = host
-        self.upstream = host.create("upstream/project", source, private=private)
-        self.fork = host.fork(self.upstream)
         self.start = source.tip()
-        self.commit = self.fork.commit(
+        if forked:
+            self.upstream = host.create("upstream/project", source)
+            self.fork = host.fork(self.upstream)
+        self.commit = (self.fork if forked else source).commit(
             "Add a feature", files or {"feature.txt": "1\n"}, branch=HEAD, parents=[self.start]
         )
+        if not forked:
+            self.fork = host.create("acme/project", source)
         self.forge = locate(self.fork.name).forge
 
     def use_token(self, token):

@@ -9,7 +9,7 @@ from tests.forges.scene import HEAD, Scene, git_as_bot, locate
 
 @pytest.fixture
 def scene(forge_host, source):
-    return Scene(forge_host, source)
+    return Scene(forge_host, source, forked=False)
 
 
 @pytest.fixture
@@ -42,7 +42,8 @@ def test_protection_refuses_a_direct_push(host, source):
     assert hosted.tip() == start
 
 
-def test_describes_a_fork_and_leads_to_its_parent(scene):
+def test_describes_a_fork_and_leads_to_its_parent(forge_host, source):
+    scene = Scene(forge_host, source)
     facts = scene.forge.describe()
     assert (facts.default_branch, facts.private, facts.archived) == ("main", False, False)
     parent = locate(facts.parent)
@@ -231,7 +232,8 @@ def test_closing_after_a_push_to_the_base_leaves_nothing_open(proposed):
     assert proposed.fork.pulls()[0].state != "open"
 
 
-def test_advances_a_branch_only_within_a_network_and_only_forwards(scene):
+def test_advances_a_branch_only_within_a_network_and_only_forwards(forge_host, source):
+    scene = Scene(forge_host, source)
     commit = scene.upstream.commit("New upstream", {"new.txt": "1\n"})
     shares_objects = scene.forge.describe().network is not None
     for branch in ("main", "new/branch"):

@@ -67,7 +67,7 @@ def test_checks_that_the_token_may_not_read_are_not_green(scene, fake):
     state.private = True
     scene.use_token(fake.add_token(without=["checks"]))
     state.check_runs[scene.commit] = [("build", "failure")]
-    assert scene.readiness().awaiting
+    assert "does not show" in scene.readiness().pending[0]
     state.pulls[0].computing = True
     assert scene.readiness().awaiting
 

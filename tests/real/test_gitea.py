@@ -14,7 +14,7 @@ pytestmark = pytest.mark.real
 def scene(gitea, tmp_path):
     source = Repo.create(tmp_path / "source.git")
     source.commit("Start", {"README.md": "start\n"})
-    scene = Scene(gitea, source)
+    scene = Scene(gitea, source, forked=False)
     scene.open()
     return scene
 
@@ -36,7 +36,7 @@ def test_names_the_settings_that_stand_in_the_way(scene):
         scene.land("squash")
 
     scene.fork.protect(enable_merge_whitelist=True, merge_whitelist_usernames=["reviewer"])
-    assert "only certain people" in scene.readiness().blockers[0]
+    assert "protection allows to merge" in scene.readiness().blockers[0]
 
     [warning] = scene.forge.decorate(1, lock=True)
     assert "admin" in warning

@@ -138,7 +138,8 @@ class GiteaServer:
         return subprocess.Popen(
             [self._program, "--work-path", folder, "--config", folder / "app.ini", *arguments],
             cwd=folder,
-            env={"HOME": str(folder), "USER": user.pw_name, "PATH": path},
+            # Every git hook starts the program anew, which is quicker with less garbage collection.
+            env={"HOME": str(folder), "USER": user.pw_name, "PATH": path, "GOGC": "400"},
             stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=subprocess.STDOUT,

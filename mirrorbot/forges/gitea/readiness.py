@@ -36,7 +36,7 @@ def read_readiness(
     reviews = _reviews(repository, pull_request.number)
     blockers += review_blockers(reviews, branch["required_approvals"])
     if branch["protected"] and not branch["user_can_merge"]:
-        blockers.append(f"branch protection, which lets only certain people merge into {base}")
+        blockers.append(f"someone whom branch protection allows to merge into {base}")
 
     earlier = earlier_commits(forge, pull["head"]["label"], base, branch["commit"]["id"])
     expects_checks = (

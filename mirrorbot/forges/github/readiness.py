@@ -20,12 +20,12 @@ Rules = dict[str, list[Json]]
 _REVIEW_STANCES = {"APPROVED": True, "CHANGES_REQUESTED": False, "DISMISSED": None}
 # Rules that can keep a pull request blocked for a reason that the REST API does not report.
 _OPAQUE_RULES = {
-    "update": "a ruleset that restricts updates",
-    "required_deployments": "a ruleset that requires a deployment",
-    "required_signatures": "a ruleset that requires signed commits",
-    "code_scanning": "a ruleset that requires code scanning",
-    "workflows": "a ruleset that requires a workflow",
-    "pull_request": "a ruleset that requires a code owner's review or resolved conversations",
+    "update": "someone whom a ruleset allows to update the branch",
+    "required_deployments": "the deployment that a ruleset requires",
+    "required_signatures": "the signed commits that a ruleset requires",
+    "code_scanning": "the code scanning that a ruleset requires",
+    "workflows": "the workflow that a ruleset requires",
+    "pull_request": "the code owner's review or resolved conversations that a ruleset requires",
 }
 
 
@@ -48,10 +48,12 @@ def read_readiness(
     if some_are_hidden and state in ("clean", "unstable"):
         # Neither state is given until the required checks have passed.
         checks += [Check(name, "passed") for name in required]
+    if state == "unstable" and all(check.verdict == "passed" for check in checks):
+        checks.append(Check("a check that GitHub does not show to this token", "pending"))
     found = tally(checks)
 
     blockers = [DRAFT] if pull.get("draft") else []
-    # A clean state also means that this token may bypass whatever reviews the rules ask for.
+    # GitHub's own verdict outranks our count of approvals.
     approvals = 0 if state in ("clean", "unstable") else _required_approvals(rules)
     blockers += review_blockers(_reviews(repository, number), approvals)
     awaiting = []
@@ -59,14 +61,12 @@ def read_readiness(
     if "merge_queue" in rules and _is_queued(repository, number, base):
         awaiting.append("the merge queue")
     elif state == "behind":
-        blockers.append(f"branch protection, which wants the proposal up to date with {base}")
-    elif state == "unstable" and not checks_explain_it:
-        awaiting.append("checks that GitHub counts as not passing")
+        blockers.append(f"to be up to date with {base}, as branch protection requires")
     elif state == "unknown" and some_are_hidden:
         awaiting.append("GitHub's verdict on checks that the token may not read")
     elif state == "blocked" and not (blockers or checks_explain_it or "merge_queue" in rules):
         blockers += [phrase for rule, phrase in _OPAQUE_RULES.items() if rule in rules] or [
-            f"an approving review, or whatever else branch protection asks on {base}"
+            f"an approving review, the merge queue or whatever else protection asks on {base}"
         ]
 
     earlier = earlier_commits(forge, pull["head"]["ref"], base, branch["commit"]["sha"])

@@ -22,7 +22,7 @@ def mergeable_state(repository, pull):
     protection = repository.protections.get(pull.base, Protection())
     if _is_behind(repository, protection, pull):
         return "behind"
-    if unmet(repository, protection, pull.head_commit, pull):
+    if protection.queue or unmet(repository, protection, pull.head_commit, pull):
         return "blocked"
     green = all(result in GREEN for result in repository.results(pull.head_commit).values())
     return "clean" if green else "unstable"
