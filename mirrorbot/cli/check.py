@@ -150,6 +150,8 @@ def _online_problems(config: Config) -> list[str]:
     problems = [
         f"{entry.name}: {error}" for entry in config.digests if (error := entry.missing_variables())
     ]
+    if config.app and (error := config.app.missing_variables()):
+        problems.append(f"app: {error}")
     for mirror in mirrors:
         error = mirror.missing_variables()
         found = [str(error)] if error else check_online(mirror, context)

@@ -11,7 +11,7 @@ from mirrorbot.settings.files import find_config, is_fork_config, read_bytes
 from mirrorbot.settings.model import App, Config, Digest, Entry, Host, Mirror, Settings
 from mirrorbot.settings.problems import ConfigError, Problem
 from mirrorbot.settings.reading import read_settings
-from mirrorbot.settings.repositories import absolute, relative_to
+from mirrorbot.settings.repositories import absolute
 from mirrorbot.settings.validation import all_keys, keys_of, section_at, sections, validate
 from mirrorbot.settings.variables import Variables
 
@@ -77,7 +77,7 @@ class _Reader:
         known = None if app or any(mirror.is_pattern for mirror in listed) else listed
         return config.model_copy(
             update={
-                "defaults": self._with_paths(defaults),
+                "defaults": mirrors.with_paths_from(self._folder, defaults),
                 "mirrors": listed,
                 "digests": self._digests(top, known),
                 "hosts": self._hosts(top),
@@ -99,13 +99,7 @@ class _Reader:
                 if mirror.exclude and not mirror.is_pattern and not mirror.unset_variables:
                     self._note(section, "`exclude` needs a pattern as `fork`: acme/*", "exclude")
                 placed.append((mirrors.over(defaults, mirror), section.place))
-        return tuple(map(self._with_paths, mirrors.settle(placed, self._problems)))
-
-    def _with_paths(self, mirror: Mirror) -> Mirror:
-        written = {"fork": mirror.fork, "upstream": mirror.upstream}
-        return mirror.model_copy(
-            update={key: relative_to(self._folder, text) for key, text in written.items() if text}
-        )
+        return mirrors.settle(placed, self._problems, self._folder)
 
     def _digests(self, top: Section, known: tuple[Mirror, ...] | None) -> tuple[Digest, ...]:
         named: dict[str, Digest] = {}

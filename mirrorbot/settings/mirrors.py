@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from mirrorbot.settings.model import ChangelogSettings, Mirror, Settings
 from mirrorbot.settings.problems import Place, Problem
-from mirrorbot.settings.repositories import identity, without_credentials
+from mirrorbot.settings.repositories import identity, relative_to, without_credentials
 
 PlacedMirror = tuple[Mirror, Place | None]
 
@@ -57,15 +58,27 @@ def syncs_itself(mirror: Mirror) -> bool:
     )
 
 
-def settle(placed: Sequence[PlacedMirror], problems: list[Problem]) -> tuple[Mirror, ...]:
+def with_paths_from(folder: Path | None, mirror: Mirror) -> Mirror:
+    if folder is None:
+        return mirror
+    written = {"fork": mirror.fork, "upstream": mirror.upstream}
+    return mirror.model_copy(
+        update={key: relative_to(folder, text) for key, text in written.items() if text}
+    )
+
+
+def settle(
+    placed: Sequence[PlacedMirror], problems: list[Problem], folder: Path | None = None
+) -> tuple[Mirror, ...]:
     """Check one file's mirrors against each other, and name those that have no name."""
-    rules_for = Counter(_subject(mirror) for mirror, _ in placed)
+    located = [with_paths_from(folder, mirror) for mirror, _ in placed]
+    rules_for = Counter(map(_subject, located))
     branches: dict[tuple[str, str], Place | None] = {}
     names: dict[str, Place | None] = {}
     settled = []
-    for mirror, place in placed:
+    for mirror, (written, place) in zip(located, placed, strict=True):
         subject = _subject(mirror)
-        name = mirror.name or default_name(mirror, with_branch=rules_for[subject] > 1)
+        name = mirror.name or default_name(written, with_branch=rules_for[subject] > 1)
         keys = [(subject, branch) for branch in _branches(mirror)]
         if found := list(contradictions(mirror)):
             problems += [Problem(place, message) for message in found]

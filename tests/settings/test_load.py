@@ -125,6 +125,7 @@ def test_a_mistake_gets_its_line_and_a_remedy(line, advice):
     [
         ("", 1, "empty"),
         ("```yaml\nmirrors: [a/b]", 1, "backticks"),
+        ("mirrors:\n  - fork.git\n  - ./fork.git/", 3, "same branch"),
         ("- acme/x", 1, "key: value"),
         ("mirrors: [a/b]\n---\nmirrors: [a/c]", 3, "second document"),
         ("mirrors:\n\t- a/b", 2, "tabs"),
