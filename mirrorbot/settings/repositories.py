@@ -45,7 +45,8 @@ def shortened(repository: str) -> str:
 
 def relative_to(folder: Path, repository: str) -> str:
     """Make a local path absolute, and leave any other repository as it is."""
-    if _REMOTE.match(repository) or is_pattern(repository):
+    # What is left of an unset variable could have been any kind of repository.
+    if _REMOTE.match(repository) or is_pattern(repository) or repository.startswith("${"):
         return repository
     if is_short_name(repository) and not repository.endswith(".git"):
         return repository

@@ -304,7 +304,7 @@ def test_an_unset_variable_fails_only_what_needs_it(monkeypatch):
     load(
         "mirrors:\n"
         "  - a/b\n"
-        "  - fork: a/c\n"
+        "  - fork: ${NO_FORK}\n"
         "    method: ${NO_METHOD}\n"
         "digests:\n"
         "  - slack_webhook: ${BLANK_HERE}\n"
@@ -313,7 +313,8 @@ def test_an_unset_variable_fails_only_what_needs_it(monkeypatch):
         "  private_key: ${NO_KEY}\n"
     )
     config, warnings = load_with_warnings(Path("mirrorbot.yml"))
-    assert [warning.place.line for warning in warnings] == [4, 6, 8, 9]
+    assert [warning.place.line for warning in warnings] == [3, 4, 6, 8, 9]
+    assert config.mirrors[1].fork == "${NO_FORK}"
     config.mirrors[0].require_variables()
     with pytest.raises(UnsetVariable, match="NO_METHOD"):
         config.mirrors[1].require_variables()
