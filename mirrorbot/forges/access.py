@@ -5,6 +5,7 @@ from dataclasses import replace
 from mirrorbot.forges.protocol import Endpoint, Forge
 from mirrorbot.forges.sites import Location, Site, environment_sites, find_location, make_site
 from mirrorbot.settings.model import Config, Host
+from mirrorbot.settings.secrets import reveal
 
 
 class TokenAccess:
@@ -50,7 +51,7 @@ class TokenAccess:
 
 def _configured_site(host: Host, from_environment: list[Site]) -> Site:
     site = make_site(host.kind, host.url, host.api_url)
-    if host.token is not None:
-        return replace(site, token=host.token.get_secret_value)
+    if (secret := host.token) is not None:
+        return replace(site, token=lambda: reveal(secret))
     same = next((other for other in from_environment if other.url == site.url), site)
     return replace(site, token=same.token, token_source=same.token_source)

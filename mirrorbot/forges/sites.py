@@ -30,7 +30,9 @@ class Site:
         """The address's path below this site, or None if it is somewhere else."""
         own = parse_url(self.url)
         if address.scheme == "ssh" and address.host == own.host:
-            return address.path.strip("/")
+            # The same machine may serve other repositories from its own file system.
+            path = address.path.strip("/")
+            return path if is_full_name(path) else None
         if (address.scheme, address.host, address.port) != (own.scheme, own.host, own.port):
             return None
         if not address.path.startswith(f"{own.path}/") or ".." in address.path.split("/"):

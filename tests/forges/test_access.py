@@ -73,6 +73,7 @@ def test_without_a_token_only_a_short_name_has_a_forge():
         ("https://other.example/github.com/acme/project", None, False),
         ("git://github.com/acme/project", None, False),
         ("git@other.example:acme/project", None, False),
+        ("me@tea.example:/srv/git/project.git", None, False),
     ],
 )
 def test_a_token_goes_only_to_its_own_host(written, token, has_forge, monkeypatch):
