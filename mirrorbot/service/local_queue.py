@@ -1,0 +1,81 @@
+"""The queue of a service that runs in one process."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from mirrorbot.service.jobs import Job
+
+_log = logging.getLogger(__name__)
+
+
+class LocalQueue:
+    """Lanes take turns, so that a busy installation never keeps another waiting."""
+
+    def __init__(self, run: Callable[[Job], Iterable[Job]], workers: int = 4) -> None:
+        self._run = run
+        self._waiting: dict[str, dict[Job, float]] = {}
+        """By lane, each job with the time when it is due."""
+        self._busy: set[str] = set()
+        self._closed = False
+        self._changed = threading.Condition()
+        self._threads = [
+            threading.Thread(target=self._work, name=f"worker-{number}", daemon=True)
+            for number in range(workers)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, job: Job) -> None:
+        with self._changed:
+            lane, same = self._waiting.setdefault(job.lane, {}), replace(job, not_before=0)
+            lane[same] = min(job.not_before, lane.get(same, job.not_before))
+            self._changed.notify_all()
+
+    def length(self) -> int:
+        now = time.time()
+        with self._changed:
+            times = (due for lane in self._waiting.values() for due in lane.values())
+            return len(self._busy) + sum(due <= now for due in times)
+
+    def close(self) -> None:
+        """Jobs that have not begun are dropped: the next start finds them overdue in the store."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        for thread in self._threads:
+            thread.join()
+
+    def _work(self) -> None:
+        while job := self._take():
+            try:
+                for follower in self._run(job):
+                    self.submit(follower)
+            except Exception:
+                _log.exception("A %s job failed; this is a bug in mirrorbot.", job.kind)
+            with self._changed:
+                self._busy.remove(job.lane)
+                if job.lane in self._waiting:
+                    self._waiting[job.lane] = self._waiting.pop(job.lane)
+                self._changed.notify_all()
+
+    def _take(self) -> Job | None:
+        with self._changed:
+            while not self._closed:
+                now, soonest = time.time(), None
+                free = (jobs for lane, jobs in self._waiting.items() if lane not in self._busy)
+                for job, due in (entry for jobs in free for entry in jobs.items()):
+                    if due <= now:
+                        return self._begin(job)
+                    soonest = min(due, soonest or due)
+                self._changed.wait(soonest and soonest - now)
+        return None
+
+    def _begin(self, job: Job) -> Job:
+        del self._waiting[job.lane][job]
+        if not self._waiting[job.lane]:
+            del self._waiting[job.lane]
+        self._busy.add(job.lane)
+        return job
