@@ -49,6 +49,8 @@ class Cursors:
         """
         name = reading.destination
         changed = [key for key, cursor in moves.items() if cursor != reading.cursors.get(key)]
+        if reading.version and not changed and not post:
+            return True
         rows = [
             {"destination": name, "mirror": mirror, "branch": branch, "cursor": cursor}
             for mirror, branch in changed

@@ -15,6 +15,7 @@ from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.home import Home
 from mirrorbot.redaction import remember_secret
 from mirrorbot.settings.model import Config
+from mirrorbot.settings.secrets import reveal
 
 # Oldest first. Listed here so that opening a current database need not import Alembic.
 REVISIONS = ("0001",)
@@ -41,7 +42,7 @@ def database_url(config: Config, home: Home) -> sa.URL:
     if config.database_url is None:
         return sa.URL.create("sqlite", database=str(home.state / "mirrorbot.db"))
     try:
-        url = sa.make_url(config.database_url.get_secret_value())
+        url = sa.make_url(reveal(config.database_url))
     except (ArgumentError, ValueError):
         url = sa.URL.create("unreadable")
     remember_secret(url.password or "")

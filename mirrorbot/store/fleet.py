@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import sqlalchemy as sa
 
@@ -19,7 +20,7 @@ from mirrorbot.store.records import (
     result_to_json,
     tuples,
 )
-from mirrorbot.store.states import after_run, branch_of
+from mirrorbot.store.states import after_runs, branch_of
 
 
 class Fleet:
@@ -76,10 +77,12 @@ class Fleet:
                 ]
         return sorted(states, key=lambda state: state.key)
 
-    def runs(self, mirror: str, limit: int = 50) -> list[Run]:
-        """Newest first."""
+    def runs(self, mirror: str, limit: int = 50, *, before: int | None = None) -> list[Run]:
+        """Newest first. `before` is the id of a run, for the next page."""
         column = tables.runs.c
         query = tables.runs.select().where(column.mirror == mirror).order_by(column.id.desc())
+        if before is not None:
+            query = query.where(column.id < before)
         with self._database.reading() as connection:
             rows = connection.execute(query.limit(limit))
             return [Run(row.id, row.at, result_from_json(row.result)) for row in rows]
@@ -137,14 +140,8 @@ def _update_branches(
     connection: sa.Connection, results: Mapping[str, list[SyncResult]], now: float
 ) -> None:
     these = tables.branches.c.mirror.in_(results)
-    before: dict[str, dict[str, BranchState]] = defaultdict(dict)
-    for state in _states(connection, these):
-        before[state.mirror][state.branch] = state
-    rows = [
-        vars(state) | {"result": result_to_json(state.result)}
-        for mirror in results
-        for state in after_run(before[mirror], results[mirror], now).values()
-    ]
+    states = after_runs(_states(connection, these), chain(*results.values()), now)
+    rows = [vars(state) | {"result": result_to_json(state.result)} for state in states]
     connection.execute(tables.branches.delete().where(these))
     connection.execute(tables.branches.insert(), rows)
 

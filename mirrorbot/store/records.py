@@ -18,12 +18,18 @@ class Position:
     upstream: str
     upstream_branch: str | None
     upstream_web_url: str | None
+    fork_tip: str | None
     merged: Tips
     proposed: Tips
     before_last_arrival: Tips
     """`merged` as it was before it last moved. A new destination starts here."""
     first_merged: Tips
     first_seen_at: float
+
+    @property
+    def source(self) -> str:
+        """The same for every fork of one upstream branch, however each names it."""
+        return f"{self.upstream_web_url or self.upstream} {self.upstream_branch or ''}"
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,10 @@ class Run:
 class Cursor:
     """What one destination has been told about one branch."""
 
+    source: str = ""
+    """The upstream branch. Cursors that share it never describe one commit twice."""
+    watching: bool = False
+    """There is no fork, so `merged` is only what upstream has."""
     started: Tips = ()
     """Where the destination began to follow it. Nothing up to here was ever announced."""
     merged: Tips = ()
@@ -64,6 +74,8 @@ class Cursor:
     moved_at: float = 0
     alerts: tuple[str, ...] = ()
     """The troubles announced since the branch was last well."""
+    unreadable: bool = False
+    """It has been told that the changes since `merged` cannot be read for now."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +85,7 @@ class Post:
     destination: str
     key: str
     """Unique, and the same on every attempt."""
-    kind: str
+    format: str
     parts: list[Any]
     created_at: float
     id: int = 0

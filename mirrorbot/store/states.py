@@ -1,13 +1,16 @@
 """How one run's result changes what is known about a branch. Pure."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.store.records import BranchState, Position, Tips
 
-SUCCESSES = (Outcome.UP_TO_DATE, Outcome.SYNCED, Outcome.PROPOSED)
+_SUCCESSES = (Outcome.UP_TO_DATE, Outcome.SYNCED, Outcome.PROPOSED)
 _SETTLED = (Outcome.UP_TO_DATE, Outcome.SYNCED, Outcome.SKIPPED)
+# A run recorded just after a newer one has lost a race. Further back, the clock has been reset.
+_RACE_SECONDS = 60
 
 
 def branch_of(result: SyncResult) -> str:
@@ -16,23 +19,41 @@ def branch_of(result: SyncResult) -> str:
     return branch.encode(errors="backslashreplace").decode()
 
 
-def after_run(
+def after_runs(
+    states: Iterable[BranchState], results: Iterable[SyncResult], now: float
+) -> list[BranchState]:
+    """The states once their mirrors have had one run each, with these results."""
+    mirrors: dict[str, dict[str, BranchState]] = defaultdict(dict)
+    runs = defaultdict(list)
+    for state in states:
+        mirrors[state.mirror][state.branch] = state
+    for result in results:
+        runs[result.mirror].append(result)
+    for name, run in runs.items():
+        mirrors[name] = _after_run(mirrors[name], run, now)
+    return [state for branches in mirrors.values() for state in branches.values()]
+
+
+def _after_run(
     before: Mapping[str, BranchState], results: Sequence[SyncResult], now: float
 ) -> dict[str, BranchState]:
-    """One mirror's branches, by name, once it has had these results."""
     by_branch = {branch_of(result): result for result in results}
     named = {branch: state for branch, state in before.items() if branch}
     if named and list(by_branch) == [""]:
         # It ended before it knew its branches, so the outcome is that of them all.
         by_branch = dict.fromkeys(named, by_branch[""])
     return named | {
-        branch: next_state(before.get(branch), branch, result, now)
+        branch: _next_state(before.get(branch), branch, result, now)
         for branch, result in by_branch.items()
     }
 
 
-def next_state(old: BranchState | None, branch: str, result: SyncResult, now: float) -> BranchState:
+def _next_state(
+    old: BranchState | None, branch: str, result: SyncResult, now: float
+) -> BranchState:
     old = old or BranchState(result.mirror, branch, result, None, now, None, None)
+    if 0 < old.checked_at - now < _RACE_SECONDS:
+        return old
     position = _next_position(old.position, result, now)
     moved = position and old.position and position.merged != old.position.merged
     stuck_since = now if moved or old.stuck_since is None else old.stuck_since
@@ -41,7 +62,7 @@ def next_state(old: BranchState | None, branch: str, result: SyncResult, now: fl
         result=result,
         position=position,
         checked_at=now,
-        succeeded_at=now if result.outcome in SUCCESSES else old.succeeded_at,
+        succeeded_at=now if result.outcome in _SUCCESSES else old.succeeded_at,
         stuck_since=None if result.outcome in _SETTLED else stuck_since,
     )
 
@@ -63,6 +84,7 @@ def _next_position(old: Position | None, result: SyncResult, now: float) -> Posi
         upstream=result.upstream,
         upstream_branch=result.upstream_branch,
         upstream_web_url=result.upstream_web_url,
+        fork_tip=result.after,
         merged=merged,
         proposed=_proposed(old, result),
         before_last_arrival=before_last_arrival,

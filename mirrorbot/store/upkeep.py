@@ -1,6 +1,6 @@
 """Forgetting what is old, and taking turns at chores."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
@@ -12,17 +12,17 @@ class Upkeep:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def take_turn(self, chore: str, now: float, interval: float) -> bool:
-        """True for one caller in each interval."""
-        chores = tables.chores
-        this = chores.c.name == chore
+    def take_turns(self, chores: Sequence[str], now: float, interval: float) -> list[str]:
+        """Those of the chores that nobody has taken within the interval, and now nobody will."""
+        table = tables.chores
         with self._database.writing() as connection:
-            done_at = connection.scalar(sa.select(chores.c.done_at).where(this))
-            if done_at is not None and abs(now - done_at) < interval:
-                return False
-            connection.execute(chores.delete().where(this))
-            connection.execute(chores.insert().values(name=chore, done_at=now))
-        return True
+            recent = sa.select(table.c.name).where(sa.func.abs(table.c.done_at - now) < interval)
+            taken = set(connection.scalars(recent))
+            due = [chore for chore in chores if chore not in taken]
+            for names in batches(due):
+                connection.execute(table.delete().where(table.c.name.in_(names)))
+                connection.execute(table.insert(), [{"name": n, "done_at": now} for n in names])
+        return due
 
     def prune_runs(self, before: float) -> int:
         """Digests never read runs, so this loses no change that is still to be announced."""

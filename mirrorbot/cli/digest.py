@@ -1,0 +1,155 @@
+"""`mirrorbot digest`."""
+
+import json
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mirrorbot.changelog.wording import counted, listed
+from mirrorbot.cli import options
+from mirrorbot.cli.moments import parse_since
+from mirrorbot.cli.output import plain, showing_progress, warn
+from mirrorbot.errors import UsageError
+
+if TYPE_CHECKING:
+    from mirrorbot.delivery.posting import DigestRun
+    from mirrorbot.settings.model import Config, Digest, Mirror
+    from mirrorbot.store import Store
+    from mirrorbot.sync.context import SyncContext
+
+# Under cron the next run may be a week away, so a short Retry-After is worth sitting out.
+_PATIENCE = 60.0
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  mirrorbot digest
+  mirrorbot digest --dry-run
+  mirrorbot digest --since 7d --only compilers
+  mirrorbot digest --retry"""
+)
+@click.option("--only", metavar="NAME", multiple=True, help="Only the destination of this name.")
+@click.option("--dry-run", is_flag=True, help="Print what would be posted, and post nothing.")
+@click.option(
+    "--since", metavar="WHEN", help="Print what arrived since 7d or a date; post nothing."
+)
+@click.option("--retry", is_flag=True, help="Only send posts that failed before.")
+@click.option("--discard", metavar="NAME", help="Give up on this destination's failed posts.")
+@options.config_option
+def command(
+    only: tuple[str, ...],
+    dry_run: bool,
+    since: str | None,
+    retry: bool,
+    discard: str | None,
+    config_path: Path | None,
+) -> None:
+    """Post what has arrived since each destination's last digest.
+
+    It reports what `sync` has recorded, and looks at watch-only mirrors itself. With no
+    destination in the config it prints Markdown. Exits with 1 if a post failed; the post is kept.
+    """
+    from mirrorbot.delivery import jobs
+    from mirrorbot.store import Store
+
+    moment = None if since is None else parse_since(since).timestamp()
+    preview = dry_run or since is not None
+    if sum((preview, retry, discard is not None)) > 1:
+        raise UsageError("--retry and --discard go neither together nor with a preview.")
+    context = options.new_context(options.read_config(config_path))
+    digests = _destinations(context.config, only)
+    with Store.open(context.config, context.home, create=not preview) as store:
+        if discard is not None:
+            _discard(store, discard)
+            return
+        mirrors = [] if retry else _mirrors(digests, store, context, explain=moment is None)
+        # The progress bar would swallow a digest that is printed while it shows.
+        printing = not preview and any(digest.markdown == "-" for digest in digests)
+        with nullcontext() if printing else showing_progress() as context.progress:
+            if preview:
+                runs = jobs.preview_digests(digests, mirrors, context, since=moment, store=store)
+            else:
+                runs = jobs.run_digests(digests, mirrors, context, patience=_PATIENCE, store=store)
+                for problem in jobs.prune(mirrors, context, store=store).problems:
+                    warn(problem)
+    for run in runs:
+        _report(run, preview=preview)
+    sys.exit(1 if any(run.problems for run in runs) else 0)
+
+
+def _destinations(config: "Config", names: Sequence[str]) -> "list[Digest]":
+    from mirrorbot.settings.model import Digest
+
+    digests = config.digests or (Digest(name="markdown:-", markdown="-"),)
+    by_name = {digest.name: digest for digest in digests}
+    if unknown := [name for name in names if name not in by_name]:
+        raise UsageError(f"No destination is named {unknown[0]}; there is {listed(list(by_name))}.")
+    return [digest for digest in digests if not names or digest.name in names]
+
+
+def _mirrors(
+    digests: "Sequence[Digest]", store: "Store", context: "SyncContext", *, explain: bool
+) -> "list[Mirror]":
+    """Also warns of whatever would leave a digest empty for no good reason."""
+    from mirrorbot.delivery.fleet import known_mirrors
+    from mirrorbot.delivery.posting import chosen
+
+    states = store.fleet.states()
+    mirrors = known_mirrors(context.config, states)
+    recorded = {state.mirror for state in states}
+    new = [mirror for mirror in mirrors if mirror.name not in recorded]
+    watched = [mirror.name for mirror in new if mirror.fork is None]
+    if not states and (explain or not watched):
+        warn(
+            f"Found no state in {store.database.name}. Unless this is the first run, keep "
+            "MIRRORBOT_HOME between runs, or digests will miss changes."
+        )
+    if forks := [mirror.name for mirror in new if mirror.fork]:
+        warn(f"No sync of {listed(forks, 5)} is recorded yet; run `mirrorbot sync`.")
+    if watched and explain:
+        warn(f"Digests of {listed(watched, 5)} start from now; `--since 7d` shows the past week.")
+    for digest in digests:
+        if mirrors and not chosen(digest, mirrors):
+            warn(f"{digest.name}: its `mirrors` match no mirror.")
+    return mirrors
+
+
+def _discard(store: "Store", name: str) -> None:
+    if not (posts := store.outbox.pending(name)):
+        raise UsageError(f"{name} has no post waiting; `mirrorbot status` lists those that have.")
+    for post in posts:
+        store.outbox.remove(post)
+    _say(f"{name}: discarded {counted(len(posts), 'post')}.")
+
+
+def _report(run: "DigestRun", *, preview: bool) -> None:
+    from mirrorbot.delivery.destinations import format_of
+
+    name = run.digest.name
+    if run.preview:
+        _say(f"{name}: a preview; nothing is posted.")
+        match format_of(run.digest):
+            case "markdown":
+                click.echo(run.preview[0]["text"])
+            case "slack":
+                click.echo(json.dumps(run.preview, indent=2))
+            case "json":
+                click.echo(json.dumps(run.preview[0], indent=2))
+    elif run.posted:
+        _say(f"{name}: posted {counted(run.posted, 'digest')}.")
+    elif run.outside_areas:
+        areas, commits = listed(run.digest.areas), counted(run.outside_areas, "commit")
+        _say(f"{name}: nothing new in {areas}; {commits} arrived in other areas.")
+    elif not run.problems:
+        _say(f"{name}: nothing new.")
+    for problem in run.problems:
+        warn(f"{name}: {problem}")
+
+
+def _say(message: str) -> None:
+    click.echo(plain(message), err=True)

@@ -1,0 +1,49 @@
+"""Says once that a branch is in trouble, and once more when it is well again. Pure."""
+
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
+from mirrorbot.delivery.fleet import Branch
+from mirrorbot.render.digest_views import Notice, Trouble
+
+_MOST_URGENT_FIRST = ("conflict", "held", "failed", "unreadable", "stale", "left-waiting")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    announced: tuple[str, ...]
+    """What the cursor remembers from now on."""
+    alert: Notice | None = None
+    ongoing: Notice | None = None
+    recovered: Notice | None = None
+
+
+def judge(branch: Branch, announced: tuple[str, ...], now: float, zone: tzinfo) -> Verdict:
+    """Troubles add up until a recovery, so one that flaps between two kinds alerts only twice."""
+    if trouble := branch.trouble(now):
+        notice = _notice(branch, trouble, zone)
+        if trouble in announced:
+            return Verdict(announced, ongoing=notice)
+        return Verdict((*announced, trouble), alert=notice)
+    if branch.retired or branch.put_off or not announced:
+        return Verdict(announced)
+    return Verdict((), recovered=Notice("recovered", branch.label, branch.state.result.reason))
+
+
+def urgency(notice: Notice) -> int:
+    kinds = _MOST_URGENT_FIRST
+    return kinds.index(notice.kind) if notice.kind in kinds else len(kinds)
+
+
+def date_of(moment: float, zone: tzinfo) -> str:
+    return datetime.fromtimestamp(moment, zone).date().isoformat()
+
+
+def _notice(branch: Branch, trouble: Trouble, zone: tzinfo) -> Notice:
+    state, result = branch.state, branch.state.result
+    if trouble == "stale" and not branch.put_off:
+        return Notice(trouble, branch.label, since=date_of(state.checked_at, zone))
+    since = None
+    if trouble in ("stale", "left-waiting") and state.stuck_since is not None:
+        since = date_of(state.stuck_since, zone)
+    return Notice(trouble, branch.label, result.reason, result.pull_request_url, since)

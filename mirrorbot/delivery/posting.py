@@ -1,0 +1,122 @@
+"""One destination's turn: compose, move its cursors together with the post, then send."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from mirrorbot.delivery.composing import compose, starting_at
+from mirrorbot.delivery.destinations import format_of, require_reachable
+from mirrorbot.delivery.fleet import Branch, branches_of
+from mirrorbot.delivery.sending import Urgency, send_pending
+from mirrorbot.errors import MirrorbotError, TryLater
+from mirrorbot.render.digest_views import DigestView
+from mirrorbot.render.digests import render_digest
+from mirrorbot.settings.model import Digest, Mirror
+from mirrorbot.store import Store
+from mirrorbot.store.cursors import Reading
+from mirrorbot.store.records import BranchKey, Post
+from mirrorbot.sync.context import SyncContext
+
+_TRIES_IN_A_RACE = 5
+
+
+@dataclass
+class DigestRun:
+    digest: Digest
+    posted: int = 0
+    problems: list[str] = field(default_factory=list)
+    preview: list[Any] = field(default_factory=list)
+    """In a preview, the parts that would be sent."""
+    outside_areas: int = 0
+    """Commits passed over because no change of their upstream was in the destination's areas."""
+
+
+def chosen(digest: Digest, mirrors: Sequence[Mirror]) -> list[Mirror]:
+    return [m for m in mirrors if not digest.mirrors or any(map(m.is_called, digest.mirrors))]
+
+
+def post_digest(
+    digest: Digest, mirrors: Sequence[Mirror], store: Store, context: SyncContext, urgency: Urgency
+) -> DigestRun:
+    """With no mirrors it only sends what is in the outbox. Never raises MirrorbotError."""
+    run = DigestRun(digest)
+    try:
+        require_reachable(digest)
+        try:
+            if mirrors:
+                run = _queue(digest, chosen(digest, mirrors), store, context)
+        finally:
+            # Earlier posts go out even if this one could not be made.
+            timeout = context.config.timeout.total_seconds()
+            sent = send_pending(digest, store.outbox, timeout, urgency)
+            run.posted = sent.posts
+            run.problems += [f"{error} The post is kept for a later try." for error in sent.errors]
+    except MirrorbotError as error:
+        run.problems.append(str(error))
+    return run
+
+
+def preview_digest(
+    digest: Digest,
+    branches: Sequence[Branch],
+    store: Store,
+    context: SyncContext,
+    since: float | None,
+) -> DigestRun:
+    """Writes nothing. With `since`, the cursors play no part."""
+    try:
+        if since is None:
+            draft = compose(digest, branches, store.cursors.read(digest.name), context)
+        else:
+            reading, by_date = _reading_as_of(since, digest, branches, store)
+            draft = compose(digest, branches, reading, context, by_date=by_date)
+        parts = _render(digest, draft.view, context) if draft.view.has_news else []
+    except MirrorbotError as error:
+        return DigestRun(digest, problems=[str(error)])
+    return DigestRun(
+        digest, problems=draft.problems, preview=parts, outside_areas=draft.outside_areas
+    )
+
+
+def _queue(
+    digest: Digest, mirrors: Sequence[Mirror], store: Store, context: SyncContext
+) -> DigestRun:
+    for _ in range(_TRIES_IN_A_RACE):
+        # Cursors first: states older than the cursors would read as commits withdrawn.
+        reading = store.cursors.read(digest.name)
+        branches = branches_of(mirrors, store.fleet.states([mirror.name for mirror in mirrors]))
+        now = context.clock()
+        draft = compose(digest, branches, reading, context)
+        post = None
+        if draft.view.has_news:
+            parts = _render(digest, draft.view, context)
+            post = Post(digest.name, uuid.uuid4().hex, format_of(digest), parts, now)
+        if store.cursors.move(reading, draft.cursors, post, now):
+            return DigestRun(digest, problems=draft.problems, outside_areas=draft.outside_areas)
+    raise TryLater("Other runs kept posting here; what is left goes in the next digest.")
+
+
+def _render(digest: Digest, view: DigestView, context: SyncContext) -> list[Any]:
+    return render_digest(
+        view,
+        format_of(digest),
+        threaded=digest.slack_channel is not None,
+        templates=context.config.templates,
+        template=digest.template,
+    )
+
+
+def _reading_as_of(
+    moment: float, digest: Digest, branches: Sequence[Branch], store: Store
+) -> tuple[Reading, dict[BranchKey, float]]:
+    """Cursors as they would have stood then, and the branches with no run that old to go by."""
+    cursors, by_date = {}, {}
+    for branch in branches:
+        if position := branch.state.position:
+            if not (start := store.fleet.merged_at(branch.state, moment)):
+                is_new = position.first_seen_at >= moment
+                start = position.first_merged if is_new else position.before_last_arrival
+                by_date[branch.state.key] = moment
+            cursors[branch.state.key] = starting_at(branch, start, moment)
+    return Reading(digest.name, 0, None, cursors), by_date

@@ -1,0 +1,51 @@
+"""Applies the retention policy to runs, forgotten mirrors, backup refs and caches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from mirrorbot.errors import MirrorbotError
+from mirrorbot.git.cache import prune_caches
+from mirrorbot.settings.model import Method, Mirror
+from mirrorbot.store import Store
+from mirrorbot.sync.context import SyncContext
+from mirrorbot.sync.pruning import prune_backups
+
+_DAY = 24 * 3600
+# However short the history of runs is set, a mirror's cursors outlast a holiday.
+_SHORTEST_MEMORY = 90 * _DAY
+
+
+@dataclass
+class Pruned:
+    runs: int = 0
+    mirrors: list[str] = field(default_factory=list)
+    backups: list[str] = field(default_factory=list)
+    caches: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def prune(mirrors: Sequence[Mirror], store: Store, context: SyncContext, *, force: bool) -> Pruned:
+    """Each thing at most daily, unless forced."""
+    now, retention, pruned = context.clock(), context.config.retention, Pruned()
+    rewriting = {
+        f"backups of {mirror.name}": mirror for mirror in mirrors if _makes_backups(mirror)
+    }
+    for chore in store.upkeep.take_turns(["state", *rewriting], now, 0 if force else _DAY):
+        try:
+            if mirror := rewriting.get(chore):
+                refs = prune_backups(mirror, context, retention)
+                pruned.backups += [f"{mirror.name} {ref}" for ref in refs]
+            else:
+                age = retention.runs.total_seconds()
+                keep = {mirror.name for mirror in context.config.mirrors}
+                pruned.runs = store.upkeep.prune_runs(now - age)
+                pruned.mirrors = store.upkeep.forget_mirrors(now - max(age, _SHORTEST_MEMORY), keep)
+                pruned.caches = prune_caches(context.home, retention.caches)
+        except (MirrorbotError, OSError) as error:
+            pruned.problems.append(f"Could not prune the {chore}: {error}")
+    return pruned
+
+
+def _makes_backups(mirror: Mirror) -> bool:
+    """Looking costs a request to each fork, which a large fleet of plain copies is spared."""
+    return mirror.method in (Method.REPLAY, Method.HARDRESET) or mirror.follow_rewrites
