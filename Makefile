@@ -2,7 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint test-real
+BENCHMARKS ?= changelog_speed areas highlights conflict_speed fleet
+
+.PHONY: install demo test test-real lint bench
 
 install: $(VENV)/.run
 
@@ -21,14 +23,22 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: $(VENV)/.dev
+	@$(BIN)/python -m compileall -q mirrorbot
+	@status=0; for name in $(BENCHMARKS); do \
+		$(BIN)/python -m tests.benchmarks.$$name || status=1; echo; \
+	done; exit $$status
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mirrorbot needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -q --disable-pip-version-check -c constraints.txt -e .
+	@$(BIN)/python -m compileall -q mirrorbot
 	@touch $@
 
 $(VENV)/.test $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -q --disable-pip-version-check -c constraints.txt -e '.[$*]'
+	@$(BIN)/python -m compileall -q mirrorbot
 	@touch $(VENV)/.run $(VENV)/.test $@

@@ -9,7 +9,7 @@ from mirrorbot.git.repository import Commit, Entry, Repository
 
 PathFilter = Callable[[str], bool]
 
-_KIND = re.compile(r"CONFLICT \(([^)]+)\)")
+_KIND = re.compile(r"CONFLICT \((submodule|[^)]+)")
 # When a file and a folder want one name, git moves the file to `name~commit`.
 _MOVED_ASIDE = re.compile(r"~[0-9a-f]{40,64}(_\d+)?$")
 _MARKER_LINE = re.compile(rb"(?m)^(?:<{7}|>{7})(?: |\r?$)")

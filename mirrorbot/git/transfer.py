@@ -85,10 +85,8 @@ class Link:
         if stale:
             still_there = {self.cached_name(name) for name in listing.refs}
             self.cache.set_refs(dict.fromkeys(cached.keys() - still_there))
-            options = ["--progress", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"]
-            options += ["--no-prune", *(["--filter=blob:none"] if self.cache.blobless else [])]
             for batch in batches([f"+{name}:{wanted[name]}" for name in stale]):
-                self.run("fetch", *options, self.role, *batch)
+                self.run(*self._fetch_command, *batch)
             cached = self.cache.refs(*folders)
         if lacking := [name for name, local in wanted.items() if local not in cached]:
             raise MirrorbotError(
@@ -96,6 +94,19 @@ class Link:
                 "shallow clone, complete it with `git fetch --unshallow`."
             )
         return {name: cached[local] for name, local in wanted.items()}
+
+    def fetch_files(self, tips: Sequence[str], known: Sequence[str]) -> None:
+        """In a blobless cache, get the files that only this remote has.
+
+        Left to itself git asks one remote for a whole batch, which fails if it needs both.
+        """
+        if not self.cache.blobless:
+            return
+        objects = self.cache.shas(
+            "--objects", "--no-object-names", "--missing=print", *tips, "--not", *known
+        )
+        for batch in batches([name[1:] for name in objects if name.startswith("?")]):
+            self.run("-c", "fetch.negotiationAlgorithm=noop", *self._fetch_command, *batch)
 
     def push(self, updates: Sequence[RefUpdate]) -> None:
         """All of the updates happen, or none."""
@@ -120,6 +131,16 @@ class Link:
             refusals = re.findall(r"(?m)^!\t.*\t(.*)", finished.output.decode(errors="replace"))
             raise explain_remote_failure(self.remote.url, "\n".join([finished.errors, *refusals]))
         return finished
+
+    @property
+    def _fetch_command(self) -> list[str]:
+        options = ["--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc"]
+        return [
+            "fetch",
+            *options,
+            *(["--filter=blob:none"] if self.cache.blobless else []),
+            self.role,
+        ]
 
     def _attempt(self, arguments: Sequence[str]) -> Finished:
         return self.cache.attempt(

@@ -30,7 +30,7 @@ class SyncContext:
     home: Home
     progress: Progress | None = None
     consent: Consent = field(default_factory=Consent)
-    clock: Callable[[], float] = time.time
+    clock: Callable[[], float] = field(default_factory=lambda: time.time)
     listings: dict[tuple[str, Path], Listing] = field(default_factory=dict)
     changelogs: OrderedDict[Hashable, Changelog] = field(default_factory=OrderedDict)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mirrorbot.changelog.identity import identify
-from mirrorbot.changelog.model import Change, FoldedGroup
+from mirrorbot.changelog.model import Change
 from mirrorbot.errors import UsageError
 from mirrorbot.git.repository import Commit
 from mirrorbot.settings.model import Mirror
@@ -17,6 +17,7 @@ from mirrorbot.sync.pairs import branch_pairs
 from mirrorbot.sync.standing import observe_standing
 
 Presence = Literal["present", "absent", "rolled-back", "relanded", "unknown"]
+_UNDONE = ("rolled-back", "rollback")
 
 
 @dataclass(frozen=True)
@@ -77,14 +78,14 @@ def _find(connection: Connection, branch: str, source: str, query: Query) -> Ite
     identity = identify(oldest.message, connection.mirror.changelog.origin_labels)
     ids = {query.origin_id} if query.origin_id in identity.origin_ids else set(identity.origin_ids)
 
-    def presence(tip: str) -> tuple[Presence, Change | FoldedGroup | None]:
+    def presence(tip: str) -> tuple[Presence, Change | None]:
         own = [c for c in matches if connection.cache.contains(tip, c.sha)]
         own = own or [c for each in sorted(ids) for c in _matching(connection, tip, Query(each))]
         own = own or _copies_of(connection, tip, oldest)
         return _presence(connection, tip, own, ids) if own else ("absent", None)
 
     in_upstream, change = presence(upstream_tip)
-    title = change.title if isinstance(change, Change) else identity.title or oldest.title
+    title = identity.title or (change.title if change else oldest.title)
     yield Finding(name, branch, presence(view)[0] if view else None, in_upstream, title, oldest.sha)
 
 
@@ -115,15 +116,19 @@ def _copies_of(connection: Connection, tip: str, original: Commit) -> list[Commi
 
 def _presence(
     connection: Connection, tip: str, commits: list[Commit], ids: Collection[str | None]
-) -> tuple[Presence, Change | FoldedGroup | None]:
-    changelog = changelog_of(connection, [tip], commits[-1].parents[:1])
-    shas = {commit.sha for commit in commits}
-    holders = [change for change in changelog.changes if not shas.isdisjoint(change.commits)]
-    # A batch commit holds many changes, of which the id picks one.
-    change = next((c for c in holders if any(i in ids for i in c.origin_ids)), None)
-    change = change or next(iter(holders), None)
-    if change is None:
+) -> tuple[Presence, Change | None]:
+    shas, first = {commit.sha for commit in commits}, commits[-1]
+
+    def change_as_of(commit: str) -> Change | None:
+        changelog = changelog_of(connection, [commit], first.parents[:1])
+        holders = [each for each in changelog.changes if not shas.isdisjoint(each.commits)]
+        # A batch commit holds many changes, of which the id picks one.
+        return max(holders, key=lambda each: any(i in ids for i in each.origin_ids), default=None)
+
+    then, now = change_as_of(first.sha), change_as_of(tip)
+    if then is None or now is None:
         return "present", None
-    if change.kind == "revert" or change.status == "rollback":
-        return "present", change
-    return ("present" if change.status == "landed" else change.status), change
+    # What was asked for may itself be a rollback, which stands as long as its target stays out.
+    if (then.status in _UNDONE) != (now.status in _UNDONE):
+        return "rolled-back", then
+    return ("relanded" if (then.status, now.status) == ("landed", "relanded") else "present"), then

@@ -56,6 +56,8 @@ def observe_standing(connection: Connection, branch: str, sources: Sequence[str]
     branch_ref, proposal_ref = f"refs/heads/{branch}", f"refs/heads/{proposal_branch(branch)}"
     refs = fork.fetch([branch_ref, proposal_ref, *Markers.names(branch, fork.listing.refs)])
     tip, markers = refs[branch_ref], Markers(branch, refs)
+    if sources:
+        fork.link.fetch_files(list(refs.values()), sources)
     forge = fork.endpoint.forge if connection.mirror.pull_request else None
     pull_requests = tuple(forge.pull_requests(proposal_branch(branch), branch)) if forge else ()
 
