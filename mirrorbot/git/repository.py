@@ -31,6 +31,7 @@ _FIXED_CONFIG: GitConfig = [
     ("fetch.recurseSubmodules", "no"),
     # Unpacking reports no progress, so a slow download would look like a hang.
     ("fetch.unpackLimit", "1"),
+    ("fetch.writeCommitGraph", "true"),
 ]
 
 
@@ -71,6 +72,7 @@ class Repository:
         self._lock = lock
         self._commits: dict[str, Commit] = {}
         self._ancestry: dict[tuple[str, str], bool] = {}
+        self._merge_bases: dict[tuple[str, str], tuple[str, ...]] = {}
 
     def environment(self, config: Iterable[tuple[str, str]] = ()) -> dict[str, str]:
         promised = [entry for reach in self.promisors.values() for entry in reach()]
@@ -168,10 +170,12 @@ class Repository:
         return tip == commit or self._ancestry[tip, commit]
 
     def merge_bases(self, one: str, other: str) -> tuple[str, ...]:
-        finished = self.attempt("merge-base", "--all", one, other)
-        if finished.status > 1 or "error:" in finished.errors:
-            raise self.failure("merge-base", finished)
-        return tuple(finished.output.decode().split())
+        if (one, other) not in self._merge_bases:
+            finished = self.attempt("merge-base", "--all", one, other)
+            if finished.status > 1 or "error:" in finished.errors:
+                raise self.failure("merge-base", finished)
+            self._merge_bases[one, other] = tuple(finished.output.decode().split())
+        return self._merge_bases[one, other]
 
     def changes(self, old: str, new: str) -> dict[str, Entry]:
         """The paths that differ, each with its entry in `new`."""

@@ -48,9 +48,8 @@ def main():
         rounds = [(seconds(sync, 3), seconds(changelog, 0)) for _ in range(RUNS)]
     dry_run, alone = map(statistics.median, zip(*rounds, strict=True))
     holds = dry_run / alone <= TARGET
-    print(
-        f"JAX, {FORK} against {UPSTREAM}: {result['new_commits']} commits, {len(result['conflicts'])} conflicts"
-    )
+    found = f"{result['new_commits']} commits, {len(result['conflicts'])} conflicts"
+    print(f"JAX, {FORK} against {UPSTREAM}: {found}")
     print(f"changelog {alone:.2f} s; sync --dry-run {dry_run:.2f} s")
     print(f"ratio {dry_run / alone:.2f}x; target {TARGET}x: {'ok' if holds else 'MISSED'}")
     return 0 if holds else 1

@@ -152,9 +152,8 @@ def test_a_push_that_races_ours_is_not_lost(plain_scene, method, branch):
     plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
     racing = repo.commit("Racing work", {"r": "1"}, branch="racing", parents=[plain_scene.root])
     repo.git("branch", "-D", "racing")
-    (repo.path / "hooks/pre-receive").write_text(
-        f'#!/bin/sh\nrm "$0"\nenv -u GIT_QUARANTINE_PATH git update-ref refs/heads/{branch} {racing}'
-    )
+    race = f"env -u GIT_QUARANTINE_PATH git update-ref refs/heads/{branch} {racing}"
+    (repo.path / "hooks/pre-receive").write_text(f'#!/bin/sh\nrm "$0"\n{race}')
     result = plain_scene.sync("--method", method, expect="synced" if branch == "main" else "held")
     assert racing in repo.commits(result["backup_ref"] or branch)
 
