@@ -1,0 +1,91 @@
+"""A service for the web app to look at: a real store and real git, and a queue that only lists."""
+
+import hashlib
+import hmac
+import itertools
+import json
+import time
+from datetime import UTC, datetime, timedelta
+
+from pydantic import SecretStr
+
+from mirrorbot.forges.access import TokenAccess
+from mirrorbot.home import Home
+from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.service.running import Health
+from mirrorbot.service.web.app import create_app
+from mirrorbot.settings.model import App, Config, Mirror, Web
+from mirrorbot.store import Store
+from mirrorbot.sync.context import SyncContext
+
+TOKEN = "the-token-of-the-page"
+SECRET = "the-secret-of-the-hook"
+SAME_ORIGIN = {"Sec-Fetch-Site": "same-origin"}
+
+_delivery_numbers = itertools.count()
+
+
+class Desk:
+    def __init__(self, *mirrors, token=None, secret=SECRET, host="127.0.0.1", port=0):
+        self.config = Config(
+            app=App(id=1, webhook_secret=secret), web=Web(host=host, port=port, token=token)
+        )
+        self.home = Home.from_environment()
+        self.scheduled = list(mirrors)
+        self.queued, self.forced, self.accounts = [], [], []
+        self.alive, self.problems = True, ()
+
+    def mirrors(self):
+        return self.scheduled
+
+    def context(self):
+        return SyncContext(self.config, TokenAccess(self.config), self.home)
+
+    def request_sync(self, mirrors, *, force=False):
+        self.queued += mirrors
+        self.forced += mirrors if force else []
+
+    def request_discovery(self, account=None):
+        self.accounts.append(account)
+
+    def next_run(self, mirror):
+        return datetime.now(UTC) + timedelta(minutes=40)
+
+    def health(self):
+        return Health(self.alive, len(self.queued), self.problems)
+
+    def client(self, local=True):
+        return create_app(self, local=local).test_client()
+
+    def record(self, *results, ago=0):
+        with Store.open(self.config, self.home) as store:
+            store.fleet.record(results, time.time() - ago)
+
+    def reload(self, token):
+        web = self.config.web.model_copy(update={"token": token and SecretStr(token)})
+        self.config = self.config.model_copy(update={"web": web})
+
+    def damage_database(self):
+        self.home.state.mkdir(exist_ok=True)
+        (self.home.state / "mirrorbot.db").write_text("This is no database. " * 20)
+
+
+def mirror(fork, **keys):
+    return Mirror(**{"name": fork, "fork": fork, **keys})
+
+
+def result(fork, outcome="up-to-date", reason="Nothing new upstream.", **fields):
+    return SyncResult(fork, fork, Outcome(outcome), reason, **{"branch": "main", **fields})
+
+
+def signed(event, payload, *, secret=SECRET, delivery=None):
+    """The arguments of a POST to /webhook."""
+    body = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+    signature = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+    headers = {
+        "Content-Type": "application/json",
+        "X-GitHub-Event": event,
+        "X-GitHub-Delivery": delivery or f"delivery-{next(_delivery_numbers)}",
+        "X-Hub-Signature-256": f"sha256={signature}",
+    }
+    return {"data": body, "headers": headers}
