@@ -37,3 +37,10 @@ def status_prefix(change: Change) -> str:
     if change.status == "rollback" and not re.match(_SAYS_ROLLBACK, change.title):
         return "Rollback of: "
     return ""
+
+
+def span(seconds: float) -> str:
+    """A length of time in the largest unit of which it holds two: `3 days`, `40 hours`."""
+    units = (("day", 24 * 3600), ("hour", 3600), ("minute", 60))
+    unit, length = next((pair for pair in units if seconds >= 2 * pair[1]), ("second", 1))
+    return counted(max(int(seconds // length), 0), unit)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mirrorbot.changelog.wording import counted
+from mirrorbot.changelog.wording import counted, span
 from mirrorbot.cli import options
 from mirrorbot.cli.output import print_json, print_table, warn
 from mirrorbot.home import Home
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from mirrorbot.delivery.status import DeliveryStatus, MirrorStatus
 
 _TIMES = ("behind_since", "last_run", "last_success", "oldest", "retry_at")
-_UNITS = (("day", 24 * 3600), ("hour", 3600), ("minute", 60))
 
 
 @click.command(
@@ -73,14 +72,14 @@ def _mirror_cells(row: "MirrorStatus", now: float) -> list[str]:
         outcome = f"{outcome} ({row.attention.replace('-', ' ')})"
     lag = "-" if row.behind is None else "none"
     if row.behind:
-        age = f", {_span(now - row.behind_since)}" if row.behind_since else ""
+        age = f", {span(now - row.behind_since)}" if row.behind_since else ""
         lag = counted(row.behind, "commit") + age
     return [
         row.mirror,
         row.branch or "-",
         outcome,
         lag,
-        "never" if row.last_success is None else f"{_span(now - row.last_success)} ago",
+        "never" if row.last_success is None else f"{span(now - row.last_success)} ago",
         row.pull_request_url or "-",
         row.reason,
     ]
@@ -90,11 +89,6 @@ def _delivery_cells(row: "DeliveryStatus", now: float) -> list[str]:
     if row.retry_at is None:
         next_try = "never: not in the config (see `digest --discard`)"
     else:
-        next_try = f"in {_span(row.retry_at - now)}" if row.retry_at > now else "on the next run"
-    waiting = f"{counted(row.pending, 'post')} waiting for {_span(now - row.oldest)}"
+        next_try = f"in {span(row.retry_at - now)}" if row.retry_at > now else "on the next run"
+    waiting = f"{counted(row.pending, 'post')} waiting for {span(now - row.oldest)}"
     return [row.destination, waiting, next_try, row.error or "-"]
-
-
-def _span(seconds: float) -> str:
-    unit, length = next((pair for pair in _UNITS if seconds >= 2 * pair[1]), ("second", 1))
-    return counted(max(int(seconds // length), 0), unit)

@@ -46,7 +46,7 @@ class Branch:
 
     def trouble(self, now: float) -> Trouble | None:
         state, too_long_ago = self.state, now - self.mirror.stale_after.total_seconds()
-        if self.retired:
+        if self.retired or state.result.outcome is Outcome.SKIPPED:
             return None
         if state.result.outcome in _TROUBLES:
             return _TROUBLES[state.result.outcome]

@@ -5,7 +5,7 @@ caller passes its own `store`; otherwise one is opened for the call. The databas
 imported only then, which keeps them out of a dry run.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -32,25 +32,38 @@ class MirrorRun:
 
 
 def run_mirror(
-    mirror: Mirror, context: SyncContext, *, dry_run: bool = False, store: "Store | None" = None
+    mirror: Mirror,
+    context: SyncContext,
+    *,
+    dry_run: bool = False,
+    store: "Store | None" = None,
+    fingerprint: Callable[[list[SyncResult]], str | None] | None = None,
 ) -> MirrorRun:
-    """Sync one mirror, record it, and post to its after-sync destinations."""
+    """Sync one mirror, record it, and post to its after-sync destinations.
+
+    `fingerprint` turns the results into what lets a fleet pass skip the mirror next time.
+    """
     results = sync_mirror(mirror, context, dry_run=dry_run)
     if dry_run:
         return MirrorRun(results)
-    if store_error := record(results, context, store=store):
+    fingerprints = {mirror.name: mark} if fingerprint and (mark := fingerprint(results)) else {}
+    if store_error := record(results, context, store=store, fingerprints=fingerprints):
         return MirrorRun(results, store_error)
     return MirrorRun(results, warnings=tuple(post_after_sync([mirror], context, store=store)))
 
 
 def record(
-    results: Sequence[SyncResult], context: SyncContext, *, store: "Store | None" = None
+    results: Sequence[SyncResult],
+    context: SyncContext,
+    *,
+    store: "Store | None" = None,
+    fingerprints: Mapping[str, str] | None = None,
 ) -> str | None:
     """Returns the reason if they could not be recorded."""
     ended_at = context.clock()
     try:
         with _opened(store, context) as opened:
-            opened.fleet.record(results, ended_at)
+            opened.fleet.record(results, ended_at, fingerprints)
     except MirrorbotError as error:
         return f"This run was not recorded, so status and digests do not know of it. {error}"
     return None

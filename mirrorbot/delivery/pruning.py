@@ -27,9 +27,7 @@ class Pruned:
 def prune(mirrors: Sequence[Mirror], store: Store, context: SyncContext, *, force: bool) -> Pruned:
     """Each thing at most daily, unless forced."""
     now, retention, pruned = context.clock(), context.config.retention, Pruned()
-    rewriting = {
-        f"backups of {mirror.name}": mirror for mirror in mirrors if _makes_backups(mirror)
-    }
+    rewriting = {f"backups of {m.name}": m for m in _with_old_backups(mirrors, store, context)}
     for chore in store.upkeep.take_turns(["state", *rewriting], now, 0 if force else _DAY):
         try:
             if mirror := rewriting.get(chore):
@@ -46,6 +44,14 @@ def prune(mirrors: Sequence[Mirror], store: Store, context: SyncContext, *, forc
     return pruned
 
 
-def _makes_backups(mirror: Mirror) -> bool:
-    """Looking costs a request to each fork, which a large fleet of plain copies is spared."""
-    return mirror.method in (Method.REPLAY, Method.HARDRESET) or mirror.follow_rewrites
+def _with_old_backups(
+    mirrors: Sequence[Mirror], store: Store, context: SyncContext
+) -> list[Mirror]:
+    """Looking costs a request to each fork, which most of a large fleet is spared."""
+    config = context.config
+    recorded = store.upkeep.backed_up_before(
+        context.clock() - config.retention.backups.total_seconds()
+    )
+    # These may have backups from before the state was kept.
+    listed = {m.name for m in config.mirrors if m.method in (Method.REPLAY, Method.HARDRESET)}
+    return [mirror for mirror in mirrors if mirror.name in recorded or mirror.name in listed]

@@ -54,9 +54,8 @@ def send_pending(digest: Digest, outbox: Outbox, timeout: float, urgency: Urgenc
 
 def _wait_until_due(post: Post, urgency: Urgency, give_up_at: float) -> bool:
     now = time.time()
-    if post.not_before > max(now, give_up_at) or (
-        post.retry_at > now and not urgency.skip_back_off
-    ):
+    backing_off = post.retry_at > max(now, post.not_before) and not urgency.skip_back_off
+    if backing_off or post.not_before > max(now, give_up_at):
         return False
     time.sleep(max(0, post.not_before - now))
     return True

@@ -131,6 +131,7 @@ def _states(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[Br
             checked_at=row.checked_at,
             succeeded_at=row.succeeded_at,
             stuck_since=row.stuck_since,
+            first_backup_at=row.first_backup_at,
         )
         for row in connection.execute(tables.branches.select().where(which))
     ]

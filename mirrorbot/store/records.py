@@ -44,6 +44,7 @@ class BranchState:
     succeeded_at: float | None
     stuck_since: float | None
     """Since when runs have left work undone without anything being merged."""
+    first_backup_at: float | None = None
 
     @property
     def key(self) -> BranchKey:

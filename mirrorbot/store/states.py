@@ -64,10 +64,19 @@ def _next_state(
         checked_at=now,
         succeeded_at=now if result.outcome in _SUCCESSES else old.succeeded_at,
         stuck_since=None if result.outcome in _SETTLED else stuck_since,
+        first_backup_at=old.first_backup_at or (now if result.backup_ref else None),
     )
 
 
 def _next_position(old: Position | None, result: SyncResult, now: float) -> Position | None:
+    if old and result.upstream_branch is None:
+        # An undo moves the branch without looking at upstream.
+        result = replace(
+            result,
+            upstream=old.upstream,
+            upstream_branch=old.upstream_branch,
+            upstream_web_url=old.upstream_web_url,
+        )
     if not result.merged_after or result.upstream is None:
         return old
     merged = tuple(sorted(result.merged_after))

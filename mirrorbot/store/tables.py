@@ -32,6 +32,7 @@ branches = sa.Table(
     sa.Column("checked_at", sa.Double, nullable=False),
     sa.Column("succeeded_at", sa.Double),
     sa.Column("stuck_since", sa.Double),
+    sa.Column("first_backup_at", sa.Double),
 )
 
 fingerprints = sa.Table(

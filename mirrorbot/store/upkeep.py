@@ -24,6 +24,12 @@ class Upkeep:
                 connection.execute(table.insert(), [{"name": n, "done_at": now} for n in names])
         return due
 
+    def backed_up_before(self, moment: float) -> set[str]:
+        column = tables.branches.c
+        query = sa.select(column.mirror).where(column.first_backup_at < moment)
+        with self._database.reading() as connection:
+            return set(connection.scalars(query))
+
     def prune_runs(self, before: float) -> int:
         """Digests never read runs, so this loses no change that is still to be announced."""
         with self._database.writing() as connection:

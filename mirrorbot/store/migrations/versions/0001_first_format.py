@@ -17,6 +17,7 @@ def upgrade() -> None:
         sa.Column("checked_at", sa.Double(), nullable=False),
         sa.Column("succeeded_at", sa.Double(), nullable=True),
         sa.Column("stuck_since", sa.Double(), nullable=True),
+        sa.Column("first_backup_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("mirror", "branch"),
     )
     op.create_table(
