@@ -116,7 +116,7 @@ def test_every_conflicting_file_is_named_before_any_commits_are():
     conflicts = tuple(Conflict(f"file{n}.py", "content", commits, commits) for n in range(300))
     text = render_proposal(proposal_of(many_changes(5), conflicts=conflicts), room=ROOM)[1]
 
-    assert text.count("- `file") == 300
+    assert text.count("(content)") == 300
     assert text.count("Fork: Patch 0") + number_in(r"behind (\d+) conflicts", text) == 300
 
 
@@ -173,3 +173,12 @@ def test_changes_to_the_forks_files_are_the_last_to_be_dropped():
 
     assert text.count("\n- Ours ") == 40
     assert text.count("\n- Work ") < 200
+
+
+def test_the_commits_of_many_conflicts_are_folded_below_the_list_of_files():
+    ours = titled("Our patch")
+    conflicts = tuple(Conflict(f"file{n}.txt", "content", (), ours) for n in range(4))
+    _, text = render_proposal(proposal_of(many_changes(5), conflicts=conflicts), room=ROOM)
+    visible, _, folded = text.partition("<details>")
+    assert (visible.count("(content)"), visible.count("Our patch")) == (4, 0)
+    assert folded.partition("</details>")[0].count("Fork: Our patch") == 4
