@@ -40,6 +40,7 @@ digests:
 
 web:
   port: ${PORT:-8080}                 # 8080 unless PORT is set
+  token: ${MIRRORBOT_WEB_TOKEN}       # with webhooks, the status page needs one
 
 retention:
   runs: 30d

@@ -4,8 +4,10 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY mirrorbot mirrorbot
 COPY templates templates
+# --build-arg EXTRAS=[cluster] adds what several machines need.
+ARG EXTRAS=""
 RUN python -m venv /opt/mirrorbot \
- && /opt/mirrorbot/bin/pip install --no-cache-dir -c constraints.txt .
+ && /opt/mirrorbot/bin/pip install --no-cache-dir -c constraints.txt ".${EXTRAS}"
 
 FROM python:3.11-slim
 RUN apt-get update \

@@ -1,6 +1,7 @@
 """Each file in deploy/ passes its own validator, and fails it once a mistake is put in."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -39,13 +40,17 @@ def github_actions(folder):
 
 def docker(folder):
     (folder / "mirrorbot.env").touch()
-    command = [need_program("docker-compose"), "-f", folder / "compose.yml", "config", "--quiet"]
-    return complaints(*command, warnings_count=True, MIRRORBOT_CONFIG=str(folder))
+    program, said = need_program("docker-compose"), ""
+    for file in folder.glob("compose*.yml"):
+        required = dict.fromkeys(re.findall(r"\$\{(\w+):\?", file.read_text()), "some-value")
+        variables = required | {"MIRRORBOT_CONFIG": str(folder)}
+        said += complaints(program, "-f", file, "config", "-q", warnings_count=True, **variables)
+    return said
 
 
 def kubernetes(folder):
     program = need_program(INSTALLED / "kubernetes-validate")
-    return complaints(program, "--strict", folder / "cronjob.yml")
+    return complaints(program, "--strict", *folder.glob("*.yml"))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import payloads
 from tests.support.needs import need_path
-from tests.support.web import Desk, mirror, signed
+from tests.support.web import SECRET, Desk, mirror, signed
 
 pytestmark = pytest.mark.real
 
@@ -94,7 +94,7 @@ def webhooks():
 def test_samples_are_real_and_the_sparest_payload_is_read(webhooks, event, payload):
     schema = webhooks.schema_of(event, payload)
     assert list(webhooks.mismatches(schema, payload)) == []
-    client = Desk(mirror(FORK)).client()
+    client = Desk(mirror(FORK), secret=SECRET).client()
     assert client.post("/webhook", **signed(event, payload)).status_code == 202
     spare = webhooks.sparest(schema, payload)
     assert client.post("/webhook", **signed(event, spare)).status_code in (200, 202)

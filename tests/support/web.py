@@ -26,7 +26,7 @@ _delivery_numbers = itertools.count()
 
 
 class Desk:
-    def __init__(self, *mirrors, token=None, secret=SECRET, host="127.0.0.1", port=0):
+    def __init__(self, *mirrors, token=None, secret=None, host="127.0.0.1", port=0):
         self.config = Config(
             app=App(id=1, webhook_secret=secret), web=Web(host=host, port=port, token=token)
         )

@@ -11,6 +11,7 @@ from werkzeug.exceptions import NotFound, ServiceUnavailable
 
 from mirrorbot.changelog.model import Changelog
 from mirrorbot.render.changelogs import render_changelog
+from mirrorbot.results import Outcome
 from mirrorbot.service.running import RunningService
 from mirrorbot.service.web.history import has_changelog, run_id
 from mirrorbot.service.web.overview import open_store
@@ -39,11 +40,12 @@ class ChangelogPages:
             changelog = changelog_of_result(mirror, service.context(), result)
         finally:
             self._turns.release()
+        landed = result.outcome is Outcome.SYNCED
         templates = service.config.templates
         page = render_changelog(
             changelog,
             "html",
-            title=f"{name}: upstream's {result.upstream_branch} ({result.outcome})",
+            title=f"{'Arrived in' if landed else 'Offered to'} {name}",
             web_url=result.upstream_web_url,
             templates=templates,
         )

@@ -14,6 +14,10 @@ from mirrorbot.settings.secrets import reveal
 
 _SHORTEST_TOKEN = 16
 _MAKE_ONE = "`openssl rand -hex 32` makes one."
+CLOSED_FOR_WEBHOOKS = (
+    "The status page and the metrics are closed, since whatever forwards webhooks to this port "
+    f"could expose them. Set web.token to open them; {_MAKE_ONE}"
+)
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-original-", "cf-", "cdn-loop")
 
 
@@ -28,6 +32,11 @@ def page_token(config: Config, *, required: bool) -> str | None:
     if token is not None and len(token := token.strip()) < _SHORTEST_TOKEN:
         raise UsageError(f"web.token needs at least {_SHORTEST_TOKEN} characters; {_MAKE_ONE}")
     return token
+
+
+def expects_proxy(config: Config) -> bool:
+    """Webhooks reach loopback only through a proxy, and some leave no sign of themselves."""
+    return config.app is not None and config.app.webhook_secret is not None
 
 
 def is_loopback(host: str) -> bool:
@@ -45,6 +54,8 @@ def admit(request: Request, config: Config, *, local: bool) -> None:
         raise Forbidden("The page is closed until the config has a usable web.token.") from error
     if token is not None:
         _require_token(request, token)
+    elif expects_proxy(config):
+        raise Forbidden(CLOSED_FOR_WEBHOOKS)
     elif not _is_direct(request):
         raise Forbidden(
             "Without web.token the page answers only at localhost, and never through a proxy. "
@@ -74,7 +85,7 @@ def _is_direct(request: Request) -> bool:
     except ValueError:
         return False
     proxied = any(name.lower().startswith(_PROXY_HEADERS) for name, _ in request.headers)
-    # A bare nginx proxy_pass rewrites the host and adds no header, but no browser speaks 1.0.
+    # An older nginx rewrites the host and adds no header, but speaks 1.0, as no browser does.
     return is_loopback(host) and not proxied and request.environ["SERVER_PROTOCOL"] != "HTTP/1.0"
 
 

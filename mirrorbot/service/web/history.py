@@ -50,4 +50,4 @@ def run_id(parameter: str) -> int | None:
 
 def _gist(result: SyncResult) -> tuple[object, ...]:
     commits = (result.before, result.after, result.upstream_commit)
-    return result.outcome, result.reason, result.actions, result.warnings, commits
+    return result.outcome, result.reason, result.warnings, commits

@@ -10,7 +10,7 @@ from flask import Response, redirect, request
 from werkzeug.exceptions import HTTPException, NotFound
 from werkzeug.wrappers import Response as Redirect
 
-from mirrorbot.changelog.wording import counted
+from mirrorbot.changelog.wording import span
 from mirrorbot.delivery.status import delivery_statuses
 from mirrorbot.render.templating import render_template
 from mirrorbot.service.running import RunningService
@@ -21,7 +21,6 @@ ROWS_PER_PAGE = 100
 RUNS_PER_PAGE = 500
 _LONGEST_FILTER = 200
 _SECONDS_AWAITED = 600
-_UNITS = ((2 * 86400, 86400, "day"), (2 * 3600, 3600, "hour"), (60, 60, "minute"))
 
 
 class Pages:
@@ -96,11 +95,7 @@ def _address(path: str, **query: object) -> str:
 
 
 def _age(moment: float) -> str:
-    seconds = abs(time.time() - moment)
-    for least, size, unit in _UNITS:
-        if seconds >= least:
-            return counted(int(seconds // size), unit)
-    return "under a minute"
+    return span(abs(time.time() - moment))
 
 
 def _utc(moment: float) -> str:

@@ -12,7 +12,7 @@ from waitress.server import create_server
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.service.running import RunningService
 from mirrorbot.service.web.app import create_app
-from mirrorbot.service.web.guard import is_loopback, page_token
+from mirrorbot.service.web.guard import CLOSED_FOR_WEBHOOKS, expects_proxy, is_loopback, page_token
 from mirrorbot.service.web.webhook import LARGEST_PAYLOAD
 
 _THREADS = 8
@@ -30,8 +30,8 @@ class WebServer(AbstractContextManager["WebServer"]):
         family, address = _resolve(config.web.host, config.web.port)
         local = is_loopback(address[0])
         has_token = page_token(config, required=not local) is not None
-        if not has_token and config.app and config.app.webhook_secret is not None:
-            _log.warning("The status page has no web.token, so forward only /webhook to it.")
+        if not has_token and expects_proxy(config):
+            _log.warning(CLOSED_FOR_WEBHOOKS)
         listener = _listen(family, address)
         host, port = listener.getsockname()[:2]
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

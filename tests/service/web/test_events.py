@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import payloads as sent
-from tests.support.web import Desk, mirror, result, signed
+from tests.support.web import SECRET, Desk, mirror, result, signed
 
 APP, LIB, PROJECT, PROPOSAL = "acme/app", "acme/lib", "origin/project", "mirrorbot/main"
 BOT, OURS, REDISCOVER, EVERYONE = "Bot", "b" * 40, "account acme", "account None"
@@ -16,6 +16,7 @@ def test_each_event_queues_the_mirrors_that_it_concerns():
         mirror("acme/chained", upstream=APP),
         mirror(None, name="watch", upstream=PROJECT, branch="next"),
         mirror("git@git.example.com:team/tool.git", name="tool", upstream="origin/tool"),
+        secret=SECRET,
     )
     desk.record(result(APP, "waiting", upstream=PROJECT, merged_after=("a" * 40,)))
     held = result(APP, "held", after=OURS, proposal_commit=OURS)
@@ -76,6 +77,6 @@ def test_each_event_queues_the_mirrors_that_it_concerns():
 
 @pytest.mark.parametrize("event", [sent.push(APP), sent.status(APP)], ids=["push", "status"])
 def test_an_unreadable_database_is_not_taken_for_nothing_to_do(event):
-    desk = Desk(mirror(APP))
+    desk = Desk(mirror(APP), secret=SECRET)
     desk.damage_database()
     assert desk.client().post("/webhook", **signed(*event)).status_code == 503

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.web import SAME_ORIGIN, TOKEN, Desk, mirror
+from tests.support.web import SAME_ORIGIN, SECRET, TOKEN, Desk, mirror
 
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 SYNC = "/sync?name=acme/app"
@@ -88,6 +88,19 @@ def test_a_signed_in_browser_syncs_only_from_the_page(headers, is_queued):
     auth = None if headers is BEARER else ("anyone", TOKEN)
     answer = desk.client().post(SYNC, headers=headers, auth=auth)
     assert (answer.status_code, desk.queued) == ((303, ["acme/app"]) if is_queued else (403, []))
+
+
+def test_where_webhooks_come_in_even_a_direct_visit_needs_a_token():
+    desk = Desk(secret=SECRET)
+    client = desk.client()
+    assert [client.get(path).status_code for path in ("/", "/metrics", "/healthz")] == [
+        403,
+        403,
+        200,
+    ]
+    assert "Set web.token" in client.get("/").text
+    desk.reload(token=TOKEN)
+    assert client.get("/", headers=BEARER).status_code == 200
 
 
 def test_following_a_link_never_syncs():

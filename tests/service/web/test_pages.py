@@ -211,6 +211,7 @@ def test_each_run_has_the_changelog_of_what_it_brought(synced, monkeypatch):
     addresses = links_to("changelog", page)
     second, first = map(client.get, addresses)
     assert "Add a <script>alert(1)</script> parser" in text_of(first)
+    assert "Arrived in a & b?#" in text_of(first)
     assert "lexer" not in first.text
     assert "Fix the lexer" in second.text
     assert "parser" not in second.text

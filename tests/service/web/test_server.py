@@ -10,7 +10,7 @@ from mirrorbot.service.web import WebServer
 from mirrorbot.service.web.webhook import LARGEST_PAYLOAD
 from mirrorbot.settings.secrets import UnsetSecret
 from tests.support import payloads
-from tests.support.web import Desk, mirror, signed
+from tests.support.web import SECRET, TOKEN, Desk, mirror, signed
 
 
 def status_of(server, request):
@@ -20,9 +20,9 @@ def status_of(server, request):
 
 
 def test_it_answers_and_then_gives_back_its_port_and_its_thread():
-    desk = Desk(mirror("acme/app"))
+    desk = Desk(mirror("acme/app"), token=TOKEN, secret=SECRET)
     with requests.Session() as kept_open, WebServer(desk) as server:
-        assert "acme/app" in kept_open.get(server.url).text
+        assert "acme/app" in kept_open.get(server.url, auth=("", TOKEN)).text
         kept_open.post(f"{server.url}/webhook", **signed(*payloads.push("acme/app")))
         port = urlsplit(server.url).port
         with pytest.raises(MirrorbotError, match=f"port {port}: Address already in use. Change"):

@@ -8,14 +8,14 @@ from mirrorbot.errors import MirrorbotError
 from mirrorbot.service.web import webhook
 from mirrorbot.settings.secrets import UnsetSecret
 from tests.support import payloads
-from tests.support.web import TOKEN, Desk, mirror, signed
+from tests.support.web import SECRET, TOKEN, Desk, mirror, signed
 
 PUSH = payloads.push("acme/app")
 
 
 @pytest.fixture
 def desk():
-    return Desk(mirror("acme/app"), token=TOKEN)
+    return Desk(mirror("acme/app"), token=TOKEN, secret=SECRET)
 
 
 def test_a_signed_delivery_is_queued_without_the_pages_token(desk):
