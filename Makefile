@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 BENCHMARKS ?= changelog_speed areas highlights conflict_speed fleet
 
-.PHONY: install demo test test-real lint bench
+.PHONY: install demo test test-real lint bench soak
 
 install: $(VENV)/.run
 
@@ -28,6 +28,10 @@ bench: $(VENV)/.dev
 	@status=0; for name in $(BENCHMARKS); do \
 		$(BIN)/python -m tests.benchmarks.$$name || status=1; echo; \
 	done; exit $$status
+
+soak: $(VENV)/.dev
+	@$(BIN)/python -m compileall -q mirrorbot
+	$(BIN)/python -m tests.benchmarks.soak
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mirrorbot needs Python 3.11 or later: make PYTHON=python3.11")'

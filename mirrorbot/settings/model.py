@@ -257,7 +257,7 @@ class Web(Settings):
     port: Annotated[int, Field(ge=0, le=65535)] = 8080
     """The port that `serve` listens on."""
     token: Secret | None = None
-    """Guards the status page; required beyond loopback."""
+    """Guards the status page; required beyond loopback and with webhooks."""
 
 
 class Retention(Settings):
@@ -296,3 +296,5 @@ class Config(Settings):
     """PostgreSQL, for several machines. By default, state is kept in SQLite."""
     broker_url: Secret | None = None
     """Redis, for several machines."""
+    takeover_after: Period = timedelta(seconds=30)
+    """How long one of several machines may be silent before another does its work."""

@@ -64,7 +64,7 @@ def variables_in(section: Section) -> Iterator[Problem]:
 def without_operator_keys(section: Section, fork: Fork, problems: list[Problem]) -> Section:
     refused = ["name", "exclude", "fork_token", "upstream_token"]
     refused += ["digests", "hosts", "app", "web", "retention", "template", "templates"]
-    refused += ["timeout", "database_url", "broker_url"]
+    refused += ["timeout", "database_url", "broker_url", "takeover_after"]
     for key in section.keys() & refused:
         message = f"`{key}` can only be set in the operator's own config; remove it"
         problems.append(Problem(section.place_of(key), message))

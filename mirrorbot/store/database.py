@@ -21,8 +21,12 @@ from mirrorbot.settings.secrets import reveal
 REVISIONS = ("0001",)
 MIGRATIONS = Path(__file__).with_name("migrations")
 
-_WRITE_LOCK = int.from_bytes(b"mirrorbt")
 _LOCK_WAIT_SECONDS = 60
+_TAKE_WRITE_LOCK = sa.select(
+    # A machine that dies with the lock must not stop all the others.
+    sa.func.set_config("idle_in_transaction_session_timeout", f"{_LOCK_WAIT_SECONDS}s", True),
+    sa.func.pg_advisory_xact_lock(int.from_bytes(b"mirrorbt")),
+)
 _PARAMETERS_PER_QUERY = 500
 
 # Alembic keeps the running migration in module-level state.
@@ -88,7 +92,7 @@ class Database:
             if self._sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_WRITE_LOCK)))
+                connection.execute(_TAKE_WRITE_LOCK)
             yield connection
 
     @contextmanager
@@ -137,8 +141,10 @@ def _sqlite_engine(file: Path, create: bool) -> sa.Engine:
 
 
 def _postgres_engine(url: sa.URL) -> sa.Engine:
+    # Without the last two, a server that vanishes is waited for for hours.
+    arguments = {"connect_timeout": 10, "keepalives_idle": 20, "tcp_user_timeout": 60_000}
     try:
-        return _create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
+        return _create_engine(url, pool_pre_ping=True, connect_args=arguments)
     except ImportError as error:
         raise StoreError(
             "PostgreSQL needs the cluster extra: pip install 'mirrorbot[cluster]'"

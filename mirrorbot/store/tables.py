@@ -86,3 +86,11 @@ chores = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("done_at", sa.Double, nullable=False),
 )
+
+leases = sa.Table(
+    "leases",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("holder", sa.Text, nullable=False),
+    sa.Column("until", sa.Double, nullable=False),
+)

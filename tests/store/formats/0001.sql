@@ -43,6 +43,12 @@ CREATE TABLE fingerprints (
 	PRIMARY KEY (mirror)
 );
 INSERT INTO "fingerprints" VALUES('acme/engine','fingerprint');
+CREATE TABLE leases (
+	name TEXT NOT NULL, 
+	holder TEXT NOT NULL, 
+	until DOUBLE NOT NULL, 
+	PRIMARY KEY (name)
+);
 CREATE TABLE outbox (
 	id INTEGER NOT NULL, 
 	destination TEXT NOT NULL, 

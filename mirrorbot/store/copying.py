@@ -1,0 +1,34 @@
+"""Moves a whole state from SQLite into PostgreSQL."""
+
+import sqlalchemy as sa
+
+from mirrorbot.errors import UsageError
+from mirrorbot.store import tables
+from mirrorbot.store.database import Database
+
+_ROWS_AT_ONCE = 1000
+# Leases are the target's own: they belong to running processes, not to the state.
+_STATE = [table for table in tables.metadata.sorted_tables if table is not tables.leases]
+
+
+def copy_state(source: Database, target: Database) -> dict[str, int]:
+    """All or nothing. Returns the number of rows of each table."""
+    # The source is locked too, so that a cursor and its post are copied from the same moment.
+    with source.writing() as old, target.writing() as new:
+        if used := [table.name for table in _STATE if new.execute(table.select().limit(1)).first()]:
+            raise UsageError(
+                f"{target.name} already holds state (in {', '.join(used)}), so nothing was "
+                "copied. Copy into an empty database, before `serve` first uses it."
+            )
+        return {table.name: _copy_table(table, old, new) for table in _STATE}
+
+
+def _copy_table(table: sa.Table, old: sa.Connection, new: sa.Connection) -> int:
+    count = 0
+    for rows in old.execute(table.select()).mappings().partitions(_ROWS_AT_ONCE):
+        new.execute(table.insert(), [dict(row) for row in rows])
+        count += len(rows)
+    if (serial := table.autoincrement_column) is not None and count:
+        sequence = sa.func.pg_get_serial_sequence(table.name, serial.name)
+        new.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
+    return count
