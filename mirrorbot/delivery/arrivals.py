@@ -133,7 +133,7 @@ def _section(
     position = moved[0][0].position
     fork = None
     if len(moved) == 1 and fresh:
-        fork = upstream.fork_to_compare(position, has_them=track != "proposed")
+        fork = upstream.fork_before(fresh, position, merged=track != "proposed")
     arrivals = [
         Arrival(
             move.branch.label,

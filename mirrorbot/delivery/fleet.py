@@ -50,7 +50,8 @@ class Branch:
             return None
         if state.result.outcome in _TROUBLES:
             return _TROUBLES[state.result.outcome]
-        if self.mirror_checked_at < too_long_ago:
+        # Every digest looks at a watch-only mirror afresh, so its silence means nothing.
+        if self.mirror_checked_at < too_long_ago and not self.watch_only:
             return "stale"
         if state.stuck_since is not None and state.stuck_since < too_long_ago:
             return "stale" if self.put_off else "left-waiting"

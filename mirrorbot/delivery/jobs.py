@@ -141,14 +141,13 @@ def prune(
     mirrors: Sequence[Mirror],
     context: SyncContext,
     *,
-    force: bool = False,
     store: "Store | None" = None,
 ) -> "Pruned":
-    """Apply the retention policy, at most daily unless forced."""
+    """Apply the retention policy, at most daily."""
     from mirrorbot.delivery import pruning
 
     with _opened(store, context) as opened:
-        return pruning.prune(mirrors, opened, context, force=force)
+        return pruning.prune(mirrors, opened, context)
 
 
 def tidy_up(mirrors: Sequence[Mirror], context: SyncContext) -> list[str]:

@@ -1,5 +1,6 @@
 """Applies the retention policy to runs, forgotten mirrors, backup refs and caches."""
 
+import socket
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -24,21 +25,23 @@ class Pruned:
     problems: list[str] = field(default_factory=list)
 
 
-def prune(mirrors: Sequence[Mirror], store: Store, context: SyncContext, *, force: bool) -> Pruned:
-    """Each thing at most daily, unless forced."""
+def prune(mirrors: Sequence[Mirror], store: Store, context: SyncContext) -> Pruned:
+    """Each thing at most daily."""
     now, retention, pruned = context.clock(), context.config.retention, Pruned()
     rewriting = {f"backups of {m.name}": m for m in _with_old_backups(mirrors, store, context)}
-    for chore in store.upkeep.take_turns(["state", *rewriting], now, 0 if force else _DAY):
+    caches = f"caches on {socket.gethostname()}"
+    for chore in store.upkeep.take_turns(["state", caches, *rewriting], now, _DAY):
         try:
             if mirror := rewriting.get(chore):
                 refs = prune_backups(mirror, context, retention)
                 pruned.backups += [f"{mirror.name} {ref}" for ref in refs]
+            elif chore == caches:
+                pruned.caches = prune_caches(context.home, retention.caches)
             else:
                 age = retention.runs.total_seconds()
                 keep = {mirror.name for mirror in context.config.mirrors}
                 pruned.runs = store.upkeep.prune_runs(now - age)
                 pruned.mirrors = store.upkeep.forget_mirrors(now - max(age, _SHORTEST_MEMORY), keep)
-                pruned.caches = prune_caches(context.home, retention.caches)
         except (MirrorbotError, OSError) as error:
             pruned.problems.append(f"Could not prune the {chore}: {error}")
     return pruned

@@ -56,20 +56,27 @@ class Upstream:
     def as_range(self, commits: Commits) -> str | None:
         """`old..new`, if that names exactly these commits."""
         tips, known = self.range_around(commits)
-        if len(tips) != 1 or not known or self.between(tips, known) != commits:
+        if len(tips) != 1 or self.between(tips, known) != commits:
             return None
-        newest = self._cache.text("merge-base", "--independent", *known).split()
-        return f"{newest[0][:12]}..{tips[0][:12]}" if len(newest) == 1 else None
+        starts = self._newest(known)
+        return f"{starts[0][:12]}..{tips[0][:12]}" if len(starts) == 1 else None
 
-    def fork_to_compare(self, position: Position, *, has_them: bool) -> str | None:
-        """A commit whose own changes are the fork's, unless it is a plain copy."""
-        tip = position.fork_tip
+    def fork_before(self, commits: Commits, position: Position, *, merged: bool) -> str | None:
+        """The fork without these commits, to compare them with. None for a plain copy."""
+        cache, tip = self._cache, position.fork_tip
         if tip is None or tip in position.merged or not self.has([tip]):
             return None
-        if has_them:
-            # Without its history, where a rebase's copies would read as "already in the fork".
-            return with_parents(self._cache, self._cache.commit(tip).tree, list(position.merged))
-        return view_of(self._cache, tip, position.merged)
+        if not merged:
+            return view_of(cache, tip, position.merged)
+        # The fork as it is would "already have" them all, so put its changes on their start.
+        starts = self._newest(self.range_around(commits)[1])
+        own = cache.changes(position.merged[0], tip)
+        if not starts or not own:
+            return None
+        return with_parents(cache, cache.edit_tree(cache.commit(starts[0]).tree, own), starts[:1])
+
+    def _newest(self, commits: Tips) -> list[str]:
+        return self._cache.text("merge-base", "--independent", *commits).split() if commits else []
 
     def changelog(
         self, commits: Commits, options: ChangelogOptions, areas: Sequence[str], fork: str | None

@@ -92,20 +92,20 @@ def _outlined(
             areas=None if few else max(int(areas / sharers), 3),
             folded=0,
         )
-        return _without_repeats(picked)
+        return _tightened(picked)
 
     return [(section, shown(section)) for section in sections]
 
 
-def _without_repeats(picked: Outline) -> Outline:
-    """Even where there is room for every change, one that is highlighted is not listed again."""
+def _tightened(picked: Outline) -> Outline:
+    """No heading without a line, and no highlighted change listed again under its area."""
     lines = [item for group in picked.highlights for item in group.shown]
 
     def is_new(change: Change) -> bool:
         return not any(i.commits == change.commits and change.title in i.title for i in lines)
 
     areas = [replace(area, shown=list(filter(is_new, area.shown))) for area in picked.areas]
-    return replace(picked, areas=areas)
+    return replace(picked, areas=areas, highlights=[g for g in picked.highlights if g.shown])
 
 
 def _accounts(view: DigestView) -> list[tuple[str, list[str]]]:

@@ -16,13 +16,16 @@ class Upkeep:
         """Those of the chores that nobody has taken within the interval, and now nobody will."""
         table = tables.chores
         with self._database.writing() as connection:
-            recent = sa.select(table.c.name).where(sa.func.abs(table.c.done_at - now) < interval)
-            taken = set(connection.scalars(recent))
-            due = [chore for chore in chores if chore not in taken]
-            for names in batches(due):
-                connection.execute(table.delete().where(table.c.name.in_(names)))
-                connection.execute(table.insert(), [{"name": n, "done_at": now} for n in names])
+            connection.execute(table.delete().where(sa.func.abs(table.c.done_at - now) >= interval))
+            taken = set(connection.scalars(sa.select(table.c.name)))
+            if due := [chore for chore in chores if chore not in taken]:
+                connection.execute(table.insert(), [{"name": name, "done_at": now} for name in due])
         return due
+
+    def done_at(self, chore: str) -> float | None:
+        query = sa.select(tables.chores.c.done_at).where(tables.chores.c.name == chore)
+        with self._database.reading() as connection:
+            return connection.scalar(query)
 
     def backed_up_before(self, moment: float) -> set[str]:
         column = tables.branches.c

@@ -72,6 +72,21 @@ def test_changes_to_the_forks_own_files_lead_under_each_method(office, method):
     assert office.accounted == short(touching, other)
 
 
+def test_a_rollback_is_of_earlier_work_only_if_the_fork_had_that_work_before(office):
+    def revert(title, commit):
+        return office.ship(f'Revert "{title}"\n\nThis reverts commit {commit}.')
+
+    old = office.ship("Teach the parser tuples")
+    office.add_fork(method="merge").commit("Our patch", {"ours": "1"})
+    revert("Speed up the linker", office.ship("Speed up the linker"))
+    entry = office.sync_and_digest()
+    assert "1 change was rolled back" in entry
+    assert "earlier work" not in entry
+
+    revert("Teach the parser tuples", old)
+    assert "1 rollback of earlier work" in office.sync_and_digest()
+
+
 def test_forks_at_different_points_share_one_changelog_and_repeat_nothing(office):
     office.add_fork("behind", to=office.root)
     early = office.ship("Teach the parser tuples")

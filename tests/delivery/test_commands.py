@@ -15,7 +15,7 @@ from mirrorbot.delivery import jobs
 from mirrorbot.home import Home
 from tests.fakes.slack import TOKEN, WEBHOOK_PATH
 from tests.support.cli import COMMAND, invoke
-from tests.support.digests import entries, open_store
+from tests.support.digests import entries, open_store, short
 
 DAY = 24 * 3600
 
@@ -102,10 +102,11 @@ def test_posts_of_a_removed_destination_show_until_discarded(arrived):
     assert "there is markdown:-" in arrived.run("digest", "--only", "slack", status=2).stderr
 
 
-def test_without_a_config_digest_prints_what_manual_syncs_brought(office):
-    fork = office.upstream.clone(office.folder / "fork.git")
+def test_without_a_config_digest_prints_what_manual_syncs_brought(office, monkeypatch):
+    office.upstream.clone(office.folder / "fork.git")
     office.ship("Teach the parser tuples")
-    invoke("sync", fork, "--upstream", office.upstream)
+    invoke("sync", "./fork.git", "--upstream", "upstream.git")
+    monkeypatch.chdir("home")
 
     assert "Teach the parser tuples" in invoke("digest").stdout
     assert invoke("digest").stdout == ""
@@ -183,3 +184,21 @@ def test_pruning_runs_daily_and_spares_the_only_copy_of_a_commit(office):
     office.config["retention"]["prune_only_copies"] = True
     office.write_config()
     assert len(prune_in(4).backups) == 1
+
+
+def test_a_pull_request_is_linked_until_a_person_squashes_it(office, github):
+    upstream = github.create("upstream/project", office.upstream)
+    fork = github.fork(upstream, "acme/project")
+    fork.commit("Our patch", {"ours.txt": "1"})
+    new = upstream.commit("Teach the parser tuples", {"parser.py": "1"})
+    office.config["mirrors"] = [{"fork": fork.name}]
+
+    entry = office.sync_and_digest()
+    [row] = json.loads(office.run("status", "--json").stdout)["mirrors"]
+    assert f"[pull request]({row['pull_request_url']})" in entry
+    assert f"/commit/{new})" in entry
+
+    fork.merge_pull(row["pull_request"], "squash")
+    assert "### Merged from [upstream/project]" in office.sync_and_digest()
+    assert office.accounted == short(new)
+    assert "/pull/" not in office.run("status").stdout
