@@ -1,6 +1,5 @@
 """`mirrorbot digest`."""
 
-import json
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -12,7 +11,7 @@ import click
 from mirrorbot.changelog.wording import counted, listed
 from mirrorbot.cli import options
 from mirrorbot.cli.moments import parse_since
-from mirrorbot.cli.output import plain, showing_progress, warn
+from mirrorbot.cli.output import plain, print_json, showing_progress, warn
 from mirrorbot.errors import UsageError
 
 if TYPE_CHECKING:
@@ -40,6 +39,7 @@ Examples:
 )
 @click.option("--retry", is_flag=True, help="Only send posts that failed before.")
 @click.option("--discard", metavar="NAME", help="Give up on this destination's failed posts.")
+@click.option("--json", "as_json", is_flag=True, help="In a preview, print the very payloads.")
 @options.config_option
 def command(
     only: tuple[str, ...],
@@ -47,6 +47,7 @@ def command(
     since: str | None,
     retry: bool,
     discard: str | None,
+    as_json: bool,
     config_path: Path | None,
 ) -> None:
     """Post what has arrived since each destination's last digest.
@@ -61,12 +62,16 @@ def command(
     preview = dry_run or since is not None
     if sum((preview, retry, discard is not None)) > 1:
         raise UsageError("--retry and --discard go neither together nor with a preview.")
+    if as_json and not preview:
+        raise UsageError("--json needs --dry-run or --since.")
     context = options.new_context(options.read_config(config_path))
     digests = _destinations(context.config, only)
     with Store.open(context.config, context.home, create=not preview) as store:
         if discard is not None:
             _discard(store, discard)
             return
+        if retry:
+            digests = [digest for digest in digests if store.outbox.pending(digest.name)]
         mirrors = [] if retry else _mirrors(digests, store, context, explain=moment is None)
         # The progress bar would swallow a digest that is printed while it shows.
         printing = not preview and any(digest.markdown == "-" for digest in digests)
@@ -78,7 +83,9 @@ def command(
                 for problem in jobs.prune(mirrors, context, store=store).problems:
                     warn(problem)
     for run in runs:
-        _report(run, preview=preview)
+        _report(run, show_preview=not as_json)
+    if as_json:
+        print_json(previews=[{"destination": r.digest.name, "parts": r.preview} for r in runs])
     sys.exit(1 if any(run.problems for run in runs) else 0)
 
 
@@ -104,11 +111,13 @@ def _mirrors(
     recorded = {state.mirror for state in states}
     new = [mirror for mirror in mirrors if mirror.name not in recorded]
     watched = [mirror.name for mirror in new if mirror.fork is None]
-    if not states and (explain or not watched):
+    if explain and not store.cursors.destinations():
         warn(
-            f"Found no state in {store.database.name}. Unless this is the first run, keep "
-            "MIRRORBOT_HOME between runs, or digests will miss changes."
+            f"Found no state from an earlier digest in {store.database.name}. Unless this is the "
+            "first, keep MIRRORBOT_HOME between runs, or digests will miss and repeat things."
         )
+    if not mirrors:
+        warn("There is no mirror to report on; run `mirrorbot sync`, or name a --config.")
     if forks := [mirror.name for mirror in new if mirror.fork]:
         warn(f"No sync of {listed(forks, 5)} is recorded yet; run `mirrorbot sync`.")
     if watched and explain:
@@ -127,21 +136,19 @@ def _discard(store: "Store", name: str) -> None:
     _say(f"{name}: discarded {counted(len(posts), 'post')}.")
 
 
-def _report(run: "DigestRun", *, preview: bool) -> None:
+def _report(run: "DigestRun", *, show_preview: bool) -> None:
     from mirrorbot.delivery.destinations import format_of
+    from mirrorbot.render.digests import as_text
 
     name = run.digest.name
     if run.preview:
         _say(f"{name}: a preview; nothing is posted.")
-        match format_of(run.digest):
-            case "markdown":
-                click.echo(run.preview[0]["text"])
-            case "slack":
-                click.echo(json.dumps(run.preview, indent=2))
-            case "json":
-                click.echo(json.dumps(run.preview[0], indent=2))
+        if show_preview:
+            click.echo(as_text(run.preview, format_of(run.digest)))
     elif run.posted:
         _say(f"{name}: posted {counted(run.posted, 'digest')}.")
+    elif run.left_to_another:
+        _say(f"{name}: another run is sending what is new.")
     elif run.outside_areas:
         areas, commits = listed(run.digest.areas), counted(run.outside_areas, "commit")
         _say(f"{name}: nothing new in {areas}; {commits} arrived in other areas.")

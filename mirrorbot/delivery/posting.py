@@ -25,6 +25,7 @@ _TRIES_IN_A_RACE = 5
 class DigestRun:
     digest: Digest
     posted: int = 0
+    left_to_another: bool = False
     problems: list[str] = field(default_factory=list)
     preview: list[Any] = field(default_factory=list)
     """In a preview, the parts that would be sent."""
@@ -50,7 +51,7 @@ def post_digest(
             # Earlier posts go out even if this one could not be made.
             timeout = context.config.timeout.total_seconds()
             sent = send_pending(digest, store.outbox, timeout, urgency)
-            run.posted = sent.posts
+            run.posted, run.left_to_another = sent.posts, sent.left_to_another
             run.problems += [f"{error} The post is kept for a later try." for error in sent.errors]
     except MirrorbotError as error:
         run.problems.append(str(error))

@@ -27,6 +27,7 @@ class Sent:
     posts: int = 0
     errors: list[str] = field(default_factory=list)
     """Why posts are still in the outbox."""
+    left_to_another: bool = False
 
 
 def send_pending(digest: Digest, outbox: Outbox, timeout: float, urgency: Urgency) -> Sent:
@@ -41,7 +42,9 @@ def send_pending(digest: Digest, outbox: Outbox, timeout: float, urgency: Urgenc
                 sent.posts += 1
                 continue
             if result is False:
-                break  # Whoever has it will go on to the later ones too.
+                # Whoever has it will go on to the later ones too.
+                sent.left_to_another = True
+                break
             post = result
             if time.time() < post.not_before <= give_up_at:
                 continue

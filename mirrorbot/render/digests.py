@@ -1,7 +1,11 @@
 """A digest in each destination's format, short however many mirrors it covers."""
 
+import html
+import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +17,7 @@ from mirrorbot.render.slack import pack_messages
 
 DigestFormat = Literal["markdown", "slack", "json"]
 
+_SLACK_LINK = re.compile(r"<[^<>|]+\|([^<>]*)>")
 _ACCOUNTED_ID_LENGTH = 12
 # Lines for one upstream. Several upstreams share twice as many.
 _HIGHLIGHT_LINES = 6
@@ -21,6 +26,8 @@ _AREAS_NAMED = 8
 _THREAD_CHANGE_LINES = 30
 # A digest of few changes lists them all.
 _LISTED_IN_FULL = 15
+# Highlights that never take a line from one of another kind.
+_EVERYDAY = ("workflow", "dependency")
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,16 @@ def render_digest(
     return pack_messages(title, summary, details)
 
 
+def as_text(parts: Sequence[Any], format: DigestFormat) -> str:
+    """The parts for a person to read in a terminal."""
+    if format == "json":
+        return json.dumps(parts[0], indent=2)
+    if format == "markdown":
+        return str(parts[0]["text"])
+    texts = (block["text"]["text"] for message in parts for block in message["blocks"])
+    return html.unescape(_SLACK_LINK.sub(r"\1", "\n\n".join(texts)))
+
+
 def commits_of(changelog: Changelog) -> set[str]:
     changes = (commit for change in changelog.changes for commit in change.commits)
     return {*changes, *(commit for group in changelog.folded for commit in group.commits)}
@@ -81,20 +98,22 @@ def _outlined(
 ) -> list[tuple[Section, Outline | None]]:
     sharers = max(sum(section.changelog is not None for section in sections) / 2, 1)
 
-    def shown(section: Section) -> Outline | None:
-        if section.changelog is None:
-            return None
-        few = len(section.changelog.changes) <= _LISTED_IN_FULL / sharers
-        picked = outline(
-            section.changelog,
-            changes=max(len(section.changelog.changes) if few else 0, int(changes / sharers)),
+    def shown(changelog: Changelog) -> Outline:
+        few = len(changelog.changes) <= _LISTED_IN_FULL / sharers
+        pick = partial(
+            outline,
+            changes=max(len(changelog.changes) if few else 0, int(changes / sharers)),
             highlights=max(int(_HIGHLIGHT_LINES / sharers), 2),
             areas=None if few else max(int(areas / sharers), 3),
             folded=0,
         )
+        picked = pick(changelog)
+        if any(len(g.shown) < g.total for g in picked.highlights if g.reason not in _EVERYDAY):
+            weighty = [item for item in changelog.highlights if item.reason not in _EVERYDAY]
+            picked = pick(replace(changelog, highlights=weighty))
         return _tightened(picked)
 
-    return [(section, shown(section)) for section in sections]
+    return [(s, shown(s.changelog) if s.changelog else None) for s in sections]
 
 
 def _tightened(picked: Outline) -> Outline:

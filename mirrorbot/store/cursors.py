@@ -25,6 +25,11 @@ class Cursors:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def destinations(self) -> list[str]:
+        """Those that have had a digest."""
+        with self._database.reading() as connection:
+            return list(connection.scalars(sa.select(tables.destinations.c.name)))
+
     def read(self, destination: str) -> Reading:
         # The version is read first, so a move between the two queries makes `move` refuse.
         with self._database.reading() as connection:

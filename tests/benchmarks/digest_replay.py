@@ -16,6 +16,7 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 from tests.fakes.slack import TOKEN, FakeSlack
@@ -27,6 +28,7 @@ from tests.support.repos import Repo, run_git
 DAY = 24 * 3600
 WORDS_PER_MINUTE = 240
 FAULTS = ("429", "500", "hang", "lose", "kill")
+COMMITS_TOLD = re.compile(r"Into `acme/jax`\. \D*(\d+) commit")
 # Dies after an entry is in the file and before the outbox knows, a gap too short to hit by chance.
 KILLED_AFTER_WRITING = """
 import os, signal
@@ -44,6 +46,7 @@ class Outcome:
     faults: Counter = field(default_factory=Counter)
     not_accounted_once: int = 0
     missing_from_slack: int = 0
+    missing_threads: int = 0
     unexplained_duplicates: int = 0
     complaints: list = field(default_factory=list)
     words_per_week: list = field(default_factory=list)
@@ -91,7 +94,6 @@ class Replay:
 
     def _configure(self, hook, bot):
         config = {
-            "timeout": "5s",
             "mirrors": [{"name": "acme/jax", "fork": "./fork.git", "upstream": "./upstream.git"}],
             "digests": [
                 {"name": "daily", "markdown": "daily.md"},
@@ -102,6 +104,8 @@ class Replay:
         }
         config["digests"][-1]["slack_api_url"] = bot.api_url
         (self.folder / "mirrorbot.yml").write_text(json.dumps(config))
+        # For the digests alone: git on a busy machine needs longer.
+        (self.folder / "hasty.yml").write_text(json.dumps(config | {"timeout": "2s"}))
 
     def _live_a_day(self, day, slacks):
         if self.random.random() < 0.25:
@@ -112,7 +116,7 @@ class Replay:
                 # Sometimes it is the thread that fails, after its summary has gone out.
                 slack.faults.extend([None] * self.random.choice((0, 0, 1)))
                 slack.faults.append(lambda slack=slack: self._fault(slack))
-        daily = ("digest", "--only", "daily", "--only", "hook", "--only", "bot")
+        daily = ("digest", "--config=hasty.yml", "--only=daily", "--only=hook", "--only=bot")
         if day % 7 == 2:
             self._start(*daily, command=[sys.executable, "-c", KILLED_AFTER_WRITING])
         elif self.random.random() < 0.4:
@@ -162,27 +166,19 @@ class Replay:
             found = Counter(accounted("".join(file)))
             outcome.not_accounted_once += (found - expected).total() + (expected - found).total()
         outcome.words_per_week = [len(_prose(entry).split()) for entry in weekly]
-        summaries = Counter(re.search(r"Into `acme/jax`\. .*", entry)[0] for entry in daily)
         for slack in slacks:
-            # Repeats follow their original directly, since posts go out in order.
-            texts = [(message.thread, message.text) for message in slack.messages]
-            distinct = [
-                now for last, now in zip([None, *texts], texts, strict=False) if now != last
-            ]
-            posted = "\n".join(text for _, text in distinct)
-            for summary, count in summaries.items():
-                outcome.missing_from_slack += max(count - posted.count(_counts(summary)), 0)
-            repeats = len(texts) - len(distinct)
+            # A repeat follows its original directly, since posts go out in order.
+            runs = groupby(slack.messages, lambda message: (message.thread, message.text))
+            distinct = [list(same)[-1] for _, same in runs]
+            repeats = len(slack.messages) - len(distinct)
             outcome.unexplained_duplicates += max(repeats - self.excused[slack], 0)
+            # A kill can put two days in one digest, so it is the commits that must add up.
+            told = sum(int(n) for message in distinct for n in COMMITS_TOLD.findall(message.text))
+            outcome.missing_from_slack += abs(len(commits) - told)
             outcome.complaints += slack.complaints
-        threads = {message.thread for message in slacks[1].messages if message.thread}
-        with_areas = sum("By area:" in entry for entry in daily)
-        outcome.missing_from_slack += max(with_areas - len(threads), 0)
-
-
-def _counts(summary):
-    """The opening sentences, which hold no text that either format escapes."""
-    return summary.partition(" The busiest")[0]
+            if slack is slacks[-1]:
+                with_areas = {m.ts for m in distinct if re.search(r"brings? \d+ change", m.text)}
+                outcome.missing_threads = len(with_areas - {m.thread for m in distinct})
 
 
 def _prose(entry):
@@ -200,13 +196,16 @@ def main():
     print(f"56 days of JAX: {outcome.commits:,} commits in {outcome.digests} digests; {faults}")
     rows = [
         ("Commits not in the Markdown accounts exactly once", outcome.not_accounted_once, 0),
-        ("Digests or threads missing from Slack", outcome.missing_from_slack, 0),
+        ("Commits missing from Slack's digests, or told twice", outcome.missing_from_slack, 0),
+        ("Slack summaries without their thread", outcome.missing_threads, 0),
         ("Slack duplicates with no unknown outcome", outcome.unexplained_duplicates, 0),
         ("Broken Slack rules, and tracebacks", len(outcome.complaints), 0),
         ("Words in the longest weekly digest", max(outcome.words_per_week), WORDS_PER_MINUTE),
     ]
     for name, value, most in rows:
         print(f"{name:52}{value:5}   at most {most:<4}{'ok' if value <= most else 'MISSED'}")
+    for complaint in outcome.complaints:
+        print(complaint)
     sys.exit(any(value > most for _, value, most in rows))
 
 

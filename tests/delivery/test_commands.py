@@ -52,8 +52,10 @@ def test_a_killed_digest_is_picked_up_at_once_where_it_stopped(arrived, slack):
     arrived.config["digests"] = [bot]
     arrived.run("sync")
 
+    said = []
+
     def second_digest_then_kill():
-        assert invoke("digest").exit_code == 0
+        said.append(invoke("digest").stderr)
         process.kill()
         return "hang"
 
@@ -61,12 +63,29 @@ def test_a_killed_digest_is_picked_up_at_once_where_it_stopped(arrived, slack):
     process = subprocess.Popen([*COMMAND, "digest"])
     assert process.wait(60) == -9
     assert len(slack.requests) == 2
+    assert "another run is sending" in said[0]
 
     arrived.run("digest")
     summary, areas = slack.messages
     assert (summary.thread, areas.thread) == (None, summary.ts)
     assert "Teach" in areas.text
     assert not list(Path("home/leases").iterdir())
+
+
+def test_a_slack_preview_can_be_read_or_taken_as_payloads(arrived, slack):
+    arrived.config["digests"] = [{"slack_webhook": slack.webhook}]
+    arrived.run("sync")
+
+    result = arrived.run("digest", "--dry-run")
+    assert "• Teach <!channel> and" in result.stdout
+    assert "Found no state" in result.stderr
+    [preview] = json.loads(arrived.run("digest", "--dry-run", "--json").stdout)["previews"]
+    assert slack.requests == []
+
+    arrived.run("digest")
+    assert [message.payload for message in slack.messages] == preview["parts"]
+    assert "Found no state" not in arrived.run("digest").stderr
+    assert arrived.run("digest", "--retry").output == ""
 
 
 def test_a_destination_that_cannot_start_keeps_its_news(arrived, monkeypatch):

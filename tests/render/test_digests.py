@@ -72,6 +72,16 @@ def test_many_upstreams_get_a_few_lines_each():
     assert len(slack_texts(render_digest(view, "slack"))) >= 100
 
 
+def test_a_changed_workflow_takes_no_line_from_a_breaking_change():
+    changelog = changelog_of(
+        *(change(f"Drop feature {n}", marked_breaking=True) for n in range(6)),
+        change("Test on a new runner", paths=[".github/workflows/test.yml"]),
+    )
+    assert "workflow" in {highlight.reason for highlight in changelog.highlights}
+    text = markdown(DigestView("2024-05-31", sections=[section(changelog)]))
+    assert "**Breaking changes and removals** (6)" in text
+
+
 def digest_of(text):
     changelog = changelog_of(change(text, "A" + text))
     return DigestView(
