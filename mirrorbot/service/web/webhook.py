@@ -122,7 +122,7 @@ class Receiver:
             self._service.request_discovery(account)
         if work.mirrors:
             self._service.request_sync(sorted(work.mirrors))
-        _log.info("Queued the work of a %s event.", event, extra={"delivery": delivery[:40]})
+        _log.info("Queued work for the event %s.", event, extra={"delivery": delivery[:40]})
         return Answer.QUEUED
 
 
