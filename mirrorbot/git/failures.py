@@ -10,10 +10,15 @@ class RemoteMoved(TryLater):
     """A ref changed between our look and our fetch or push."""
 
 
+class RefLocked(TryLater):
+    """Another git is changing a ref, or died while it did."""
+
+
+DISK_FULL = r"No space left|Disk quota|[Oo]ut of disk|File too large"
 # The first match wins, so the specific causes come before the general ones.
 _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
     (
-        r"No space left|Disk quota|out of disk|File too large",
+        DISK_FULL,
         MirrorbotError,
         "A disk is full while working with {url} ({said}); free some space and run again.",
     ),
@@ -33,6 +38,12 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         r"|reference already exists|incorrect old value|couldn't find remote ref",
         RemoteMoved,
         "{url} kept changing during the sync; the next run will pick that up.",
+    ),
+    (
+        r"remote: .*Unable to create '.*\.lock': File exists",
+        RefLocked,
+        "A ref of {url} is locked ({said}); a later run will go on, unless a crash there left "
+        "the lock file, which then has to be deleted.",
     ),
     (
         r"branch is currently checked out",

@@ -20,7 +20,10 @@ def is_installed(cache: Repository) -> bool:
 def new_pointers(cache: Repository, tips: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
     """The pointer blobs that `tips` bring and `known` lack."""
     attributes = ":(glob)**/.gitattributes"
-    if cache.attempt("grep", "-q", "-F", "filter=lfs", *tips, "--", attributes).status:
+    search = cache.attempt("grep", "-q", "-F", "filter=lfs", *tips, "--", attributes)
+    if search.status > 1 or "error:" in search.errors:
+        raise cache.failure("grep", search)
+    if search.status:
         return ()
     selection = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in known)])
     listing = ["rev-list", "--objects", "--no-object-names", "--stdin"]

@@ -7,6 +7,7 @@ import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from subprocess import PIPE, Popen, TimeoutExpired
 from time import monotonic
@@ -79,6 +80,11 @@ def run_git(
 
 
 def require_recent_git() -> None:
+    _require_recent_git_in(os.environ.get("PATH"))
+
+
+@cache
+def _require_recent_git_in(_search_path: str | None) -> None:
     said = run_git(Path("/"), ["version"]).output.decode(errors="replace").strip()
     version = re.search(r"(\d+)\.(\d+)", said)
     if not version or tuple(map(int, version.groups())) < OLDEST_GIT:

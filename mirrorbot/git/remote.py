@@ -25,10 +25,31 @@ class Remote:
     token: Callable[[], str] | None = field(default=None, compare=False, repr=False)
     """Asked before every command, so that a token near its end can be replaced."""
     user: str = "x-access-token"
+    sealed: bool = False
+    """Reach it with `token` alone, and with none of this machine's own credentials."""
+
+    def environment(self) -> dict[str, str]:
+        if not self.sealed:
+            return {}
+        inherited = range(int(os.environ.get("GIT_CONFIG_COUNT") or 0))
+        return {
+            # Helpers, headers, cookies, and rewrites of the URL to SSH all come from these.
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_PARAMETERS": "",
+            **{f"GIT_CONFIG_KEY_{number}": "mirrorbot.ignored" for number in inherited},
+            "GIT_ALLOW_PROTOCOL": "http:https",
+            "GIT_ASKPASS": "",
+            # curl looks here for .netrc.
+            "HOME": os.devnull,
+            "NETRC": os.devnull,
+            **{name: "" for name in ("GIT_SSL_CERT", "GIT_SSL_KEY") if name in os.environ},
+        }
 
     def git_config(self) -> list[tuple[str, str]]:
         if self.token is None:
-            return []
+            # A redirect could lead to a host that the operator never allowed.
+            return [(f"http.{self.url}.followRedirects", "false")] if self.sealed else []
         basic = b64encode(f"{self.user}:{self.token()}".encode()).decode()
         return [
             # The empty value drops a header left in the user's config, as CI checkouts do.

@@ -1,12 +1,13 @@
 """Questions to a bare repository, and the few ways of writing to one."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.git.failures import gist
+from mirrorbot.git.failures import DISK_FULL, gist
 from mirrorbot.git.process import Finished, GitError, Watch, run_git
 from mirrorbot.git.remote import config_environment
 
@@ -69,14 +70,19 @@ class Repository:
         self.blobless = blobless
         self.promisors: dict[str, Callable[[], GitConfig]] = {}
         """How to reach the remotes that a blobless repository gets missing files from."""
+        self.seals: dict[str, dict[str, str]] = {}
+        """Each of those remotes' `Remote.environment`."""
         self._lock = lock
         self._commits: dict[str, Commit] = {}
         self._ancestry: dict[tuple[str, str], bool] = {}
         self._merge_bases: dict[tuple[str, str], tuple[str, ...]] = {}
+        self._folders: dict[tuple[str, str], list[str]] = {}
 
     def environment(self, config: Iterable[tuple[str, str]] = ()) -> dict[str, str]:
         promised = [entry for reach in self.promisors.values() for entry in reach()]
-        return config_environment([*_FIXED_CONFIG, *promised, *config])
+        # One command may reach any of them, and one that is not sealed needs the machine's keys.
+        seal = min(self.seals.values(), key=len, default={})
+        return config_environment([*_FIXED_CONFIG, *promised, *config]) | seal
 
     def attempt(
         self,
@@ -106,9 +112,13 @@ class Repository:
     def text(self, *arguments: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self.output(*arguments, stdin=stdin)).removesuffix("\n")
 
+    def ever_held(self, tip: str, path: str, content: bytes) -> bool:
+        wanted = f"--find-object={self.text('hash-object', '--stdin', stdin=content)}"
+        return bool(self.output("log", "-1", "--full-history", wanted, tip, "--", path))
+
     def failure(self, command: str, finished: Finished) -> MirrorbotError:
         said = gist(finished.errors)
-        if "No space left" in finished.errors or "diskspace" in finished.errors:
+        if re.search(DISK_FULL, finished.errors):
             return MirrorbotError(f"The disk under {self.path} is full ({said}); free some space.")
         return GitError(f"git {command} failed in the cache at {self.path} ({said}).")
 
@@ -122,6 +132,8 @@ class Repository:
             self.output("update-ref", "--no-deref", "--stdin", stdin=os.fsencode("".join(orders)))
 
     def resolve(self, revision: str) -> str | None:
+        if revision in self._commits:
+            return revision
         finished = self.attempt(
             "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
         )
@@ -152,6 +164,7 @@ class Repository:
                     sha, tree, (*parents.split(),), int(time or 0), committer, authorship, message
                 )
             )
+        self._commits.update((commit.sha, commit) for commit in commits)
         return commits
 
     def shas(self, *selection: str) -> list[str]:
@@ -203,12 +216,16 @@ class Repository:
 
     def read(self, revision: str, path: str) -> bytes:
         """A file's content; empty when it is absent."""
-        return self.attempt("cat-file", "blob", f"{revision}:{path}").output
+        finished = self.attempt("cat-file", "blob", f"{revision}:{path}")
+        if finished.status and self.text("ls-tree", revision, f"./{path}").split()[1:2] == ["blob"]:
+            raise self.failure("cat-file", finished)
+        return finished.output
 
-    def files_under(self, revision: str, folder: str) -> list[str]:
-        return self.text("ls-tree", "-r", "-z", "--name-only", revision, f"{folder}/").split("\0")[
-            :-1
-        ]
+    def files_under(self, commit: str, folder: str) -> list[str]:
+        if (commit, folder) not in self._folders:
+            listed = self.text("ls-tree", "-r", "-z", "--name-only", commit, f"{folder}/")
+            self._folders[commit, folder] = listed.split("\0")[:-1]
+        return self._folders[commit, folder]
 
     def write_object(self, kind: str, content: bytes) -> str:
         return self.text("hash-object", "-t", kind, "-w", "--literally", "--stdin", stdin=content)

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from mirrorbot.errors import MirrorbotError
-from mirrorbot.git.failures import explain_remote_failure
+from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
+from mirrorbot.git.failures import RefLocked, RemoteMoved, explain_remote_failure
+from mirrorbot.git.locks import clear_abandoned_locks
 from mirrorbot.git.process import Finished, Watch
 from mirrorbot.git.remote import Remote
 from mirrorbot.git.repository import GitConfig, Repository
@@ -56,6 +57,7 @@ class Link:
     def __post_init__(self) -> None:
         if self.cache.blobless:
             self.cache.promisors[self.role] = self._config
+            self.cache.seals[self.role] = self.remote.environment()
 
     def list_refs(self) -> Listing:
         wanted = ("HEAD", "refs/heads/*", "refs/tags/*", "refs/mirrorbot/*")
@@ -114,7 +116,28 @@ class Link:
         options = ["--atomic", "--porcelain", "--progress", "--no-verify", *leases]
         if self.cache.blobless:
             options.append("--no-thin")
-        self.run("push", *options, self.role, *(f"{u.new or ''}:{u.name}" for u in updates))
+        # With this git notes the new values in the cache, which saves the next run a fetch.
+        tracking = ("-c", f"remote.{self.role}.fetch=+refs/*:{self.namespace}*")
+        refspecs = [f"{update.new or ''}:{update.name}" for update in updates]
+        try:
+            self.run(*tracking, "push", *options, self.role, *refspecs)
+        except RefLocked as error:
+            if clear_abandoned_locks(self.remote.url, [update.name for update in updates]):
+                raise RemoteMoved(str(error)) from error
+            raise
+        except (NeedsPerson, TryLater):
+            raise
+        except MirrorbotError:
+            # Only the reply may be lost, and no later run could report what this push dropped.
+            if not self._shows(updates):
+                raise
+
+    def _shows(self, updates: Sequence[RefUpdate]) -> bool:
+        try:
+            refs = self.list_refs().refs
+        except MirrorbotError:
+            return False
+        return all(refs.get(update.name) == update.new for update in updates)
 
     def run(self, *arguments: str) -> Finished:
         credentials = self.remote.git_config()
@@ -146,7 +169,7 @@ class Link:
         return self.cache.attempt(
             *arguments,
             config=() if self.cache.blobless else self._config(),
-            env={"GIT_LFS_FORCE_PROGRESS": "1"},
+            env={"GIT_LFS_FORCE_PROGRESS": "1", **self.remote.environment()},
             watch=Watch(self.silence_limit, self._report),
         )
 

@@ -105,12 +105,16 @@ class Performance(Rehearsal):
             self.snapshot = replace(self.snapshot, standing=standing)
             self.new_tip = pushed.get(f"refs/heads/{standing.branch}", self.new_tip)
 
-    def _open(self, action: OpenPullRequest) -> None:
-        standing, fork = self._current.standing, self.connection.fork
-        # Another run may have landed this very proposal while we prepared it.
+    def _require_branch_unmoved(self) -> None:
+        """A forge takes no lease, and another run may have landed this very proposal."""
+        standing = self._current.standing
         self.connection.note_fork_changed()
-        if fork.listing.refs.get(f"refs/heads/{standing.branch}") != standing.tip:
+        if self.connection.fork.branches.get(standing.branch) != standing.tip:
             raise RemoteMoved(f"{standing.branch} kept moving; the next run will pick that up.")
+
+    def _open(self, action: OpenPullRequest) -> None:
+        self._require_branch_unmoved()
+        standing = self._current.standing
         head = proposal_branch(standing.branch)
         self._remember(
             self._forge.open_pull_request(
@@ -136,6 +140,7 @@ class Performance(Rehearsal):
                 self._pull_request, commit, standing.branch, style, title, message
             )
 
+        self._require_branch_unmoved()
         self.connection.note_fork_changed()
         try:
             # The rebased commits are on the branch already, and a forge's own rebase has limits.

@@ -7,6 +7,7 @@ from mirrorbot.changelog import read_changelog
 from mirrorbot.changelog.configured import options_from
 from mirrorbot.changelog.model import Changelog
 from mirrorbot.errors import MirrorbotError
+from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Repository
 from mirrorbot.results import SyncResult
 from mirrorbot.settings.model import Mirror
@@ -30,13 +31,16 @@ def changelog_of(
     if fork in known:
         fork = None  # A plain copy has no changes of its own to mark.
     key = (cache.path, frozenset(tips), frozenset(known), fork, settings.model_dump_json())
-    changelog = remembered.pop(key, None) or read_changelog(
-        cache.path,
-        [*tips, *(f"^{commit}" for commit in known)],
-        fork=fork,
-        options=options_from(settings),
-        env=cache.environment(),
-    )
+    try:
+        changelog = remembered.pop(key, None) or read_changelog(
+            cache.path,
+            [*tips, *(f"^{commit}" for commit in known)],
+            fork=fork,
+            options=options_from(settings),
+            env=cache.environment(),
+        )
+    except MirrorbotError as error:
+        raise GitError(str(error)) from error  # So that a damaged cache gets noticed.
     remembered[key] = changelog
     if len(remembered) > _CHANGELOGS_REMEMBERED:
         remembered.popitem(last=False)

@@ -52,6 +52,7 @@ def _report(hands: Rehearsal, snapshot: Snapshot, plan: Plan, blank: SyncResult)
         new_commits=snapshot.new_commits,
         pull_request=pull_request.number if pull_request else None,
         pull_request_url=pull_request.url if pull_request else None,
+        proposal_commit=standing.proposal_tip,
         merged_before=snapshot.merged,
         merged_after=(snapshot.target,) if hands.new_tip else snapshot.merged,
         behind=snapshot.later_commits + (0 if arrived else snapshot.new_commits),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from mirrorbot.forges.protocol import LandingStyle
-from mirrorbot.git.merging import PathFilter, entries_from, merge_keeping, take_paths
+from mirrorbot.git.merging import PathFilter, entries_from, merge, merge_keeping, take_paths
 from mirrorbot.git.repository import Repository
 from mirrorbot.results import CommitTitle
 from mirrorbot.sync.provenance import trailer, with_tracked_file
@@ -24,6 +24,8 @@ class Candidate:
     dropped: tuple[CommitTitle, ...] = ()
     obstacle: str | None = None
     """Why it must not be used, as a sentence."""
+    needs_a_push: bool = False
+    """A forge would merge it wrongly, not knowing what was squashed in earlier."""
 
 
 @dataclass(frozen=True)
@@ -101,13 +103,14 @@ def adopting(materials: Materials, head: str, *, linear: bool) -> Candidate:
     merged = merge_proposal(cache, standing.tip, standing.view, head, materials.target)
     if merged.conflicts:
         return Candidate(head, conflicts=merged.conflicts)
-    if not linear:
-        joined = materials.commit(merged.tree, [standing.tip, head], materials.title("Merge"))
-        return Candidate(head, head if cache.contains(head, standing.tip) else joined, "merge")
-    tree = materials.tracking(merged.tree)
-    return Candidate(
-        head, materials.commit(tree, [standing.tip], materials.title("Sync")), "squash"
-    )
+    needs_a_push = standing.view != standing.tip and merge(cache, standing.tip, head) != merged
+    if linear:
+        tree = materials.tracking(merged.tree)
+        squashed = materials.commit(tree, [standing.tip], materials.title("Sync"))
+        return Candidate(head, squashed, "squash", needs_a_push=needs_a_push)
+    joined = materials.commit(merged.tree, [standing.tip, head], materials.title("Merge"))
+    landed = head if cache.contains(head, standing.tip) and not needs_a_push else joined
+    return Candidate(head, landed, "merge", needs_a_push=needs_a_push)
 
 
 def skipped_paths(materials: Materials, bases: tuple[str, ...]) -> list[str]:

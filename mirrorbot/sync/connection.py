@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pydantic import SecretStr
 
 from mirrorbot.errors import MirrorbotError, UsageError
-from mirrorbot.forges.protocol import Endpoint
+from mirrorbot.forges.protocol import Access, Endpoint
 from mirrorbot.git.cache import cache_path, discard_if_damaged, fork_namespace, open_cache
 from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Repository
@@ -105,18 +105,19 @@ def connect(
     mirror: Mirror, context: SyncContext, *, upstream_optional: bool = False
 ) -> Iterator[Connection]:
     """With `upstream_optional`, a fork whose upstream is unknown gets a cache of its own."""
-    fork = _locate(context, mirror.fork, mirror.fork_token)
+    access = context.access.for_fork(mirror.fork)
+    fork = _locate(access, mirror.fork, mirror.fork_token)
     parent = None
     if fork and fork.forge and not mirror.upstream:
         parent = fork.forge.describe().parent
-    known = _locate(context, mirror.upstream or parent, mirror.upstream_token)
+    known = _locate(access, mirror.upstream or parent, mirror.upstream_token)
     upstream = known or (fork if upstream_optional else None)
     if upstream is None:
         raise UsageError(
             f"{mirror.name} has no parent repository that the bot can see; "
             "name its upstream with --upstream (`upstream` in the config)."
         )
-    scope = context.access.cache_scope(fork, upstream)
+    scope = access.cache_scope(fork, upstream)
     path = cache_path(context.home, upstream.remote.url, scope, blobless=mirror.blobless)
     patience = context.config.timeout.total_seconds()
     with open_cache(path, blobless=mirror.blobless) as cache:
@@ -138,5 +139,5 @@ def connect(
             context.listings[upstream.remote.url, path] = upstream_side.known_listing
 
 
-def _locate(context: SyncContext, name: str | None, token: SecretStr | None) -> Endpoint | None:
-    return context.access.locate(name, reveal(token)) if name else None
+def _locate(access: Access, name: str | None, token: SecretStr | None) -> Endpoint | None:
+    return access.locate(name, reveal(token)) if name else None

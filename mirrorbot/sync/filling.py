@@ -11,9 +11,9 @@ from mirrorbot.sync.apply import Rehearsal
 from mirrorbot.sync.candidates import Materials
 from mirrorbot.sync.large_files import copy_large_files
 from mirrorbot.sync.markers import Marker, Markers
+from mirrorbot.sync.ownership import keep_filter
 from mirrorbot.sync.standing import Landing, Standing
 from mirrorbot.sync.target import fetch_upstream_tip, resolve_target
-from mirrorbot.sync.trial import keep_filter
 
 # GitHub refuses pushes over 2 GB, and sizes on disk only approximate a push's.
 STAGE_BYTES = 1 << 30

@@ -1,5 +1,7 @@
 """Decides whether a standing proposal may land, and plans the landing."""
 
+from dataclasses import replace
+
 from mirrorbot.forges.protocol import Readiness
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import Outcome
@@ -40,17 +42,18 @@ def plan_landing(snapshot: Snapshot, readiness: Readiness | None) -> Plan:
         backups.append(backup(standing.branch, standing.tip, snapshot.now))
     if snapshot.persons_proposal and candidate.style == "squash":
         backups.append(backup(proposal_branch(standing.branch), candidate.commit, snapshot.now))
-    saving = [Push(f"save {b.name}", (b,)) for b in backups if b.name not in standing.markers.refs]
 
     actions: list[Action]
-    if snapshot.pull_request_text and candidate.style != "reset":
+    if snapshot.pull_request_text and candidate.style != "reset" and not candidate.needs_a_push:
+        # A forge may keep the landing waiting for many runs, which need only one backup.
+        backups = [replace(b, name=standing.backups.get(b.new or "", b.name)) for b in backups]
         actions = [
-            *saving,
+            *(Push(f"save {b.name}", (b,)) for b in backups if b.new not in standing.backups),
             LandPullRequest(f"land the pull request ({candidate.style})", candidate.style),
         ]
     else:
-        lease = standing.tip if trial.rewrites_branch else None
-        move = RefUpdate(f"refs/heads/{standing.branch}", candidate.landed, lease)
+        # Even a fast-forward needs the lease, or it would restore what someone just took off.
+        move = RefUpdate(f"refs/heads/{standing.branch}", candidate.landed, standing.tip)
         updates = (*backups, move, *landing_markers(snapshot, standing.tip, candidate.landed))
         saved = "".join(f"save {each.name}, then " for each in backups)
         actions = [Push(f"{saved}set {standing.branch} to {candidate.landed[:10]}", updates)]

@@ -3,10 +3,12 @@
 These names are a stored format, described in docs/architecture.md.
 """
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
+from urllib.parse import quote, unquote_to_bytes
 
 from mirrorbot.git.transfer import RefUpdate
 
@@ -52,13 +54,20 @@ class Markers:
         return f"refs/mirrorbot/{marker}/{self.branch}"
 
     def followed_name(self, upstream_branch: str) -> str:
-        return f"refs/mirrorbot/followed/{self.branch}/{upstream_branch}"
+        # Git cannot have both `release` and `release/1`, which upstream may have in turn.
+        return (
+            f"refs/mirrorbot/followed/{self.branch}/{quote(os.fsencode(upstream_branch), safe='')}"
+        )
 
     @property
     def followed(self) -> dict[str, str]:
         """The newest commit taken from each upstream branch, by which a rewrite shows."""
         prefix = self.followed_name("")
-        return {n.removeprefix(prefix): sha for n, sha in self.refs.items() if n.startswith(prefix)}
+        return {
+            os.fsdecode(unquote_to_bytes(leaf)): sha
+            for name, sha in self.refs.items()
+            if name.startswith(prefix) and "/" not in (leaf := name.removeprefix(prefix))
+        }
 
     def named(self, values: Mapping[Marker, str | None]) -> dict[str, str | None]:
         return {self.name(marker): sha for marker, sha in values.items()}

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.forges.protocol import Readiness
-from mirrorbot.git.repository import Commit, Repository
+from mirrorbot.git.failures import RemoteMoved
+from mirrorbot.git.repository import Repository
 from mirrorbot.settings.model import Method
-from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.connection import Connection, Side
 from mirrorbot.sync.markers import Marker
-from mirrorbot.sync.provenance import carries_upstream
+from mirrorbot.sync.ownership import ForkWork, fork_work, made_by_bot
 from mirrorbot.sync.snapshot import Snapshot
 from mirrorbot.sync.standing import Standing, observe_standing, upstream_in
 from mirrorbot.sync.target import (
@@ -29,6 +30,8 @@ def observe(connection: Connection, branch: str, upstream_branch: str) -> Snapsh
     target = resolve_target(connection, upstream_tip)
     standing = observe_standing(connection, branch, list(dict.fromkeys([target, upstream_tip])))
     rewrite = find_rewrite(connection, standing, upstream_branch, upstream_tip)
+    if rewrite:
+        _require_current(connection.upstream, upstream_branch, upstream_tip)
     snapshot = observe_towards(connection, standing, upstream_branch, upstream_tip, target, rewrite)
     if snapshot.uses_pull_requests and snapshot.trial and snapshot.new_commits and snapshot.bases:
         return replace(snapshot, pull_request_text=pull_request_text(connection, snapshot))
@@ -84,34 +87,42 @@ def observe_readiness(connection: Connection, snapshot: Snapshot) -> Readiness |
     )
 
 
-def own_commits(cache: Repository, snapshot: Snapshot, upstream_tip: str) -> list[Commit]:
-    """Oldest first."""
-    markers = snapshot.standing.markers
-    upstreams = [upstream_tip, snapshot.target, *markers.followed.values()]
+def _require_current(upstream: Side, branch: str, tip: str) -> None:
+    """Another run may have synced further than our look at upstream, which is no rewrite."""
+    upstream.known_listing = None
+    if upstream.branches.get(branch) != tip:
+        raise RemoteMoved(f"Upstream's {branch} kept moving; the next run will pick that up.")
+
+
+def _fork_work(cache: Repository, snapshot: Snapshot, upstream_tip: str) -> ForkWork:
+    standing = snapshot.standing
+    upstreams = [upstream_tip, snapshot.target, *standing.markers.followed.values()]
     upstreams += snapshot.rewrite.former_tips if snapshot.rewrite else ()
-    upstreams += [snapshot.standing.landing.upstream] if snapshot.standing.landing else []
-    commits = cache.commits("--reverse", "--topo-order", snapshot.standing.tip, "--not", *upstreams)
-    return [commit for commit in commits if not carries_upstream(commit)]
+    upstreams += [standing.landing.upstream] if standing.landing else []
+    return fork_work(cache, standing.tip, standing.view, upstreams, snapshot.mirror.keep)
 
 
 def _with_proposal_owner(cache: Repository, snapshot: Snapshot) -> Snapshot:
     standing = snapshot.standing
     head, pushed = standing.proposal_tip, standing.markers[Marker.PUSHED]
+    proposed = standing.markers[Marker.PROPOSED]
     if not head:
         return snapshot
     if cache.contains(standing.tip, head):
         return replace(snapshot, proposal_is_obsolete=True)
-    if head == pushed:
-        proposed = standing.markers[Marker.PROPOSED]
-        arrived = not proposed or cache.contains(standing.view, proposed)
-        return replace(snapshot, proposal_is_obsolete=arrived)
-    # A run that died between moving the branch and its marker leaves upstream's own commit.
-    if cache.contains(snapshot.target, head) and not (pushed and cache.contains(pushed, head)):
-        return snapshot
+    sources = [snapshot.target, *filter(None, [proposed])]
+    # A run may have died between moving the branch and its marker, but it never moves it back.
+    if head == pushed or (
+        made_by_bot(cache, head, [standing.tip, *sources, *standing.markers.followed.values()])
+        and not (pushed and cache.contains(pushed, head))
+    ):
+        covered = not proposed or any(
+            cache.contains(commit, proposed) for commit in (snapshot.target, standing.view)
+        )
+        return replace(snapshot, proposal_is_obsolete=covered or bool(snapshot.rewrite))
     if head == standing.landed_head:
         return replace(snapshot, proposal_only_copy=True)
     snapshot = replace(snapshot, persons_proposal=True)
-    sources = [snapshot.target, *filter(None, [standing.markers[Marker.PROPOSED]])]
     held = upstream_in(cache, head, sources)
     if held and not cache.contains(standing.view, held):
         return _retargeted(cache, snapshot, held)
@@ -136,13 +147,13 @@ def _aimed_at(connection: Connection, snapshot: Snapshot, upstream_tip: str) -> 
     target_is_earlier = on_branch and target != upstream_tip
     advances = on_branch and not (followed and cache.contains(followed, target))
     bases = cache.merge_bases(standing.view, target)
-    own = own_commits(cache, snapshot, upstream_tip)
+    work = _fork_work(cache, snapshot, upstream_tip)
     snapshot = replace(
         snapshot,
         bases=bases,
         merged=cache.merge_bases(standing.view, upstream_tip) if target_is_earlier else bases,
         new_commits=_new(cache, snapshot),
-        own_commits=len(own),
+        own_commits=work.count,
         followed=upstream_tip if snapshot.rewrite else target if advances else None,
         repeats_undone=bool(undone and cache.contains(target, undone)),
         trial=None,
@@ -154,5 +165,5 @@ def _aimed_at(connection: Connection, snapshot: Snapshot, upstream_tip: str) -> 
     else:
         worth_trying = snapshot.new_commits and bool(snapshot.bases)
     return (
-        replace(snapshot, trial=run_trial(connection, snapshot, own)) if worth_trying else snapshot
+        replace(snapshot, trial=run_trial(connection, snapshot, work)) if worth_trying else snapshot
     )

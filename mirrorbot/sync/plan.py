@@ -40,6 +40,10 @@ def is_paused(snapshot: Snapshot) -> bool:
     return snapshot.mirror.hold_label.casefold() in labels
 
 
+def has_everything(branch: str, upstream_commit: str) -> str:
+    return f"{branch} has every upstream commit up to {upstream_commit[:10]}."
+
+
 def _held(reason: str) -> Plan:
     return Plan(Outcome.HELD, reason)
 
@@ -84,13 +88,12 @@ def _nothing_to_propose(snapshot: Snapshot) -> Plan:
             "overwrite; merge or delete that branch so that upstream's new commits can be proposed."
         )
     actions: list[Action] = []
+    if standing.open_pull_request and snapshot.proposal_is_obsolete:
+        actions.append(ClosePullRequest("close the pull request, which has nothing left to bring"))
     if snapshot.rewrite:
         updates = standing.markers.updates(followed_marker(snapshot))
         actions.append(Push("record upstream's new history", updates))
-    pull_request = standing.open_pull_request
-    if pull_request and snapshot.proposal_is_obsolete:
-        actions.append(ClosePullRequest("close the pull request, whose commits have arrived"))
-    reason = f"{standing.branch} has every upstream commit up to {snapshot.target[:10]}."
+    reason = has_everything(standing.branch, snapshot.target)
     if snapshot.new_commits:
         new = counted(snapshot.new_commits, "new commit")
         reason = f"Upstream's {new} would change no file in {standing.branch}."
@@ -105,14 +108,22 @@ def _unwanted(snapshot: Snapshot) -> Plan | None:
         return _held(
             f"The sync to {undone[:10]} was undone; sync with --redo to bring it in again."
         )
-    for pull_request in () if standing.open_pull_request else standing.pull_requests:
+    if standing.open_pull_request or not snapshot.new_commits:
+        return None
+    for pull_request in standing.pull_requests:
         proposed = read_record(pull_request.body).upstream or pull_request.head_commit
-        if pull_request.state == "closed" and proposed == snapshot.target:
-            return Plan(
-                Outcome.SKIPPED,
-                f"Pull request {pull_request.number} for upstream's {snapshot.target[:10]} was "
-                "closed unmerged; reopen it, sync with --redo, or wait for upstream to move.",
+        if pull_request.state != "closed" or proposed != snapshot.target:
+            continue
+        closed = f"Pull request {pull_request.number} for upstream's {proposed[:10]} was closed"
+        if snapshot.persons_proposal and snapshot.later_commits:
+            return _held(
+                f"{closed} with a person's commits on {proposal_branch(standing.branch)}; reopen "
+                "it, or delete that branch so that upstream's new commits can be proposed."
             )
+        return Plan(
+            Outcome.SKIPPED,
+            f"{closed} unmerged; reopen it, sync with --redo, or wait for upstream to move.",
+        )
     return None
 
 

@@ -14,6 +14,8 @@ def check_online(mirror: Mirror, context: SyncContext) -> list[str]:
     """The problems found."""
     try:
         mirror.require_variables()
+        if mirror.is_pattern:
+            return ["A pattern needs the `app` settings."]
         with connect(mirror, context) as connection:
             for branch, source in branch_pairs(connection).items():
                 connection.upstream.require_branch(source)

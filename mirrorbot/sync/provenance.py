@@ -28,6 +28,10 @@ def tracked_path(branch: str) -> str:
     return f"{_FOLDER}/{branch}"
 
 
+def is_tracked_path(path: str) -> bool:
+    return path.startswith(tracked_path(""))
+
+
 def with_tracked_file(cache: Repository, tree: str, branch: str, upstream_commit: str) -> str:
     """A file survives "Squash and merge", a clone and a move to another host; refs may not."""
     content = (

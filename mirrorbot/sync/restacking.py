@@ -3,11 +3,14 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from mirrorbot.git.merging import Merge, cherry_pick, merge, merge_keeping, take_paths
-from mirrorbot.git.repository import Commit, Repository
+from mirrorbot.git.merging import Merge, cherry_pick, merge_keeping, take_paths, with_parents
+from mirrorbot.git.repository import Commit, Repository, displayable
 from mirrorbot.results import CommitTitle, TakenPatch
+from mirrorbot.sync.actions import listed
 from mirrorbot.sync.candidates import Candidate, Materials, adopting
-from mirrorbot.sync.provenance import trailer
+from mirrorbot.sync.ownership import ForkWork
+from mirrorbot.sync.provenance import is_tracked_path, trailer
+from mirrorbot.sync.taken import patch_ids
 
 
 def rebasing(materials: Materials) -> Candidate:
@@ -44,6 +47,41 @@ def _settled(
     return take_paths(cache, clean, commit.tree, lambda p: p in clashing and p not in patched)
 
 
+def checked_stack(
+    materials: Materials,
+    work: ForkWork,
+    taken: Sequence[TakenPatch],
+    persons_head: str | None,
+    lost_upstream: str | None,
+) -> Candidate:
+    """The fork's patches on top of upstream, by the bot or by a person, if that loses nothing."""
+    cache, standing = materials.cache, materials.standing
+    if persons_head and cache.contains(persons_head, standing.tip):
+        return adopting(materials, persons_head, linear=False)
+    if persons_head:
+        stack = _adopting_stack(materials, persons_head, work.own, taken)
+    else:
+        stack = replaying(materials, work.own, taken)
+    unreplayed = [*work.carriers, *(commit for commit in work.own if len(commit.parents) > 1)]
+    if standing.view != standing.tip and standing.landing:
+        unreplayed.append(cache.commit(standing.landing.after))
+    if stack.conflicts or stack.obstacle or not unreplayed:
+        return stack
+    astray = _unlike_a_merge(materials, stack, lost_upstream)
+    if persons_head:
+        astray -= _settled_by_hand(materials, persons_head, work.own)
+    if not astray:
+        return stack
+    touched = cache.paths_by_commit(unreplayed)
+    culprit = max(reversed(unreplayed), key=lambda commit: len(astray & touched[commit.sha]))
+    obstacle = (
+        f"Replaying would lose changes to {listed(tuple(map(displayable, sorted(astray))), 3)}, as "
+        f"the merge or squash {culprit.sha[:10]} holds more than a patch; turn them into an "
+        "ordinary commit, or use the merge method."
+    )
+    return replace(stack, obstacle=obstacle)
+
+
 def replaying(
     materials: Materials, own: Sequence[Commit], taken: Sequence[TakenPatch]
 ) -> Candidate:
@@ -69,17 +107,14 @@ def replaying(
         else:
             head = cache.copy_commit(patch.sha, picked.tree, head)
     head = materials.with_kept_paths(head, standing.tip)
-    obstacle = _work_in_merges(materials, own, head)
-    return Candidate(head, head, "reset", dropped=tuple(dropped), obstacle=obstacle)
+    return Candidate(head, head, "reset", dropped=tuple(dropped))
 
 
-def adopting_stack(
+def _adopting_stack(
     materials: Materials, head: str, own: Sequence[Commit], taken: Sequence[TakenPatch]
 ) -> Candidate:
     """A patch stack that a person rebased by hand and pushed as the proposal."""
     cache, standing = materials.cache, materials.standing
-    if cache.contains(head, standing.tip):
-        return adopting(materials, head, linear=False)
     carried = {(c.authorship, c.title) for c in cache.commits(head, f"^{materials.target}")}
     gone = [c for c in own if len(c.parents) < 2 and (c.authorship, c.title) not in carried]
     candidate = Candidate(
@@ -91,28 +126,32 @@ def adopting_stack(
         if commit.sha not in upstream_has and cherry_pick(cache, commit, tree).tree != tree:
             obstacle = (
                 f"The proposal lacks the fork's commit {commit.sha[:10]} ({commit.title}); add it, "
-                f"or push the proposal to {standing.branch} yourself if that is meant."
+                f"delete the proposal's branch to start again, or push it to {standing.branch} "
+                "yourself if that is meant."
             )
             return replace(candidate, obstacle=obstacle)
     return candidate
 
 
-def _work_in_merges(materials: Materials, own: Sequence[Commit], head: str) -> str | None:
-    """Replaying skips merge commits, and with them anything a person changed in one."""
+def _unlike_a_merge(materials: Materials, stack: Candidate, lost_upstream: str | None) -> set[str]:
+    """Replaying skips merges and squashes, and with them whatever a person changed in one."""
+    cache, ours, theirs = materials.cache, materials.standing.view, materials.target
+    if lost_upstream and cache.resolve(lost_upstream):
+        # What upstream took back is meant to go, so its new history counts as following the old.
+        bases = cache.merge_bases(ours, lost_upstream)
+        theirs = with_parents(cache, cache.commit(theirs).tree, bases)
+    merged = merge_keeping(cache, ours, theirs, materials.kept)
+    dropped = cache.paths_by_commit([cache.commit(each.commit) for each in stack.dropped])
+    superseded = merged.conflicts.keys() & set().union(*dropped.values())
+    differing = cache.changes(stack.commit, merged.tree).keys() | merged.conflicts.keys()
+    return {path for path in differing - superseded if not is_tracked_path(path)}
+
+
+def _settled_by_hand(materials: Materials, head: str, own: Sequence[Commit]) -> set[str]:
+    """The paths that a person's stack changes otherwise than the fork's patches do."""
     cache = materials.cache
-    for commit in own:
-        if len(commit.parents) < 2 or _is_plain_merge(cache, commit):
-            continue
-        merged = merge_keeping(cache, materials.standing.view, materials.target, materials.kept)
-        if merged.conflicts or merged.tree != cache.commit(head).tree:
-            return (
-                f"Replaying would lose the changes made in merge commit {commit.sha[:10]}; "
-                "turn them into an ordinary commit, or use the merge method."
-            )
-    return None
-
-
-def _is_plain_merge(cache: Repository, commit: Commit) -> bool:
-    if len(commit.parents) > 2 or not cache.merge_bases(*commit.parents):
-        return False
-    return merge(cache, *commit.parents).tree == commit.tree
+    stack = cache.commits("--no-merges", head, f"^{materials.target}")
+    ids = patch_ids(cache, [commit.sha for commit in (*stack, *own)])
+    originals = {ids.get(commit.sha) for commit in own}
+    edited = [commit for commit in stack if ids.get(commit.sha) not in originals]
+    return set().union(*cache.paths_by_commit(edited).values())

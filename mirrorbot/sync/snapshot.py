@@ -54,7 +54,7 @@ class Snapshot:
     proposal_only_copy: bool = False
     """It holds a person's commits that landed squashed, so moving it would lose them."""
     proposal_is_obsolete: bool = False
-    """It is the bot's own, and the fork has got its commits some other way."""
+    """It is the bot's own, and of no more use if there is nothing to propose."""
     later_commits: int = 0
     """Upstream commits beyond what a person's proposal or the last clean commit holds."""
     trial: Trial | None = None

@@ -1,15 +1,15 @@
 """Where a fork's branch stands: what it has of upstream, and what became of the last proposal."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from mirrorbot.errors import MirrorbotError
 from mirrorbot.forges.protocol import PullRequest
+from mirrorbot.git.failures import RemoteMoved
 from mirrorbot.git.merging import Merge, merge
 from mirrorbot.git.repository import Commit, Repository
 from mirrorbot.sync.connection import Connection
-from mirrorbot.sync.markers import Marker, Markers, proposal_branch
+from mirrorbot.sync.markers import BACKUP_PREFIX, Marker, Markers, proposal_branch
 from mirrorbot.sync.provenance import tracked_within, view_of
 
 
@@ -43,6 +43,8 @@ class Standing:
     """The latest sync that is still in the branch, whoever landed it."""
     landed_head: str | None = None
     """The proposal commit that a person landed since the markers were written."""
+    backups: Mapping[str, str] = field(default_factory=dict)
+    """The backup ref of each commit that has one."""
 
     @property
     def open_pull_request(self) -> PullRequest | None:
@@ -55,6 +57,9 @@ def observe_standing(connection: Connection, branch: str, sources: Sequence[str]
     fork.require_branch(branch)
     branch_ref, proposal_ref = f"refs/heads/{branch}", f"refs/heads/{proposal_branch(branch)}"
     refs = fork.fetch([branch_ref, proposal_ref, *Markers.names(branch, fork.listing.refs)])
+    if any(fork.listing.refs[name] != sha for name, sha in refs.items()):
+        # Half of another run's push would make its proposal look like a person's.
+        raise RemoteMoved(f"{branch} or its proposal kept moving; run again.")
     tip, markers = refs[branch_ref], Markers(branch, refs)
     if sources:
         fork.link.fetch_files(list(refs.values()), sources)
@@ -65,7 +70,16 @@ def observe_standing(connection: Connection, branch: str, sources: Sequence[str]
     recorded = [landing.upstream] if landing else []
     sources = [*sources, *filter(None, (markers[Marker.PROPOSED], markers[Marker.SYNCED]))]
     view = view_of(cache, tip, [*recorded, *tracked_within(cache, tip, sources)])
-    standing = Standing(branch, tip, view, markers, refs.get(proposal_ref), pull_requests, landing)
+    standing = Standing(
+        branch,
+        tip,
+        view,
+        markers,
+        refs.get(proposal_ref),
+        pull_requests,
+        landing,
+        backups={sha: n for n, sha in fork.listing.refs.items() if n.startswith(BACKUP_PREFIX)},
+    )
     return _with_persons_landing(connection, standing, sources)
 
 
@@ -139,7 +153,7 @@ def _merged_head(
     ref, fork = f"refs/pull/{pull_request.number}/head", connection.fork
     try:
         return fork.link.fetch(fork.listing, [ref])[ref]
-    except MirrorbotError:
+    except RemoteMoved:  # The forge has no such ref.
         return connection.cache.resolve(pull_request.head_commit)
 
 
@@ -162,7 +176,7 @@ def _arrival(
         merged = merge_proposal(cache, commit.sha, view_of(cache, commit.sha, had), head, upstream)
         lacking = set(cache.changes(commit.tree, merged.tree)) | merged.conflicts.keys()
         # `git merge --squash` lists the commits, which vouches for conflicts resolved by hand.
-        vouched = f"commit {head}" in commit.message and lacking <= merged.conflicts.keys()
+        vouched = f"\ncommit {head}\n" in commit.message and lacking <= merged.conflicts.keys()
         if vouched or not lacking:
             return commit
     return None

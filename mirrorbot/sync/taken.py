@@ -58,12 +58,12 @@ def _same_patches(divergence: Divergence, patches: Sequence[Commit]) -> dict[str
     ]
     if not rivals:
         return {}
-    ids = _patch_ids(divergence.cache, [*rivals, *(patch.sha for patch in patches)])
+    ids = patch_ids(divergence.cache, [*rivals, *(patch.sha for patch in patches)])
     upstream = {ids[sha]: sha for sha in reversed(rivals) if sha in ids}
     return {p.sha: upstream[ids[p.sha]] for p in patches if ids.get(p.sha) in upstream}
 
 
-def _patch_ids(cache: Repository, commits: Sequence[str]) -> dict[str, str]:
+def patch_ids(cache: Repository, commits: Sequence[str]) -> dict[str, str]:
     lines = "".join(f"{sha}\n" for sha in commits).encode()
     diffs = cache.output("diff-tree", "--stdin", "-p", "--root", "--full-index", stdin=lines)
     # --verbatim, since in some languages whitespace is meaning.

@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.sync.connection import Connection
-from mirrorbot.sync.provenance import carries_upstream, tracked_commits, tracked_path
+from mirrorbot.sync.ownership import fork_work
+from mirrorbot.sync.provenance import tracked_commits, tracked_path
 from mirrorbot.sync.standing import Standing
 
 LAST_CLEAN = "last-clean"
@@ -67,8 +68,8 @@ def find_rewrite(
     if any(not cache.contains(taken, base) for base in cache.merge_bases(standing.view, tip)):
         return None  # A person has already brought the new history in.
     former = (*former, taken)
-    own = cache.commits(standing.tip, "--not", tip, *former)
-    return Rewrite(taken, all(map(carries_upstream, own)), former)
+    work = fork_work(cache, standing.tip, standing.view, [*former, tip], connection.mirror.keep)
+    return Rewrite(taken, not work.count, former)
 
 
 def _tracked_commit(connection: Connection, standing: Standing, tip: str) -> str | None:

@@ -3,11 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from pathspec import GitIgnoreSpec
-
 from mirrorbot.git import lfs
-from mirrorbot.git.merging import PathFilter, added_conflict_markers
-from mirrorbot.git.repository import Commit, displayable
+from mirrorbot.git.merging import added_conflict_markers
+from mirrorbot.git.repository import displayable
 from mirrorbot.render.escaping import inert
 from mirrorbot.results import TakenPatch
 from mirrorbot.settings.model import Method
@@ -16,21 +14,23 @@ from mirrorbot.sync.arrivals import changelog_of
 from mirrorbot.sync.candidates import Candidate, Materials
 from mirrorbot.sync.conflicts import Divergence
 from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.markers import Marker
+from mirrorbot.sync.ownership import ForkWork, keep_filter
 from mirrorbot.sync.provenance import tracked_commits, tracked_path
 from mirrorbot.sync.snapshot import Snapshot, Trial
 from mirrorbot.sync.taken import taken_patches
 
 
-def run_trial(connection: Connection, snapshot: Snapshot, own: Sequence[Commit]) -> Trial:
+def run_trial(connection: Connection, snapshot: Snapshot, work: ForkWork) -> Trial:
     cache, standing = connection.cache, snapshot.standing
     materials = materials_for(connection, snapshot)
-    divergence = Divergence(cache, standing.view, snapshot.target, own)
+    divergence = Divergence(cache, standing.view, snapshot.target, work.own)
     taken = taken_patches(
         divergence,
         snapshot.mirror.changelog.origin_labels,
         lambda: _rolled_back(connection, snapshot),
     )
-    candidate = _candidate(snapshot, materials, own, taken)
+    candidate = _candidate(snapshot, materials, work, taken)
     trial = Trial(
         candidate,
         materials.title("Sync" if candidate.style == "squash" else "Merge"),
@@ -44,26 +44,24 @@ def run_trial(connection: Connection, snapshot: Snapshot, own: Sequence[Commit])
         trial = replace(trial, conflicts=divergence.explain(candidate.conflicts))
     if snapshot.persons_proposal:
         marked = added_conflict_markers(cache, candidate.commit, [standing.tip, snapshot.target])
-        return replace(trial, files_with_markers=tuple(map(displayable, marked)))
-    if candidate.conflicts:
+        trial = replace(trial, files_with_markers=tuple(map(displayable, marked)))
+    elif candidate.conflicts:
 
         def probe(commit: str) -> Collection[str]:
             earlier = replace(materials, target=commit)
             if snapshot.method is not Method.REPLAY:
                 return candidates.merging(earlier, fast_forward=False).conflicts
             there = [p for p in taken if cache.contains(commit, p.upstream_commit or commit)]
-            return restacking.replaying(earlier, own, there).conflicts
+            return restacking.replaying(earlier, work.own, there).conflicts
 
         trial = replace(trial, last_clean=divergence.last_clean(candidate.conflicts, probe))
-    return (
-        _with_upload(connection, snapshot, trial)
-        if candidate.commit != standing.proposal_tip
-        else trial
-    )
-
-
-def keep_filter(globs: Sequence[str]) -> PathFilter | None:
-    return GitIgnoreSpec.from_lines(globs).match_file if globs else None
+    # A person may have pushed upstream's commits, and that leaves their large files behind.
+    if (candidate.commit, snapshot.target) == (
+        standing.proposal_tip,
+        standing.markers[Marker.PROPOSED],
+    ):
+        return trial
+    return _with_upload(connection, snapshot, trial)
 
 
 def materials_for(connection: Connection, snapshot: Snapshot) -> Materials:
@@ -79,24 +77,25 @@ def materials_for(connection: Connection, snapshot: Snapshot) -> Materials:
 
 
 def _candidate(
-    snapshot: Snapshot, materials: Materials, own: Sequence[Commit], taken: Sequence[TakenPatch]
+    snapshot: Snapshot, materials: Materials, work: ForkWork, taken: Sequence[TakenPatch]
 ) -> Candidate:
     method, head = snapshot.method, snapshot.standing.proposal_tip
+    if method is Method.REPLAY:
+        lost_upstream = snapshot.rewrite.lost if snapshot.rewrite else None
+        persons_head = head if snapshot.persons_proposal else None
+        return restacking.checked_stack(materials, work, taken, persons_head, lost_upstream)
     if snapshot.persons_proposal and head:
-        if method is Method.REPLAY:
-            return restacking.adopting_stack(materials, head, own, taken)
         return candidates.adopting(materials, head, linear=method in (Method.SQUASH, Method.REBASE))
     match method:
         case Method.SQUASH:
             return candidates.squashing(materials)
         case Method.REBASE:
             return restacking.rebasing(materials)
-        case Method.REPLAY:
-            return restacking.replaying(materials, own, taken)
         case Method.HARDRESET:
             return candidates.resetting(materials)
         case _:
-            return candidates.merging(materials, fast_forward=method is Method.AUTO and not own)
+            is_copy = method is Method.AUTO and not work.count
+            return candidates.merging(materials, fast_forward=is_copy)
 
 
 def _taken_by_content(

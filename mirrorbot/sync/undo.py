@@ -12,6 +12,7 @@ from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.markers import Marker, backup
 from mirrorbot.sync.outcomes import blank_result, worded_for_dry_run
+from mirrorbot.sync.ownership import made_by_bot
 from mirrorbot.sync.provenance import carries_upstream
 from mirrorbot.sync.standing import Landing, Standing, observe_standing
 
@@ -24,7 +25,9 @@ def undo_last_sync(
         standing = observe_standing(connection, branch or connection.fork.default_branch(), [])
         landing = standing.landing
         at_risk = _other_work(cache, standing, landing) if landing and landing.before else []
-        plan = plan_undo(standing, at_risk, context.clock())
+        plan = plan_undo(
+            standing, at_risk, context.clock(), _landed_a_persons_proposal(cache, standing)
+        )
         hands = (Rehearsal if dry_run else Performance)(connection)
         hands.apply(plan.actions)
         result = replace(
@@ -36,18 +39,21 @@ def undo_last_sync(
             after=standing.tip,
             actions=tuple(hands.done),
         )
-        if plan.actions and landing and not dry_run:
+        if plan.actions and landing and landing.before and not dry_run:
             dropped = cache.commits(standing.tip, f"^{landing.before}")
             result = replace(
                 result,
                 after=landing.before,
+                merged_after=(landing.upstream_before or landing.before,),
                 backup_ref=plan.backup_ref,
                 dropped=tuple(CommitTitle(commit.sha, commit.title) for commit in dropped),
             )
         return worded_for_dry_run(result)
 
 
-def plan_undo(standing: Standing, at_risk: list[Commit], now: float) -> Plan:
+def plan_undo(
+    standing: Standing, at_risk: list[Commit], now: float, persons_proposal: bool
+) -> Plan:
     branch, landing, markers = standing.branch, standing.landing, standing.markers
     if markers[Marker.AFTER] and not landing:
         return Plan(
@@ -65,6 +71,8 @@ def plan_undo(standing: Standing, at_risk: list[Commit], now: float) -> Plan:
     saved = backup(branch, standing.tip, now)
     earlier = Landing(landing.upstream_before or landing.before, landing.before, None, None)
     values = earlier.as_markers() | {Marker.UNDONE: landing.upstream}
+    if persons_proposal:
+        values[Marker.PUSHED] = None  # Their work is unlanded again, and theirs to keep.
     move = RefUpdate(f"refs/heads/{branch}", landing.before, lease=standing.tip)
     says = f"save {saved.name}, then set {branch} to {landing.before[:10]}"
     return Plan(
@@ -74,6 +82,14 @@ def plan_undo(standing: Standing, at_risk: list[Commit], now: float) -> Plan:
         (Push(says, (saved, move, *markers.updates(markers.named(values)))),),
         backup_ref=saved.name,
     )
+
+
+def _landed_a_persons_proposal(cache: Repository, standing: Standing) -> bool:
+    landing, head = standing.landing, standing.proposal_tip
+    if not (landing and landing.before and head) or standing.markers[Marker.PROPOSED]:
+        return False
+    is_news = landing.upstream != landing.upstream_before
+    return is_news and not made_by_bot(cache, head, [landing.before, landing.upstream])
 
 
 def _other_work(cache: Repository, standing: Standing, landing: Landing) -> list[Commit]:
