@@ -33,6 +33,9 @@ soak: $(VENV)/.dev
 	@$(BIN)/python -m compileall -q mirrorbot
 	$(BIN)/python -m tests.benchmarks.soak
 
+faults soak: $(VENV)/.dev
+	$(BIN)/python -m tests.benchmarks.$@
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mirrorbot needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
