@@ -82,6 +82,8 @@ class SyncResult:
     retry_at: float | None = None
     """When a `waiting` mirror is worth another run, in epoch seconds."""
     dry_run: bool = False
+    proposal_commit: str | None = None
+    """The proposal branch's tip as the run ended."""
 
     def to_json(self) -> dict[str, Any]:
         data = asdict(self)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mirrorbot.changelog.wording import counted
 from mirrorbot.cli.options import new_context
 from mirrorbot.cli.output import plain, print_table, warn
 from mirrorbot.errors import MirrorbotError, UsageError
@@ -142,16 +143,20 @@ def _row(mirror: Mirror) -> list[str]:
 def _online_problems(config: Config) -> list[str]:
     from mirrorbot.sync.preflight import check_online
 
-    # Patterns have no repository of their own to try.
-    mirrors = [mirror for mirror in config.mirrors if not mirror.is_pattern]
-    if len(mirrors) < len(config.mirrors):
-        warn("warning: the forks that patterns stand for were not tried")
+    mirrors: Sequence[Mirror] = config.mirrors
     context = new_context(config)
     problems = [
         f"{entry.name}: {error}" for entry in config.digests if (error := entry.missing_variables())
     ]
     if config.app and (error := config.app.missing_variables()):
         problems.append(f"app: {error}")
+    if config.app:
+        from mirrorbot.service.fleet import Fleet
+
+        fleet = Fleet(context)
+        mirrors, unreadable = fleet.discover()
+        problems += unreadable + fleet.missing_permissions()
+        click.echo(f"The App has {counted(len(mirrors), 'mirror')} to try.", err=True)
     for mirror in mirrors:
         error = mirror.missing_variables()
         found = [str(error)] if error else check_online(mirror, context)

@@ -1,14 +1,17 @@
 """Which mirrors a command is about: the config's, adjusted by the command line."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from mirrorbot.cli.fork_config import read_fork_config
 from mirrorbot.cli.options import new_context, read_config
-from mirrorbot.errors import UsageError
+from mirrorbot.cli.output import warn
+from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.settings.files import is_fork_config
 from mirrorbot.settings.load import make_mirror
 from mirrorbot.settings.model import Config, Mirror
+from mirrorbot.settings.repositories import is_short_name
 from mirrorbot.sync.context import SyncContext
 
 
@@ -16,7 +19,7 @@ def choose_mirrors(
     config_path: Path | None, fork: str | None, **flags: Any
 ) -> tuple[list[Mirror], SyncContext]:
     """`flags` are settings of a mirror; None and () mean that the flag was not given."""
-    given = {key: value for key, value in flags.items() if value not in (None, ())}
+    given = _given(flags)
     if config_path and is_fork_config(config_path):
         if not fork:
             raise UsageError(f"{config_path} does not say which fork it is for; name the FORK.")
@@ -24,11 +27,13 @@ def choose_mirrors(
         rules = read_fork_config(config_path, fork, context, parent=given.pop("upstream", None))
         return _adjusted(context.config, list(rules), fork, given), context
 
-    context = new_context(read_config(config_path))
-    config = context.config
+    config = read_config(config_path)
+    context = new_context(config, *filter(None, (fork, given.get("upstream"))))
     if not fork:
-        return _all_mirrors(config, given), context
+        return list(map(adjuster(config, **given), _all_mirrors(context))), context
     named = [m for m in config.mirrors if not m.is_pattern and _is_meant(m, fork)]
+    if config.app and not named and (found := _discovered_rules(context, fork)) is not None:
+        return _adjusted(config, found, fork, given), context
     patterns = [m for m in config.mirrors if m.is_pattern and m.covers(fork)]
     named = named or [m.model_copy(update={"fork": fork, "name": fork}) for m in patterns[:1]]
     if named:
@@ -46,15 +51,49 @@ def choose_one(config_path: Path | None, fork: str, **flags: Any) -> tuple[Mirro
     return mirrors[0], context
 
 
-def _all_mirrors(config: Config, given: dict[str, Any]) -> list[Mirror]:
-    if not config.mirrors:
+def adjuster(config: Config, **flags: Any) -> Callable[[Mirror], Mirror]:
+    """Applies flags that were given with no FORK."""
+    given = _given(flags)
+    if particular := sorted(given.keys() & {"upstream", "branch", "upstream_branch"}):
+        raise UsageError(f"--{particular[0].replace('_', '-')} is about one fork; name the FORK.")
+    checked = make_mirror(config, fork="any/fork", **given) if given else config.defaults
+    changes = {key: getattr(checked, key) for key in given}
+    return lambda mirror: mirror.model_copy(update=changes) if changes else mirror
+
+
+def _given(flags: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in flags.items() if value not in (None, ())}
+
+
+def _all_mirrors(context: SyncContext) -> Sequence[Mirror]:
+    if context.config.app:
+        from mirrorbot.service.fleet import Fleet
+
+        mirrors, problems = Fleet(context).discover()
+        for problem in problems:
+            warn(problem)
+        if problems and not mirrors:
+            raise MirrorbotError("No mirror was found that can run.")
+        return mirrors
+    if not context.config.mirrors:
         raise UsageError(
             "There is nothing to work on. Name a FORK, or list `mirrors` in mirrorbot.yml "
             "(`mirrorbot init` writes one)."
         )
-    if particular := sorted(given.keys() & {"upstream", "branch", "upstream_branch"}):
-        raise UsageError(f"--{particular[0].replace('_', '-')} is about one fork; name the FORK.")
-    return _adjusted(config, list(config.mirrors), "any/fork", given)
+    return context.config.mirrors
+
+
+def _discovered_rules(context: SyncContext, name: str) -> list[Mirror] | None:
+    """`name` is a fork, or one of its rules as `fork:branch`."""
+    from mirrorbot.service.fleet import Fleet
+
+    fork = name.partition(":")[0] if is_short_name(name.partition(":")[0]) else name
+    rules = Fleet(context).mirrors_of(fork)
+    if rules is None or fork == name:
+        return None if rules is None else list(rules)
+    if not (chosen := [rule for rule in rules if rule.is_called(name)]):
+        raise UsageError(f"{fork} has no rule called {name}; `mirrorbot status` lists them.")
+    return chosen
 
 
 def _is_meant(mirror: Mirror, fork: str) -> bool:

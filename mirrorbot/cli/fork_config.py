@@ -68,8 +68,7 @@ def _fetch(context: SyncContext, repository: str, path: str) -> bytes | None:
 
 def _ever_held(context: SyncContext, repository: str, path: str, content: bytes) -> bool:
     with _default_branch(context, repository) as (copy, tip):
-        wanted = f"--find-object={copy.text('hash-object', '--stdin', stdin=content)}"
-        return bool(tip and copy.output("log", "-1", "--full-history", wanted, tip, "--", path))
+        return bool(tip and copy.ever_held(tip, path, content))
 
 
 @contextmanager

@@ -49,6 +49,12 @@ keep_option = click.option(
 dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Say what would happen; write nothing to the fork."
 )
+json_logs_option = click.option(
+    "--json-logs", is_flag=True, envvar="MIRRORBOT_JSON_LOGS", help="Log JSON lines."
+)
+verbose_logs_option = click.option(
+    "--verbose", is_flag=True, help="Also log the runs that find nothing new."
+)
 
 
 def read_config(path: Path | None, *, required: bool = False) -> "Config":
@@ -64,8 +70,9 @@ def read_config(path: Path | None, *, required: bool = False) -> "Config":
     return Config()
 
 
-def new_context(config: "Config") -> "SyncContext":
-    from mirrorbot.forges.access import TokenAccess
+def new_context(config: "Config", *typed: str) -> "SyncContext":
+    """`typed` are repositories from the command line, which the operator thereby vouches for."""
+    from mirrorbot.forges.github.app_access import access_for
     from mirrorbot.sync.context import SyncContext
 
-    return SyncContext(config, TokenAccess(config), Home.from_environment())
+    return SyncContext(config, access_for(config, typed=typed), Home.from_environment())

@@ -1,6 +1,7 @@
 """`mirrorbot sync`."""
 
 import sys
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,8 +13,10 @@ from mirrorbot.cli.output import exit_status, print_json, showing_progress, warn
 from mirrorbot.cli.reports import print_results
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.settings.files import is_fork_config
 
 if TYPE_CHECKING:
+    from mirrorbot.delivery.jobs import MirrorRun
     from mirrorbot.settings.model import Mirror
     from mirrorbot.sync.context import SyncContext
 
@@ -58,38 +61,51 @@ def command(
     branch mirrorbot/BRANCH, with a pull request where the fork has a forge; the method says what
     happens next. Exits with 1 if a mirror failed, and with 3 if a person is needed.
     """
-    from mirrorbot.cli.choosing import choose_mirrors
     from mirrorbot.sync.context import Consent
 
-    mirrors, context = choose_mirrors(
-        config_path,
-        fork,
-        pull_request=False if no_pull_request else None,
-        blobless=blobless or None,
-        **flags,
-    )
+    flags |= {"pull_request": False if no_pull_request else None, "blobless": blobless or None}
+    mirrors, context, runs = _prepare(config_path, fork, flags, dry_run=dry_run)
     context.consent = Consent(redo, accept_rewrite)
     # An after-sync digest may be printed, and must not end up inside the JSON.
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
-        results, recorded = _run(mirrors, context, dry_run=dry_run)
+        results, recorded = _run(runs, mirrors, context, dry_run=dry_run)
     if as_json:
         print_json(results=[result.to_json() for result in results])
     else:
         if fork and len(results) == 1:
             print_changelog(mirrors[0], context, results[0])
         print_results(results)
-    if not mirrors:
-        warn("No rule of this config applies to the fork, so there was nothing to sync.")
+    if not results:
+        cause = "No rule of this config applies to the fork" if fork else "The App found no fork"
+        warn(f"{cause}, so there was nothing to sync.")
     sys.exit(exit_status(results) if recorded else 1)
 
 
+def _prepare(
+    config_path: Path | None, fork: str | None, flags: dict[str, Any], *, dry_run: bool
+) -> "tuple[list[Mirror], SyncContext, Iterator[MirrorRun]]":
+    """The runs happen as they are taken. An App's pass finds its mirrors only then."""
+    from mirrorbot.cli.choosing import adjuster, choose_mirrors
+    from mirrorbot.delivery.jobs import run_mirror
+
+    is_whole = not fork and not (config_path and is_fork_config(config_path))
+    if is_whole and (config := options.read_config(config_path)).app:
+        from mirrorbot.service.one_pass import FleetPass
+
+        context = options.new_context(config)
+        fleet_pass = FleetPass(context, adjuster(config, **flags), dry_run=dry_run)
+        return fleet_pass.mirrors, context, fleet_pass.run()
+    mirrors, context = choose_mirrors(config_path, fork, **flags)
+    return mirrors, context, (run_mirror(mirror, context, dry_run=dry_run) for mirror in mirrors)
+
+
 def _run(
-    mirrors: "list[Mirror]", context: "SyncContext", *, dry_run: bool
+    work: "Iterator[MirrorRun]", mirrors: "list[Mirror]", context: "SyncContext", *, dry_run: bool
 ) -> tuple[list[SyncResult], bool]:
     from mirrorbot.delivery import jobs
 
     with showing_progress() as context.progress:
-        runs = [jobs.run_mirror(mirror, context, dry_run=dry_run) for mirror in mirrors]
+        runs = list(work)
         tidying = [] if dry_run else jobs.tidy_up(mirrors, context)
     context.progress = None
     store_errors = [run.store_error for run in runs if run.store_error]

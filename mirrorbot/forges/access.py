@@ -18,6 +18,9 @@ class TokenAccess:
         # A config's paths are absolute by now, so its `owner/name` is never a folder here.
         self._configured = {name for each in config.mirrors for name in (each.fork, each.upstream)}
 
+    def for_fork(self, fork: str | None) -> "TokenAccess":
+        return self
+
     def locate(self, repository: str, token: str | None = None) -> Endpoint:
         folders_win = repository not in self._configured
         location = find_location(repository, token, self._sites, folders_win=folders_win)

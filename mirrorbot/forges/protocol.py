@@ -123,6 +123,9 @@ class Endpoint:
 class Access(Protocol):
     """Turns a repository as written into the way to reach it, with its own credentials."""
 
+    def for_fork(self, fork: str | None) -> "Access":
+        """The access for both sides of this fork's mirrors, which may be narrower."""
+
     def locate(self, repository: str, token: str | None = None) -> Endpoint:
         """Makes no request."""
 

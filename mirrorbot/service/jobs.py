@@ -1,12 +1,16 @@
 """Work as plain identifiers, so that any process with the same config can do it."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Protocol
+
+from mirrorbot.settings.model import Mirror
+from mirrorbot.settings.repositories import identity
 
 
 class Target(NamedTuple):
     fork: str
-    """`owner/name` in an installation; for any other mirror, a digest of its repository."""
+    """`owner/name` in an installation; for any other mirror, its repository without credentials."""
     mirror: str = ""
     """Empty for all of the fork's rules."""
 
@@ -22,6 +26,8 @@ class Job:
     upstream: str = ""
     """Equal for jobs that use the same cache, and so are best given to the same machine."""
     not_before: float = 0
+    reported_waiting: bool = field(default=False, compare=False)
+    """The store already says that it was put off."""
 
     @property
     def lane(self) -> str:
@@ -35,7 +41,7 @@ class Job:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Job":
-        return cls(**data | {"targets": tuple(Target(*target) for target in data["targets"])})
+        return replace(cls(**data), targets=tuple(Target(*target) for target in data["targets"]))
 
 
 class Queue(Protocol):
@@ -47,5 +53,20 @@ class Queue(Protocol):
     def length(self) -> int:
         """Jobs that are running, or due and waiting for a worker."""
 
+    def leads(self) -> bool:
+        """Whether this service is the one, of any that share the queue, to act on schedules."""
+
+    def problems(self) -> tuple[str, ...]: ...
+
     def close(self) -> None:
         """Returns when this process is running no job."""
+
+
+def subject_of(mirror: Mirror) -> str:
+    """The `Target.fork` of a mirror that no installation takes in."""
+    return identity(mirror.fork or mirror.upstream or "")
+
+
+def sync_job(account: str, fork: str, mirrors: Sequence[Mirror]) -> Job:
+    targets = tuple(Target(fork, name) for name in sorted(mirror.name for mirror in mirrors))
+    return Job("sync", account, targets, upstream=identity(mirrors[0].upstream or ""))

@@ -6,8 +6,10 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from mirrorbot.errors import MirrorbotError
 from mirrorbot.service.jobs import Job
 
+_RETRY_PAUSE = 60
 _log = logging.getLogger(__name__)
 
 
@@ -40,6 +42,12 @@ class LocalQueue:
             times = (due for lane in self._waiting.values() for due in lane.values())
             return len(self._busy) + sum(due <= now for due in times)
 
+    def leads(self) -> bool:
+        return True
+
+    def problems(self) -> tuple[str, ...]:
+        return ()
+
     def close(self) -> None:
         """Jobs that have not begun are dropped: the next start finds them overdue in the store."""
         with self._changed:
@@ -53,6 +61,9 @@ class LocalQueue:
             try:
                 for follower in self._run(job):
                     self.submit(follower)
+            except MirrorbotError as error:
+                _log.error("A %s job will be tried again. %s", job.kind, error)
+                self.submit(replace(job, not_before=time.time() + _RETRY_PAUSE))
             except Exception:
                 _log.exception("A %s job failed; this is a bug in mirrorbot.", job.kind)
             with self._changed:

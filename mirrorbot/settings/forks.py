@@ -53,8 +53,8 @@ def _is_inherited(mirror: Mirror, content: bytes, file: str, fork: Fork) -> bool
     upstreams = sorted({name for name in (fork.parent, mirror.upstream) if name} - {fork.name})
     stem = _path(file).rpartition(".")[0]
     return any(
-        _asks_for_reset(repository, path, mirror.branch, fork)
-        or (fork.ever_held and fork.ever_held(repository, path, content))
+        (fork.ever_held and fork.ever_held(repository, path, content))
+        or _asks_for_reset(repository, path, mirror.branch, fork)
         for repository in upstreams
         for path in (f"{stem}.yml", f"{stem}.yaml")
     )

@@ -59,10 +59,20 @@ class Fleet:
             for names in batches(mirrors):
                 connection.execute(update.where(column.mirror.in_(names)))
 
-    def fingerprints(self) -> dict[str, str]:
+    def fingerprints(self, mirrors: Sequence[str] | None = None) -> dict[str, str]:
+        """Of these mirrors, or of all."""
+        table = tables.fingerprints
+        parts = [sa.true()] if mirrors is None else map(table.c.mirror.in_, batches(mirrors))
         with self._database.reading() as connection:
-            rows = connection.execute(tables.fingerprints.select())
+            rows = (row for part in parts for row in connection.execute(table.select().where(part)))
             return {row.mirror: row.fingerprint for row in rows}
+
+    def names(self, prefix: str = "") -> list[str]:
+        """The mirrors that have run, and whose names start so in any case."""
+        name = tables.branches.c.mirror
+        query = sa.select(name).where(name.istartswith(prefix, autoescape=True)).distinct()
+        with self._database.reading() as connection:
+            return sorted(connection.scalars(query))
 
     def states(self, mirrors: Sequence[str] | None = None) -> list[BranchState]:
         """Of these mirrors, or of all, in order of name and branch."""

@@ -13,8 +13,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.fakes.github import openapi, rest_pulls, rest_repositories  # noqa: F401
+from tests.fakes.github.app import App, confirm_manifest
 from tests.fakes.github.faults import Fault
 from tests.fakes.github.git_http import GIT_PATH, serve_git
+from tests.fakes.github.graphql_api import Objects
 from tests.fakes.github.loopback import LoopbackServer
 from tests.fakes.github.state import ALL_PERMISSIONS, Repository, Token
 from tests.fakes.github.wire import Refusal, Request, find_route
@@ -32,6 +34,11 @@ class FakeGitHub:
         self.tokens = {}
         self.anonymous = Token("anonymous", limit=60)
         self.writes_per_minute = 80
+        self.repositories_per_query = 120
+        self.graphql_error = None
+        self.app = App()
+        self.objects = Objects()
+        self.validates = validate
         self.requests = []
         self.faults = []
         self.problems = []
@@ -158,6 +165,8 @@ class FakeGitHub:
         request.token = self._authenticate(request.headers.get("authorization", ""))
         if not request.is_api and (match := GIT_PATH.fullmatch(request.path)):
             return serve_git(self, request, *match.groups())
+        if request.path.endswith("/settings/apps/new"):
+            return confirm_manifest(self, request)
         with self.lock:
             path = _BY_ID.sub(self._path_by_id, request.path, 1)
             route, parameters = find_route(request.method, path)
@@ -183,13 +192,13 @@ class FakeGitHub:
         scheme, _, secret = header.partition(" ")
         if scheme == "Basic":
             secret = b64decode(secret).decode().partition(":")[2]
-        token = self.tokens.get(secret)
+        token = self.tokens.get(secret) or (self.app.authenticate(secret) if secret else None)
         return token if token and token.expires > time.time() else None
 
     def _admit(self, request):
         if not request.token and "authorization" in request.headers:
             raise Refusal(401, "Bad credentials")
-        if not request.token and request.method != "GET":
+        if not request.token and request.method != "GET" and "/app-manifests/" not in request.path:
             raise Refusal(401, "Requires authentication")
         token, now = request.token or self.anonymous, time.time()
         if now >= token.reset:

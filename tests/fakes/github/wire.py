@@ -32,6 +32,7 @@ class Request:
         """`read` or `write` for the API; `refs` (a listing), `fetch` or `push` for git."""
         if self.is_api:
             is_query = self.path == "/api/graphql" and b"mutation" not in self.content
+            is_query = is_query or self.path.endswith("/access_tokens")
             return "read" if self.method == "GET" or is_query else "write"
         if self.method == "GET" or b"command=ls-refs" in self.content or self.content == b"0000":
             return "refs"

@@ -1,0 +1,172 @@
+"""Asks GitHub about a hundred repositories in one request."""
+
+import time
+from base64 import b64decode
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar, cast
+
+from mirrorbot.errors import MirrorbotError, RateLimited
+from mirrorbot.forges.api import Json, NoAnswer
+from mirrorbot.forges.github.app import Installation
+from mirrorbot.forges.github.questions import (
+    About,
+    Answer,
+    File,
+    Question,
+    repository_selection,
+)
+from mirrorbot.settings.files import LARGEST_FILE
+
+_REPOSITORIES_PER_REQUEST = 100
+# With rules on many branches, fewer repositories fit.
+_QUESTIONS_PER_REQUEST = 1500
+_RATE_PAUSE = 60
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_Batch = list[tuple[str, list[Question[Any]]]]
+
+
+class Unanswered(Exception):
+    def __init__(self, questions: Sequence[Question[Any]]) -> None:
+        self.questions = questions
+
+
+class Inquiry:
+    """Remembers its answers, so it shows one moment: make one for each pass."""
+
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+        self._answers: dict[Question[Any], object] = {}
+        self._blobs: dict[str, bytes] = {}
+        self._batch_size = _REPOSITORIES_PER_REQUEST
+
+    def gather(
+        self, items: Sequence[Item], work: Callable[[Item], Result]
+    ) -> list[Result | MirrorbotError]:
+        """Runs `work` on each item, and again once what they all lacked has been asked for."""
+        done: dict[int, Result | MirrorbotError] = {}
+        while len(done) < len(items):
+            lacking: list[Question[Any]] = []
+            for index in [index for index in range(len(items)) if index not in done]:
+                try:
+                    done[index] = work(items[index])
+                except Unanswered as unanswered:
+                    lacking += unanswered.questions
+                except MirrorbotError as error:
+                    done[index] = error.with_traceback(None)
+            self.ask(lacking)
+        return [done[index] for index in range(len(items))]
+
+    def need(self, *questions: Question[Any]) -> None:
+        """For `work`: naming several at once saves it a round."""
+        if lacking := [question for question in questions if question not in self._answers]:
+            raise Unanswered(lacking)
+
+    def __getitem__(self, question: Question[Answer]) -> Answer | None:
+        """For `work`. What GitHub failed to answer raises, so it never passes for absence."""
+        self.need(question)
+        answer = self._answers[question]
+        if isinstance(answer, MirrorbotError):
+            raise answer
+        return cast("Answer | None", answer)
+
+    def content(self, repository: str, path: str) -> bytes | None:
+        """For `work`: a file on the default branch."""
+        blob = self[File(repository, path)]
+        if blob is None or blob.content is not None:
+            return blob and blob.content
+        if blob.size > LARGEST_FILE:
+            raise MirrorbotError(f"{repository}/{path} is over 1 MB, too large for a config.")
+        if blob.id not in self._blobs:
+            url = f"/repos/{repository}/git/blobs/{blob.id}"
+            reply = self._installation.api.call("GET", url, subject=repository)
+            self._blobs[blob.id] = b64decode(reply.data["content"])
+        return self._blobs[blob.id]
+
+    def ask(self, questions: Iterable[Question[Any]]) -> None:
+        """Raises if GitHub answers nothing at all."""
+        by_repository: dict[str, dict[Question[Any], None]] = defaultdict(dict)
+        for question in questions:
+            if question not in self._answers:
+                by_repository[question.repository][question] = None
+        waiting: _Batch = [(name, list(asked)) for name, asked in by_repository.items()]
+        while waiting:
+            batch = self._next_batch(waiting)
+            try:
+                self._ask_at_once(batch)
+            except NoAnswer:
+                # GitHub gives up on a query after ten seconds.
+                if len(batch) == 1:
+                    raise
+                self._batch_size = len(batch) // 2
+            else:
+                del waiting[: len(batch)]
+
+    def _next_batch(self, waiting: _Batch) -> _Batch:
+        # The few that a fleet shares, such as its upstream, are not worth a request of their own.
+        batch = (
+            waiting[:] if len(waiting) <= self._batch_size * 1.1 else waiting[: self._batch_size]
+        )
+        while len(batch) > 1 and sum(len(asked) for _, asked in batch) > _QUESTIONS_PER_REQUEST:
+            batch.pop()
+        return batch
+
+    def _ask_at_once(self, batch: _Batch) -> None:
+        selections = [
+            repository_selection(
+                f"r{row}", name, [q.selection(f"q{n}") for n, q in enumerate(asked)]
+            )
+            for row, (name, asked) in enumerate(batch)
+        ]
+        data, errors = self._post("query {\n" + "\n".join(selections) + "\n}")
+        for row, (name, asked) in enumerate(batch):
+            found, problems = data.get(f"r{row}"), errors.get(f"r{row}", [])
+            for number, question in enumerate(asked):
+                if complaint := _complaint(problems, f"q{number}", question):
+                    message = f"GitHub would not say what {name} holds: {complaint}."
+                    self._answers[question] = MirrorbotError(message)
+                elif found is None:
+                    self._answers[question] = None
+                else:
+                    part = found if isinstance(question, About) else found[f"q{number}"]
+                    self._answers[question] = question.read(part)
+                    for other, answer in question.implied(part).items():
+                        self._answers.setdefault(other, answer)
+
+    def _post(self, query: str) -> tuple[Json, dict[str, list[Json]]]:
+        """The data, and the errors by the repository that each is about."""
+        api, account = self._installation.api, self._installation.account
+        url = api.site.api_url.removesuffix("/v3") + "/graphql"
+        try:
+            reply = api.call("POST", url, {"query": query}, subject=account)
+        except NoAnswer as error:
+            raise NoAnswer(str(error).partition(" The next run checks")[0]) from None
+        errors: dict[str, list[Json]] = defaultdict(list)
+        for problem in reply.data.get("errors") or ():
+            if str(problem.get("type")).startswith("RATE_LIMIT"):
+                spent = reply.headers.get("x-ratelimit-remaining") == "0"
+                reset = int(reply.headers.get("x-ratelimit-reset", 0)) if spent else 0
+                refusal = RateLimited(
+                    f"GitHub's rate limit for {account} is used up; a later run goes on.",
+                    reset or time.time() + _RATE_PAUSE,
+                )
+                self._installation.budget.note_refusal(refusal)
+                raise refusal
+            is_too_heavy = problem.get("type") == "RESOURCE_LIMITS_EXCEEDED"
+            errors["" if is_too_heavy else (problem.get("path") or [""])[0]].append(problem)
+        if not reply.data.get("data") or "" in errors:
+            raise NoAnswer(f"GitHub could not list the forks of {account}: {reply.complaint}.")
+        return reply.data["data"], errors
+
+
+def _complaint(problems: list[Json], alias: str, question: Question[Any]) -> str | None:
+    for problem in problems:
+        field = problem["path"][1:2]
+        if field in ([], ["parent"]) and problem.get("type") == "NOT_FOUND":
+            continue
+        is_aliased = bool(field) and field[0][1:].isdecimal()
+        if field == [alias] or not field or (isinstance(question, About) and not is_aliased):
+            return " ".join(str(problem.get("message")).split()).rstrip(".")
+    return None

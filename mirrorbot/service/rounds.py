@@ -1,0 +1,179 @@
+"""Acts on a survey: settles what has nothing new at once, and syncs the rest fork by fork."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from mirrorbot.delivery import jobs
+from mirrorbot.delivery.jobs import MirrorRun
+from mirrorbot.errors import MirrorbotError, RateLimited
+from mirrorbot.forges.github.app_access import AppAccess
+from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.service import shortcuts
+from mirrorbot.service.inheritance import own_resets, with_true_origin
+from mirrorbot.service.members import Member
+from mirrorbot.service.survey import Survey
+from mirrorbot.service.views import View, Viewer
+from mirrorbot.settings.model import Mirror
+from mirrorbot.store import Store
+from mirrorbot.sync.actions import Plan
+from mirrorbot.sync.context import Consent, SyncContext
+from mirrorbot.sync.outcomes import blank_result, plan_for_error
+
+
+class Round:
+    """Without a store it remembers nothing, and so has fewer shortcuts."""
+
+    def __init__(
+        self,
+        survey: Survey,
+        access: AppAccess,
+        context: SyncContext,
+        store: Store | None,
+        *,
+        dry_run: bool = False,
+    ) -> None:
+        self.survey = survey
+        self._access, self._store, self._dry_run = access, store, dry_run
+        # A listing older than the survey would pass for the state that the survey saw.
+        self._context = replace(context, access=access, listings={})
+        self._fingerprints = shortcuts.Fingerprints(context.config)
+        self._views = self._look()
+        self._written: set[str] = set()
+
+    def settle(self, *, force: bool = False) -> tuple[MirrorRun, list[Member]]:
+        """Reports all that needs no run of its own, and returns the rest."""
+        last, fingerprints = self._remembered(self.survey.members)
+        force = force or self._context.consent != Consent()
+        settled: list[tuple[Mirror, list[SyncResult]]] = []
+        pending: list[Member] = []
+        upstreams_to_run: set[str] = set()
+        for member in self.survey.retired + self.survey.members:
+            to_run = []
+            for mirror in member.mirrors:
+                if member.verdict:
+                    settled.append((mirror, [_result(mirror, member.verdict)]))
+                elif force or _key(self._access, mirror.upstream) in upstreams_to_run:
+                    to_run.append(mirror)
+                elif results := self._shortcut(mirror, last, fingerprints):
+                    settled.append((mirror, results))
+                else:
+                    to_run.append(mirror)
+                # A rule that follows this fork can tell only once this one has run.
+                upstreams_to_run.update([member.name.casefold()] if to_run else ())
+            pending += [replace(member, mirrors=tuple(to_run))] if to_run else []
+        return self._report(settled, last, fingerprints), pending
+
+    def limit_in_the_way(self) -> RateLimited | None:
+        installation = self.survey.installation
+        return installation.budget.limit_on_a_run() if installation else None
+
+    def sync(self, member: Member) -> list[MirrorRun]:
+        try:
+            if limit := self.limit_in_the_way():
+                raise limit
+            own = own_resets(member, self.survey.rules, self.survey.inquiry, self._context)
+        except (MirrorbotError, OSError) as error:
+            return [self.put_off([member], plan_for_error(error))]
+        return [
+            jobs.run_mirror(
+                with_true_origin(mirror, own),
+                self._context,
+                dry_run=self._dry_run,
+                store=self._store,
+                fingerprint=partial(self._fingerprint_after, mirror),
+            )
+            for mirror in member.mirrors
+        ]
+
+    def put_off(self, members: Sequence[Member], verdict: Plan) -> MirrorRun:
+        settled = [(m, [_result(m, verdict)]) for member in members for m in member.mirrors]
+        return self._report(settled, self._remembered(members)[0], {})
+
+    def _look(self) -> dict[str, View]:
+        ready = [(each.name, m) for each in self.survey.members for m in each.runnable]
+        if not ready:
+            return {}
+        viewer = Viewer(self.survey.inquiry, self._access, self._context)
+        try:
+            views = self.survey.inquiry.gather(ready, lambda each: viewer.view(*each))
+        except MirrorbotError as error:
+            self.survey.fail(error)
+            return {}
+        seen = zip(ready, views, strict=True)
+        return {mirror.name: view for (_, mirror), view in seen if isinstance(view, View)}
+
+    def _remembered(
+        self, members: Iterable[Member]
+    ) -> tuple[dict[str, list[SyncResult]], dict[str, str]]:
+        """The last results and the fingerprint of each mirror."""
+        last = defaultdict(list)
+        if self._store is None:
+            return {}, {}
+        names = [mirror.name for member in members for mirror in member.mirrors]
+        for state in self._store.fleet.states(names):
+            last[state.mirror].append(state.result)
+        return last, self._store.fleet.fingerprints(names)
+
+    def _shortcut(
+        self, mirror: Mirror, last: dict[str, list[SyncResult]], fingerprints: dict[str, str]
+    ) -> list[SyncResult]:
+        """Brings `fingerprints` up to date with what it returns."""
+        if not (view := self._views.get(mirror.name)):
+            return []
+        current = self._fingerprints.of(mirror, view)
+        if fingerprints.get(mirror.name) == current:
+            branches = {seen.branch for seen in view.branches}
+            return [shortcuts.repeated(r) for r in last[mirror.name] if r.branch in branches]
+        fingerprints[mirror.name] = current
+        return shortcuts.level(mirror, view)
+
+    def _report(
+        self,
+        settled: Sequence[tuple[Mirror, list[SyncResult]]],
+        last: dict[str, list[SyncResult]],
+        fingerprints: dict[str, str],
+    ) -> MirrorRun:
+        """Only news becomes a run in the history."""
+        results = [result for _, results in settled for result in results]
+        if self._dry_run:
+            return MirrorRun([replace(result, dry_run=True) for result in results])
+        if self._store is None:
+            return MirrorRun(results)
+        news = [(m, found) for m, found in settled if not _is_known(found, last.get(m.name, []))]
+        changed, now = {mirror.name for mirror, _ in news}, self._context.clock()
+        lasting = {
+            name: fingerprints[name] for name in changed & self._views.keys() & fingerprints.keys()
+        }
+        try:
+            self._store.fleet.record([r for _, found in news for r in found], now, lasting)
+            self._store.fleet.confirm([m.name for m, _ in settled if m.name not in changed], now)
+        except MirrorbotError as error:
+            return MirrorRun(results, f"This pass was not recorded. {error}")
+        told = jobs.post_after_sync([m for m, _ in news], self._context, store=self._store)
+        return MirrorRun(results, warnings=tuple(told))
+
+    def _fingerprint_after(self, mirror: Mirror, results: list[SyncResult]) -> str | None:
+        view = self._views.get(mirror.name)
+        is_outdated = _key(self._access, mirror.upstream) in self._written
+        if any(result.actions or result.outcome is Outcome.FAILED for result in results):
+            self._written.add(_key(self._access, mirror.fork))
+        return self._fingerprints.after(mirror, view, results) if view and not is_outdated else None
+
+
+def _key(access: AppAccess, repository: str | None) -> str:
+    return (access.name_on_github(repository) or "").casefold()
+
+
+def _result(mirror: Mirror, verdict: Plan) -> SyncResult:
+    blank = replace(blank_result(mirror, dry_run=False), branch=None)
+    return replace(blank, outcome=verdict.outcome, reason=verdict.reason, retry_at=verdict.retry_at)
+
+
+def _is_known(results: Sequence[SyncResult], last: Sequence[SyncResult]) -> bool:
+    def gist(result: SyncResult) -> tuple[object, ...]:
+        where = (result.branch, result.after, result.upstream, result.upstream_branch)
+        return result.outcome, result.reason, result.warnings, result.pull_request, where
+
+    return set(map(gist, results)) <= set(map(gist, last))

@@ -1,0 +1,141 @@
+"""Does jobs. It needs only the config and the store, so any process can be a worker."""
+
+import logging
+import time
+from collections import OrderedDict, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+
+from mirrorbot.changelog.model import Changelog
+from mirrorbot.delivery import jobs
+from mirrorbot.delivery.fleet import known_mirrors
+from mirrorbot.delivery.jobs import MirrorRun
+from mirrorbot.forges.github.app_access import AppAccess, access_for
+from mirrorbot.forges.github.budget import Ledger
+from mirrorbot.home import Home
+from mirrorbot.results import Outcome
+from mirrorbot.service.fleet import Fleet
+from mirrorbot.service.jobs import Job, Target, subject_of, sync_job
+from mirrorbot.service.members import Member
+from mirrorbot.settings.model import Config, Mirror
+from mirrorbot.store import Store
+from mirrorbot.sync.context import SyncContext
+
+RETRY_PAUSE = 300
+_LEVELS = {
+    Outcome.FAILED: logging.ERROR,
+    Outcome.CONFLICT: logging.WARNING,
+    Outcome.HELD: logging.WARNING,
+    Outcome.UP_TO_DATE: logging.DEBUG,
+}
+
+_log = logging.getLogger(__name__)
+
+
+class Runner:
+    """For one version of the config. Safe to share between threads."""
+
+    def __init__(self, config: Config, home: Home, ledger: Ledger, store: Store) -> None:
+        self.config, self.home, self._store = config, home, store
+        self._access = access_for(config, ledger)
+        self._changelogs: OrderedDict[Hashable, Changelog] = OrderedDict()
+        self.fleet = Fleet(self.context(), store) if config.app else None
+
+    def context(self) -> SyncContext:
+        """A range's changelog never goes out of date, so those alone outlast a job."""
+        return SyncContext(self.config, self._access, self.home, changelogs=self._changelogs)
+
+    def require_app_key(self) -> None:
+        if isinstance(self._access, AppAccess):
+            self._access.app.require_key()
+
+    def run(self, job: Job) -> list[Job]:
+        """Returns the jobs that should follow. Raises only if the store cannot be read."""
+        if job.kind == "digest":
+            self._post_digest(job.digest)
+        elif job.kind == "upkeep":
+            self._keep_up()
+        elif not job.account:
+            return self._sync_apart(job)
+        elif self.fleet:
+            return self._work_in_installation(job, self.fleet)
+        return []
+
+    def _sync_apart(self, job: Job) -> list[Job]:
+        context, fork = self.context(), job.targets[0].fork
+        names = {target.mirror for target in job.targets}
+        mirrors = [m for m in self.config.mirrors if m.name in names and subject_of(m) == fork]
+        runs = [jobs.run_mirror(mirror, context, store=self._store) for mirror in mirrors]
+        return _report(job, runs, dict.fromkeys(names, fork))
+
+    def _work_in_installation(self, job: Job, fleet: Fleet) -> list[Job]:
+        if job.reported_waiting and (limit := fleet.limit_in_the_way(job.account)):
+            return [replace(job, not_before=limit.retry_at)]
+        due = defaultdict(set)
+        for target in job.targets:
+            due[target.fork.casefold()].add(target.mirror)
+        survey = fleet.survey(job.account, dict.fromkeys(target.fork for target in job.targets))
+        survey.members = [_narrowed(each, due[each.name.casefold()]) for each in survey.members]
+        this_round = fleet.round(survey)
+        settled, pending = this_round.settle(force=job.kind == "sync")
+        forks = {mirror.name: each.name for each in survey.members for mirror in each.mirrors}
+        if job.kind == "check":
+            _log.info("%s: %d of %d forks have news.", job.account, len(pending), len(due))
+            syncs = [sync_job(job.account, each.name, each.mirrors) for each in pending]
+            return _report(job, [settled], forks) + syncs
+        return _report(job, [settled, *(r for m in pending for r in this_round.sync(m))], forks)
+
+    def _post_digest(self, name: str) -> None:
+        digests = [digest for digest in self.config.digests if digest.name == name]
+        for run in jobs.run_digests(digests, self._known(), self.context(), store=self._store):
+            _log.info("%s: %s.", name, "posted" if run.posted else "nothing posted")
+            _warn(f"{name}: {problem}" for problem in run.problems)
+        self._store.upkeep.take_turns([digest_chore(name)], time.time(), 0)
+
+    def _keep_up(self) -> None:
+        context, store = self.context(), self._store
+        _warn(jobs.retry_outbox(context, store=store))
+        # Pruning reads every mirror's state, and does its work only daily.
+        if store.upkeep.take_turns([f"pruning in {self.home.caches}"], time.time(), 3600):
+            _warn(jobs.prune(self._known(), context, store=store).problems)
+
+    def _known(self) -> list[Mirror]:
+        return known_mirrors(self.config, self._store.fleet.states())
+
+
+def digest_chore(name: str) -> str:
+    return f"digest {name}"
+
+
+def _narrowed(member: Member, due: set[str]) -> Member:
+    """If its config has changed since these were scheduled, all of its rules are due."""
+    if not due <= {mirror.name for mirror in member.mirrors}:
+        return member
+    return replace(member, mirrors=tuple(m for m in member.mirrors if m.name in due))
+
+
+def _report(job: Job, runs: Sequence[MirrorRun], forks: dict[str, str]) -> list[Job]:
+    """Logs the runs, and returns one job for whatever is waiting or went unrecorded."""
+    again: dict[Target, float] = {}
+    for run in runs:
+        _warn([*filter(None, [run.store_error]), *run.warnings])
+        for result in run.results:
+            level = _LEVELS.get(result.outcome, logging.INFO)
+            # A check repeats what is known, for thousands of forks.
+            is_routine = job.kind == "check" and result.outcome is not Outcome.FAILED
+            fields = {"mirror": result.mirror, "branch": result.branch, "outcome": result.outcome}
+            line = f"{result.mirror}: {result.outcome}. {result.reason}"
+            _log.log(logging.DEBUG if is_routine else level, "%s", line, extra=fields)
+            if (result.outcome is Outcome.WAITING or run.store_error) and result.mirror in forks:
+                retry_at = result.retry_at or time.time() + RETRY_PAUSE
+                again[Target(forks[result.mirror], result.mirror)] = retry_at
+    if not again:
+        return []
+    is_recorded = not any(run.store_error for run in runs)
+    retry_at = max(min(again.values()), time.time() + 1)
+    return [replace(job, targets=tuple(again), not_before=retry_at, reported_waiting=is_recorded)]
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        _log.warning("%s", message)

@@ -1,0 +1,260 @@
+"""The process that stays up: it finds mirrors, and queues them and digests when they fall due."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from mirrorbot.errors import MirrorbotError
+from mirrorbot.forges.github.budget import Ledger, MemoryLedger
+from mirrorbot.home import Home
+from mirrorbot.results import Outcome
+from mirrorbot.service.catalogue import Entry, entries_apart, entries_of, jobs_for
+from mirrorbot.service.clock import Clock
+from mirrorbot.service.jobs import Job, Queue
+from mirrorbot.service.local_queue import LocalQueue
+from mirrorbot.service.reloading import require_same_servers
+from mirrorbot.service.runner import RETRY_PAUSE, Runner, digest_chore
+from mirrorbot.service.running import Health
+from mirrorbot.service.timetable import Slots
+from mirrorbot.settings.model import Config, Mirror
+from mirrorbot.settings.schedule import Schedule
+from mirrorbot.store import Store
+from mirrorbot.store.records import BranchState
+from mirrorbot.sync.context import SyncContext
+
+OpenQueue = Callable[[Callable[[Job], list[Job]]], Queue]
+
+_HOURLY = Schedule(timedelta(hours=1))
+_UPKEEP = Slots(Schedule(timedelta(seconds=30)), "upkeep")
+_EVERY_SECOND = Slots(Schedule(timedelta(seconds=1)), "")
+
+_log = logging.getLogger(__name__)
+
+
+class Service(AbstractContextManager["Service"]):
+    """A RunningService while entered. Leaving lets the jobs that have begun finish."""
+
+    def __init__(
+        self,
+        config: Config,
+        home: Home,
+        *,
+        ledger: Ledger | None = None,
+        open_queue: OpenQueue = LocalQueue,
+    ) -> None:
+        self.home = home
+        self._ledger, self._open_queue = ledger or MemoryLedger(), open_queue
+        self._store = Store.open(config, home)
+        try:
+            self._runner = self._runner_for(config)
+        except MirrorbotError:
+            self._store.close()
+            raise
+        self._clock = Clock()
+        self._lock = threading.RLock()
+        self._entries: dict[str, list[Entry]] = {}
+        """By account."""
+        self._by_name: dict[str, Entry] = {}
+        self._due: dict[str, float] = {}
+        self._problems: dict[str, list[str]] = {}
+        self._digests: dict[Slots, str] = {}
+        self._was_leading = False
+
+    def __enter__(self) -> "Service":
+        self._queue = self._open_queue(lambda job: self._runner.run(job))
+        self._was_leading = self._queue.leads()
+        self._clock.repeat("service", {_UPKEEP: self._keep_up, _EVERY_SECOND: self._submit_due})
+        self._clock.start()
+        self._adopt_config()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._clock.stop()
+        self._queue.close()
+        self._store.close()
+
+    def reload(self, read: Callable[[], Config]) -> None:
+        """A bad config leaves the old one in force."""
+        try:
+            require_same_servers(config := read(), self.config)
+            self._runner = self._runner_for(config)
+        except MirrorbotError as error:
+            self._note("reload", [f"The config was not reloaded; the old one stands. {error}"])
+            return
+        self._note("reload", [])
+        self._adopt_config()
+        _log.info("The config was reloaded.")
+
+    @property
+    def config(self) -> Config:
+        return self._runner.config
+
+    def mirrors(self) -> Sequence[Mirror]:
+        with self._lock:
+            return [entry.mirror for entries in self._entries.values() for entry in entries]
+
+    def context(self) -> SyncContext:
+        return self._runner.context()
+
+    def request_sync(self, mirrors: Iterable[str], *, force: bool = False) -> None:
+        entries = filter(None, map(self._by_name.get, mirrors))
+        for job in jobs_for(entries, force=force):
+            self._queue.submit(job)
+
+    def request_discovery(self, account: str | None = None) -> None:
+        asked = account.casefold() if account else None
+        self._clock.once(f"accounts {asked}", lambda: self._discover_accounts(asked))
+
+    def next_run(self, mirror: str) -> datetime | None:
+        entry = self._by_name.get(mirror)
+        return entry.slots.after(datetime.now(UTC)) if entry else None
+
+    def health(self) -> Health:
+        with self._lock:
+            own = [problem for problems in self._problems.values() for problem in problems]
+        return Health(self._clock.ticking, self._queue.length(), (*own, *self._queue.problems()))
+
+    def _runner_for(self, config: Config) -> Runner:
+        runner = Runner(config, self.home, self._ledger, self._store)
+        runner.require_app_key()
+        return runner
+
+    def _adopt_config(self) -> None:
+        digests = {
+            Slots(Schedule.parse(digest.schedule, digest.timezone), digest.name): digest.name
+            for digest in self.config.digests
+            # One that follows each sync has no schedule unless it is given one.
+            if not digest.after_sync or "schedule" in digest.model_fields_set
+        }
+        self._digests = digests
+        relist = partial(self._clock.once, "accounts", self._list_accounts)
+        self._clock.repeat("digests", {s: partial(self._post, digests[s]) for s in digests})
+        self._clock.repeat("accounts", {Slots(_HOURLY, "accounts"): relist})
+        self._clock.once("digests", self._catch_up_digests)
+        self.request_discovery()
+
+    def _list_accounts(self) -> None:
+        self._discover_accounts("")
+
+    def _discover_accounts(self, asked: str | None) -> None:
+        """Surveys those that are new or `asked` for, which is all for None."""
+        runner, fleet = self._runner, self._runner.fleet
+        accounts, failures = fleet.accounts() if fleet else ([], [])
+        self._note("accounts", [f"{each.mirror}: {each.reason}" for each in failures])
+        if failures:
+            self._clock.once("accounts", self._list_accounts, RETRY_PAUSE)
+        listed = [mirror for mirror in runner.config.mirrors if not mirror.is_pattern]
+        self._enter(runner, "", entries_apart(fleet.apart() if fleet else listed))
+        current = {account.casefold() for account in accounts}
+        for account in self._entries.keys() - current - {""}:
+            self._enter(runner, account, [])
+            self._note(f"survey {account}", [])
+        for account in current:
+            if asked in (None, account) or account not in self._entries:
+                self._survey_soon(account)
+
+    def _survey_soon(self, account: str, delay: float = 0) -> None:
+        self._clock.once(f"survey {account}", lambda: self._survey(account), delay)
+
+    def _survey(self, account: str) -> None:
+        runner = self._runner
+        if not runner.fleet:
+            return
+        survey = runner.fleet.survey(account)
+        failure = survey.failure
+        self._note(f"survey {account}", [f"{survey.account}: {failure.reason}"] if failure else [])
+        if failure and failure.outcome is not Outcome.SKIPPED:
+            self._survey_soon(
+                account, (failure.retry_at or time.time() + RETRY_PAUSE) - time.time()
+            )
+        if not (failure and account in self._entries):
+            self._enter(runner, account, entries_of(survey))
+        if survey.retired:
+            survey.members = []
+            runner.fleet.round(survey).settle()
+
+    def _enter(self, runner: Runner, account: str, entries: list[Entry]) -> None:
+        """Replaces what is known of one account, and catches up with what is new to it."""
+        groups: dict[Slots, list[Entry]] = {}
+        for entry in entries:
+            groups.setdefault(entry.slots, []).append(entry)
+        ticks = {slots: partial(self._mark_due, due) for slots, due in groups.items()}
+        hourly = {Slots(_HOURLY, f"survey {account}"): lambda: self._survey_soon(account)}
+        with self._lock:
+            if runner is not self._runner:
+                return  # A reload has begun its own discovery.
+            before = {entry.mirror.name: entry for entry in self._entries.get(account, [])}
+            for name in before:
+                if self._by_name.get(name) is before[name]:
+                    del self._by_name[name]
+            self._entries[account] = entries
+            self._by_name.update((entry.mirror.name, entry) for entry in entries)
+            self._clock.repeat(f"mirrors {account}", ticks)
+            self._clock.repeat(f"surveys {account}", hourly if account and runner.fleet else {})
+        self._catch_up([entry for entry in entries if entry.mirror.name not in before])
+
+    def _catch_up(self, entries: list[Entry]) -> None:
+        """Runs once whatever fell due, or was left waiting, while no service was up."""
+        now = time.time()
+        latest: dict[str, list[BranchState]] = {}
+        for state in self._store.fleet.states([entry.mirror.name for entry in entries]):
+            latest.setdefault(state.mirror, []).append(state)
+
+        def is_due(entry: Entry) -> bool:
+            states = latest.get(entry.mirror.name)
+            return not states or entry.slots.missed_since(max(s.checked_at for s in states), now)
+
+        self._mark_due(filter(is_due, entries))
+        for entry in entries:
+            results = [state.result for state in latest.get(entry.mirror.name, ())]
+            waits = [r.retry_at or now for r in results if r.outcome is Outcome.WAITING]
+            if waits and not is_due(entry):
+                self._mark_due([entry], min(waits))
+
+    def _catch_up_digests(self) -> None:
+        now, upkeep = time.time(), self._store.upkeep
+        for slots, name in self._digests.items():
+            if (last_run := upkeep.done_at(digest_chore(name))) is None:
+                upkeep.take_turns([digest_chore(name)], now, 0)
+            elif slots.missed_since(last_run, now):
+                self._post(name)
+
+    def _mark_due(self, entries: Iterable[Entry], at: float = 0) -> None:
+        with self._lock:
+            for entry in entries:
+                self._due[entry.mirror.name] = min(at, self._due.get(entry.mirror.name, at))
+
+    def _submit_due(self) -> None:
+        """Whatever fell due within one second goes together, whichever schedule it is on."""
+        leads, led = self._queue.leads(), self._was_leading
+        self._was_leading = leads
+        if leads and not led:
+            self._clock.once("takeover", lambda: self._catch_up(list(self._by_name.values())))
+            self._clock.once("digests", self._catch_up_digests)
+        with self._lock:
+            now = time.time()
+            names = [name for name, at in self._due.items() if at <= now]
+            for name in names:
+                del self._due[name]
+        if leads:
+            self.request_sync(names)
+
+    def _post(self, digest: str) -> None:
+        if self._queue.leads():
+            self._queue.submit(Job("digest", digest=digest))
+
+    def _keep_up(self) -> None:
+        if self._queue.leads():
+            self._queue.submit(Job("upkeep"))
+
+    def _note(self, subject: str, problems: list[str]) -> None:
+        with self._lock:
+            earlier = self._problems.pop(subject, [])
+            self._problems.update({subject: problems} if problems else {})
+        for problem in problems:
+            if problem not in earlier or subject == "reload":
+                _log.error("%s", problem)

@@ -1,0 +1,114 @@
+"""Decides that a mirror has nothing new, with no git. When in doubt, it has.
+
+A fingerprint stands for a view in which another run would repeat the last one's report and write
+nothing. It is worked out from what the run itself saw and did, so a person who acts during or
+after the run always spoils it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from hashlib import sha256
+from importlib.metadata import version
+
+from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.service.views import BranchView, View
+from mirrorbot.settings.model import Config, Mirror
+from mirrorbot.sync.outcomes import blank_result
+from mirrorbot.sync.plan import has_everything
+
+# The others depend on checks, reviews, protection, credentials or the time.
+_LASTING = (
+    Outcome.UP_TO_DATE,
+    Outcome.SYNCED,
+    Outcome.PROPOSED,
+    Outcome.CONFLICT,
+    Outcome.SKIPPED,
+)
+
+
+class Fingerprints:
+    def __init__(self, config: Config) -> None:
+        files = sorted(config.templates.glob("proposal*")) if config.templates else []
+        templates = [(file.name, file.read_bytes()) for file in files if file.is_file()]
+        self._wording = sha256(repr((version("mirrorbot"), templates)).encode()).hexdigest()
+
+    def of(self, mirror: Mirror, view: View) -> str:
+        settings = mirror.model_dump_json(exclude={"schedule", "stale_after"})
+        return sha256(repr((self._wording, settings, view)).encode()).hexdigest()
+
+    def after(self, mirror: Mirror, view: View, results: Sequence[SyncResult]) -> str | None:
+        """`view` must be from before the run."""
+        by_branch = {result.branch: result for result in results}
+        if by_branch.keys() != {seen.branch for seen in view.branches}:
+            return None
+        branches = [_left_by(by_branch[seen.branch], seen, mirror) for seen in view.branches]
+        if None in branches or any(ours is None for _, _, ours in view.tags):
+            return None
+        return self.of(mirror, view._replace(branches=tuple(filter(None, branches))))
+
+
+def _left_by(result: SyncResult, seen: BranchView, mirror: Mirror) -> BranchView | None:
+    paused = result.outcome is Outcome.HELD and seen.paused and not result.actions
+    has_loose_ends = bool(result.actions and result.warnings)
+    # With `to: last-clean`, a conflict comes next.
+    has_more = result.outcome is Outcome.SYNCED and bool(result.behind or result.retry_at)
+    saw_another_tip = not mirror.to and result.upstream_commit not in (None, seen.upstream_tip)
+    if not (paused or result.outcome in _LASTING) or has_loose_ends or has_more or saw_another_tip:
+        return None
+    is_over = result.actions and result.outcome in (Outcome.SYNCED, Outcome.UP_TO_DATE)
+    return seen._replace(
+        tip=result.after,
+        proposal=result.proposal_commit,
+        pull_request=None if is_over else result.pull_request,
+        paused=paused,
+    )
+
+
+def repeated(last: SyncResult) -> SyncResult:
+    """What a run would report if nothing had changed since this one."""
+    result = replace(last, before=last.after, merged_before=last.merged_after, actions=())
+    if last.actions and last.outcome in (Outcome.SYNCED, Outcome.UP_TO_DATE):
+        return replace(
+            result,
+            outcome=Outcome.UP_TO_DATE,
+            reason=has_everything(last.branch or "", last.upstream_commit or ""),
+            new_commits=0,
+            pull_request=None,
+            pull_request_url=None,
+            backup_ref=None,
+            conflicts=(),
+            last_clean_commit=None,
+            dropped=(),
+            taken=(),
+            kept_paths=(),
+        )
+    return result
+
+
+def level(mirror: Mirror, view: View) -> list[SyncResult]:
+    """The results for a fork that is an exact copy, which needs no memory. Otherwise none."""
+    has_its_tags = all(theirs == ours for _, theirs, ours in view.tags)
+    is_a_copy = all(b.tip == b.upstream_tip and b.pull_request is None for b in view.branches)
+    lacks_a_match = mirror.tags and not view.tags
+    if mirror.to or view.needs_leave or lacks_a_match or not (has_its_tags and is_a_copy):
+        return []
+    blank = blank_result(mirror, dry_run=False)
+    return [
+        replace(
+            blank,
+            outcome=Outcome.UP_TO_DATE,
+            reason=has_everything(seen.branch, seen.upstream_tip),
+            branch=seen.branch,
+            upstream=view.upstream,
+            upstream_branch=seen.upstream_branch,
+            upstream_web_url=view.upstream_web_url,
+            before=seen.tip,
+            after=seen.tip,
+            upstream_commit=seen.tip,
+            merged_before=(seen.upstream_tip,),
+            merged_after=(seen.upstream_tip,),
+            behind=0,
+            proposal_commit=seen.proposal,
+        )
+        for seen in view.branches
+    ]

@@ -1,0 +1,192 @@
+"""All that a sync's decision rests on, as one batched look shows it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple, Protocol
+
+from mirrorbot.errors import MirrorbotError
+from mirrorbot.forges.github.app_access import AppAccess
+from mirrorbot.forges.github.inquiry import Inquiry
+from mirrorbot.forges.github.questions import About, OpenPulls, Outline, Question, Refs, Tip
+from mirrorbot.forges.protocol import Endpoint
+from mirrorbot.git.transfer import Listing
+from mirrorbot.settings.model import Mirror
+from mirrorbot.settings.secrets import reveal
+from mirrorbot.sync.connection import connect
+from mirrorbot.sync.context import SyncContext
+from mirrorbot.sync.markers import PROPOSAL_PREFIX, proposal_branch
+from mirrorbot.sync.pairs import map_branches
+from mirrorbot.sync.target import LAST_CLEAN
+
+_HEADS, _TAGS = "refs/heads/", "refs/tags/"
+_MOST_PAGES = 20
+
+
+class Unclear(MirrorbotError):
+    """Only a full run can tell, and it reports whatever is wrong."""
+
+
+class BranchView(NamedTuple):
+    branch: str
+    tip: str | None
+    upstream_branch: str
+    upstream_tip: str
+    proposal: str | None
+    pull_request: int | None
+    paused: bool
+
+
+class View(NamedTuple):
+    upstream: str
+    upstream_web_url: str | None
+    branches: tuple[BranchView, ...]
+    tags: tuple[tuple[str, str, str | None], ...]
+    """Each tag to copy, with its value upstream and in the fork."""
+    targets: tuple[tuple[str, str], ...]
+    """Upstream's refs that `to` might mean."""
+    needs_leave: bool
+    """Upstream is private and not the fork's parent, so the mirror may not be allowed it."""
+
+
+class _Source(Protocol):
+    def default_branch(self) -> str | None: ...
+
+    def tip(self, branch: str) -> str | None: ...
+
+    def refs(self, prefix: str) -> Mapping[str, str]: ...
+
+
+@dataclass(frozen=True)
+class _OnGitHub:
+    inquiry: Inquiry
+    name: str
+
+    def default_branch(self) -> str | None:
+        facts = self.inquiry[Outline(self.name)]
+        return facts and facts.default_branch
+
+    def tip(self, branch: str) -> str | None:
+        return self.inquiry[Tip(self.name, branch)]
+
+    def refs(self, prefix: str) -> Mapping[str, str]:
+        refs, cursor = {}, None
+        for _ in range(_MOST_PAGES):
+            if page := self.inquiry[Refs(self.name, prefix, cursor)]:
+                refs.update(page.refs)
+            if not (cursor := page and page.next):
+                return refs
+        raise Unclear(f"{self.name} has too many refs to list in a batch.")
+
+
+@dataclass(frozen=True)
+class _Elsewhere:
+    listing: Listing
+
+    def default_branch(self) -> str | None:
+        return self.listing.default_branch
+
+    def tip(self, branch: str) -> str | None:
+        return self.listing.refs.get(_HEADS + branch)
+
+    def refs(self, prefix: str) -> Mapping[str, str]:
+        return self.listing.under(prefix)
+
+
+def branch_questions(fork: str, branch: str) -> tuple[Question[Any], ...]:
+    head = proposal_branch(branch)
+    return Tip(fork, branch), Tip(fork, head), OpenPulls(fork, head, branch)
+
+
+class Viewer:
+    def __init__(self, inquiry: Inquiry, access: AppAccess, context: SyncContext) -> None:
+        self._inquiry, self._access, self._context = inquiry, access, context
+        self._listings: dict[object, Listing | None] = {}
+
+    def view(self, name: str, mirror: Mirror) -> View:
+        """Is `work` for the inquiry."""
+        if mirror.missing_variables() or not mirror.upstream:
+            raise Unclear(f"{mirror.name} is incomplete.")
+        fork = _OnGitHub(self._inquiry, name)
+        endpoint = self._endpoint(mirror)
+        upstream, needs_leave = self._upstream(name, mirror)
+        pairs = _pairs(mirror, fork, upstream)
+        self._inquiry.need(*(q for branch in pairs for q in branch_questions(name, branch)))
+        theirs = upstream.refs(_TAGS) if mirror.tags else {}
+        ours = fork.refs(_TAGS) if mirror.tags else {}
+        tags = [tag for tag in sorted(theirs) if any(fnmatchcase(tag, g) for g in mirror.tags)]
+        return View(
+            endpoint.name,
+            endpoint.web_url,
+            tuple(self._branch(mirror, fork, upstream, *pair) for pair in sorted(pairs.items())),
+            tuple((tag, theirs[tag], ours.get(tag)) for tag in tags),
+            _targets(mirror.to, upstream),
+            needs_leave,
+        )
+
+    def _branch(
+        self, mirror: Mirror, fork: _OnGitHub, upstream: _Source, branch: str, source: str
+    ) -> BranchView:
+        head = proposal_branch(branch)
+        pulls = self._inquiry[OpenPulls(fork.name, head, branch)] if mirror.pull_request else ()
+        if pulls is None or not (upstream_tip := upstream.tip(source)):
+            raise Unclear(f"{branch} cannot be seen in a batch.")
+        labels = {label.casefold() for pull in pulls for label in pull.labels}
+        return BranchView(
+            branch,
+            fork.tip(branch),
+            source,
+            upstream_tip,
+            proposal=fork.tip(head),
+            pull_request=pulls[0].number if pulls else None,
+            paused=mirror.hold_label.casefold() in labels,
+        )
+
+    def _upstream(self, fork: str, mirror: Mirror) -> tuple[_Source, bool]:
+        name = self._access.name_on_github(mirror.upstream)
+        if not name or mirror.upstream_token is not None:
+            return _Elsewhere(self._listing(mirror)), False
+        own, facts = self._inquiry[About(fork)], self._inquiry[Outline(name)]
+        if not (own and facts and facts.name.casefold() == name.casefold()):
+            raise Unclear(f"{name} has gone or moved.")
+        needs_leave = facts.private and facts.name not in (own.name, own.parent)
+        return _OnGitHub(self._inquiry, name), needs_leave
+
+    def _endpoint(self, mirror: Mirror) -> Endpoint:
+        access = self._access.for_fork(mirror.fork)
+        return access.locate(mirror.upstream or "", reveal(mirror.upstream_token))
+
+    def _listing(self, mirror: Mirror) -> Listing:
+        """One `git ls-remote` for all the forks that reach this upstream in the same way."""
+        remote = self._endpoint(mirror).remote
+        key = (remote, mirror.upstream_token)
+        if key not in self._listings:
+            self._listings[key] = None
+            try:
+                with connect(mirror, self._context) as connection:
+                    self._listings[key] = connection.upstream.listing
+            except OSError as error:
+                raise Unclear(str(error)) from error
+        if not (listing := self._listings[key]):
+            raise Unclear(f"{remote.url} cannot be listed.")
+        return listing
+
+
+def _pairs(mirror: Mirror, fork: _Source, upstream: _Source) -> dict[str, str]:
+    if mirror.branches:
+        names = [name for name in upstream.refs(_HEADS) if not name.startswith(PROPOSAL_PREFIX)]
+        if pairs := map_branches(mirror.branches, names):
+            return pairs
+    elif (branch := mirror.branch or fork.default_branch()) and (
+        source := mirror.upstream_branch or upstream.default_branch()
+    ):
+        return {branch: source}
+    raise Unclear(f"{mirror.name} has no branch to sync.")
+
+
+def _targets(wanted: str | None, upstream: _Source) -> tuple[tuple[str, str], ...]:
+    if wanted is None or wanted == LAST_CLEAN:
+        return ()
+    prefixes = (_TAGS,) if re.search(r"[*?\[]", wanted) else (_HEADS, _TAGS)
+    return tuple(item for prefix in prefixes for item in sorted(upstream.refs(prefix).items()))

@@ -1,0 +1,245 @@
+"""Which forks the App finds, and by which rules it syncs them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.fakes.github.app import key_pair
+from tests.support.app_scene import pull_yml
+from tests.support.cli import invoke
+
+PULL_YML, OUR_YML = ".github/pull.yml", ".github/mirrorbot.yml"
+
+
+def statuses():
+    rows = json.loads(invoke("status", "--json").stdout)["mirrors"]
+    return {row["mirror"]: row["outcome"] for row in rows}
+
+
+def test_no_config_fast_forwards_a_copy_with_no_upload_and_never_resets(app):
+    copy, patched = app.fork("acme/copy"), app.fork("acme/patched", {"ours": "1"})
+    app.create("acme/not-a-fork")
+    own, tip = patched.tip(), app.move_upstream()
+    assert app.outcomes() == {"acme/copy": "synced", "acme/patched": "proposed"}
+    assert (copy.tip(), patched.tip()) == (tip, own)
+    assert any(
+        each.method == "PATCH" and "copy/git/refs" in each.path for each in app.fake.requests
+    )
+    assert statuses() == {"acme/copy": "synced", "acme/patched": "proposed"}
+
+
+def test_every_page_of_installations_and_repositories_is_read(app):
+    app.fake.validates, app.fake._description = False, None
+    refs = app.upstream.state.refs()
+    for number in range(130):
+        app.fake.fork(app.upstream.state, f"acme/fork-{number}", first_refs=refs)
+    for number in range(100):
+        app.fake.app.install(f"idle-{number}", suspended=True)
+    app.fake.app.install("last")
+    app.fork("last/project")
+    outcomes = app.outcomes()
+    assert [*outcomes.values()].count("up-to-date") == 131
+    assert outcomes["last/project"] == "up-to-date"
+
+
+def test_a_query_that_times_out_is_halved(app):
+    for number in range(5):
+        app.fork(f"acme/fork-{number}")
+    app.fake.repositories_per_query = 2
+    assert list(app.outcomes().values()) == ["up-to-date"] * 5
+
+
+def test_patterns_exclusions_and_named_forks(app):
+    app.fake.app.install("other")
+    for name in ("acme/a", "acme/named", "other/plain"):
+        app.fork(name, {"ours": "1"})
+    for name in ("acme/old-b", "other/configured"):
+        app.fork(name, {PULL_YML: pull_yml("none")})
+    app.move_upstream()
+    app.configure(
+        {"fork": "acme/*", "exclude": ["old-*"], "method": "merge"},
+        {"fork": "acme/named", "name": "special", "method": "none"},
+    )
+    expected = {"acme/a": "synced", "special": "proposed", "other/configured": "proposed"}
+    assert app.outcomes() == expected
+
+
+def test_a_pattern_that_the_app_cannot_serve_fails(app):
+    app.configure({"fork": "acne/*"})
+    assert app.outcomes(status=1) == {"acne/*": "failed"}
+    assert "not installed on acne" in app.reason()
+
+
+def test_a_forks_own_file_goes_over_the_pattern(app):
+    fork = app.fork(files={OUR_YML: "method: none"})
+    app.configure({"fork": "acme/*", "method": "merge", "labels": ["fleet"]})
+    app.move_upstream()
+    assert app.outcome() == "proposed"
+    assert fork.pulls()[0].labels == ["fleet"]
+
+
+@pytest.mark.parametrize("own_file", [None, "_extends: .github", "_extends: shared"])
+def test_the_owners_config_and_extends(app, own_file):
+    for name in ("acme/.github", "acme/shared"):
+        app.create(name, {PULL_YML: pull_yml("merge")}, private=True)
+    fork = app.fork(files={PULL_YML: own_file} if own_file else {"ours": "1"})
+    tip = app.move_upstream()
+    assert app.outcomes() == {"acme/project": "synced"}
+    assert tip in fork.repo.commits("main")
+
+
+def test_a_file_that_graphql_cannot_give_as_text_is_fetched_whole(app):
+    app.fork(files={PULL_YML: pull_yml("merge").encode("utf-16")})
+    app.move_upstream()
+    assert app.outcome() == "synced"
+
+
+def test_chained_rules_run_in_order_in_one_pass(app):
+    rules = pull_yml("merge") + "- {base: dev, upstream: main, mergeMethod: merge}\n"
+    fork = app.fork(files={PULL_YML: rules})
+    fork.push(fork.repo, "main", "dev")
+    assert set(app.outcomes().values()) == {"up-to-date"}
+    tip = app.move_upstream()
+    assert app.outcomes() == {"acme/project:main": "synced", "acme/project:dev": "synced"}
+    assert tip in fork.repo.commits("dev")
+    assert app.outcomes("acme/project:dev") == {"acme/project:dev": "up-to-date"}
+
+
+def test_a_broken_config_fails_that_fork_until_it_is_mended(app):
+    broken, good = app.fork("acme/broken", {PULL_YML: "rules:\n- target: main"}), app.fork()
+    before, tip = broken.tip(), app.move_upstream()
+    for _ in range(2):
+        result = app.sync(status=1)["acme/broken"]
+        assert f"acme/broken/{PULL_YML}:2" in result["reason"]
+    assert (broken.tip(), good.tip(), broken.pulls()) == (before, tip, [])
+    assert "pull.yml:2" in invoke("sync", "acme/broken").stderr
+    assert statuses()["acme/broken"] == "failed"
+
+    broken.commit("Mend the config", {PULL_YML: pull_yml()})
+    assert app.outcomes()["acme/broken"] == "synced"
+
+
+def test_a_config_that_cannot_be_read_is_not_taken_for_no_config(app):
+    parent = app.create("acme/parent", private=True)
+    app.fork(parent=parent)
+    del app.installation.permissions["contents"]
+    assert app.outcomes(status=1)["acme/project"] == "failed"
+    assert "not accessible" in app.results[0]["reason"]
+
+
+@pytest.mark.parametrize("upstream_dropped_it", [False, True])
+def test_an_inherited_hard_reset_is_held(app, upstream_dropped_it):
+    app.upstream.commit("Tell forks to reset", {PULL_YML: pull_yml("hardreset")})
+    patched, copy = app.fork(files={"ours": "1"}), app.fork("acme/copy")
+    if upstream_dropped_it:
+        app.upstream.commit("Leave forks alone", {PULL_YML: None})
+    own, tip = patched.tip(), app.move_upstream()
+    assert app.outcomes(status=3) == {"acme/project": "held", "acme/copy": "synced"}
+    assert (patched.tip(), copy.tip()) == (own, tip)
+    assert app.outcome("acme/project", status=3) == "held"
+
+
+def test_a_forks_own_hard_reset_runs(app):
+    fork = app.fork(files={PULL_YML: pull_yml("hardreset")})
+    own, tip = fork.tip(), app.move_upstream()
+    assert app.outcome() == "synced"
+    assert fork.tip() == tip
+    assert own in fork.repo.refs("refs/mirrorbot/backup").values()
+
+
+@pytest.mark.parametrize(
+    ("happening", "says"),
+    [
+        (lambda app, fork: setattr(fork.state, "archived", True), "is archived"),
+        (lambda app, fork: setattr(app.installation, "suspended", True), "is suspended"),
+        (lambda app, fork: app.fake.repositories.pop(fork.name), "was deleted"),
+        (lambda app, fork: app.fake.move(fork.state, "new/name"), "transferred to new/name"),
+        (lambda app, fork: app.fake.app.installations.clear(), "not installed on acme"),
+        (lambda app, fork: setattr(app.installation, "repositories", set()), "does not include"),
+        (lambda app, fork: app.configure({"fork": "acme/*", "exclude": "pro*"}), "no config has"),
+    ],
+)
+def test_a_fork_that_can_no_longer_run_is_skipped_with_the_reason(app, happening, says):
+    fork = app.fork()
+    assert app.outcome() == "up-to-date"
+    happening(app, fork)
+    app.move_upstream()
+    assert app.outcomes() == {"acme/project": "skipped"}
+    assert says in app.reason()
+    assert statuses() == {"acme/project": "skipped"}
+    assert app.host.writes() == 0
+    assert len(app.sync()) == says.startswith("is "), "what has gone is reported once"
+
+
+def test_a_renamed_fork_goes_on_under_its_new_name_unless_the_config_names_it(app):
+    fork = app.fork()
+    app.sync()
+    app.fake.move(fork.state, "acme/renamed")
+    assert app.outcomes() == {"acme/project": "skipped", "acme/renamed": "up-to-date"}
+    app.configure({"fork": "acme/project"})
+    assert "renamed or transferred to acme/renamed" in app.sync(status=1)["acme/project"]["reason"]
+
+
+def test_mirrors_outside_the_app_run_in_the_same_pass_even_when_its_key_is_wrong(app, plain):
+    app.fork()
+    copy = plain.create("copy", app.upstream.repo)
+    app.configure({"fork": "acme/*"}, {"fork": copy.name, "upstream": app.upstream.url})
+    assert set(app.outcomes().values()) == {"up-to-date"}
+    Path("app.pem").write_text(key_pair("another")[0])
+    tip = app.move_upstream()
+    results = app.sync(status=1)
+    assert "rejected the App's credentials" in results["acme/project"]["reason"]
+    assert copy.tip() == tip
+
+
+@pytest.mark.parametrize("key", ["", "not a key", key_pair()[0][:300]])
+def test_a_key_that_is_no_key(app, key):
+    Path("app.pem").write_text(key)
+    app.sync(status=1)
+    assert "not an RSA private key" in app.reason()
+
+
+def test_a_key_on_one_line_in_a_variable(app, monkeypatch):
+    app.fork()
+    monkeypatch.setenv("KEY", key_pair()[0].replace("\n", "\\n"))
+    Path("mirrorbot.yml").write_text("app:\n  id: 42\n  private_key: ${KEY}\n")
+    assert app.outcome() == "up-to-date"
+
+
+def test_a_dry_run_writes_and_records_nothing(app, tmp_path):
+    app.fork("acme/level")
+    app.move_upstream()
+    app.fork("acme/new")
+    assert all(result["dry_run"] for result in app.sync("--dry-run").values())
+    assert app.host.writes() == 0
+    assert not (tmp_path / "home/mirrorbot.db").exists()
+
+
+def test_the_other_commands_work_on_discovered_private_forks(app, tmp_path):
+    app.upstream = app.create("acme/parent", private=True)
+    fork = app.fork(files={OUR_YML: "method: merge"})
+    app.sync()
+    before, tip = fork.tip(), app.move_upstream("feature.txt")
+    assert "can be reached" in invoke("check", "--online").stdout
+    assert app.outcome("acme/project") == "synced"
+    (finding,) = json.loads(invoke("find", tip, "--json").stdout)["results"]
+    assert (finding["mirror"], finding["in_fork"]) == ("acme/project", "present")
+    assert "Write feature.txt" in invoke("digest").stdout.replace("\\", "")
+
+    assert invoke("undo", "acme/project").exit_code == 0
+    assert fork.tip() == before
+    assert app.outcome(status=3) == "held"
+    fork.commit("Disagree", {"feature.txt": "ours\n"})
+    assert app.outcome("--redo", status=3) == "conflict"
+    assert invoke("resolve", "acme/project", "--into", tmp_path / "work").exit_code in (0, 3)
+    assert "<<<<<<<" in (tmp_path / "work/feature.txt").read_text()
+
+
+def test_check_online_names_missing_permissions_and_broken_configs(app):
+    app.fork(files={PULL_YML: "rules: ["})
+    del app.installation.permissions["workflows"]
+    ran = invoke("check", "--online")
+    assert ran.exit_code == 1
+    assert "lacks `workflows=write`" in ran.stderr
+    assert f"acme/project/{PULL_YML}" in ran.stderr
