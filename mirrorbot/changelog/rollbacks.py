@@ -44,8 +44,8 @@ def pair_rollbacks(drafts: list[Draft], targets: Targets) -> Paired:
 
     paired = Paired([d for d in drafts if d not in told and d not in stories], {})
     for draft in paired.drafts:
-        if draft.claim and draft.claim.undoes:
-            draft.change.kind = "revert"
+        if draft.claim:
+            _label(draft, draft.claim)
     for original, events in stories.items():
         events.sort(key=lambda event: (event.draft.position, event.depth))
         story = _tell(original, events, targets.in_range(original))
@@ -53,6 +53,18 @@ def pair_rollbacks(drafts: list[Draft], targets: Targets) -> Paired:
         if original.change.commits and story.change.status != "relanded":
             paired.undone[story] = original
     return paired
+
+
+def _label(draft: Draft, claim: Claim) -> None:
+    """Take a message with no known target at its word, and leave every other change alone."""
+    change = draft.change
+    if claim.by_tool and says_another_try(draft.subject):
+        change.status = "relanded"
+        if claim.quoted:
+            original, _ = read_change(claim.quoted)
+            change.title, change.tags = original.title or change.title, original.tags
+    elif claim.undoes:
+        change.kind = "revert"
 
 
 class _Chains:
@@ -79,9 +91,10 @@ class _Chains:
         if not claim or not claim.undoes or not (claim.references or claim.quoted):
             return []
         try:
-            return self._targets.of(draft, claim) or [self._stand_in(draft, claim)]
+            found = self._targets.of(draft, claim)
         except Unclear:
             return []
+        return found if found or says_another_try(draft.subject) else [self._stand_in(draft, claim)]
 
     def _stand_in(self, rollback: Draft, claim: Claim) -> Draft:
         """What can be told, from the rollback alone, of a target that this history lacks."""
@@ -93,10 +106,7 @@ class _Chains:
                 by, value = claim.references[0]
                 change, subject = read_change(_NAME_OF_REFERENCE[by].format(value))
                 change.tags, subject = rollback.change.tags, ""
-            inner = read_claim(subject, "")
-            if not claim.quoted and says_another_try(rollback.subject):
-                inner = Claim(undoes=True, quoted=rollback.change.title, by_tool=True)
-            self._unseen[key] = Draft(change, subject, inner)
+            self._unseen[key] = Draft(change, subject, read_claim(subject, ""))
         return self._unseen[key]
 
 

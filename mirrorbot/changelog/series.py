@@ -35,13 +35,14 @@ def fold_series(
 ) -> tuple[list[Draft], list[FoldedGroup]]:
     """The drafts that stay changes, in their order, and groups for the rest."""
     groups: dict[tuple[str, str], list[Draft]] = defaultdict(list)
+    spellings: dict[str, tuple[str, str]] = {}
     alike: dict[str, list[Draft]] = defaultdict(list)
     for draft in drafts:
         change = draft.change
         if change.status != "landed" or change.marked_breaking or change.release_note:
             continue
         if known := _known_group(draft):
-            groups[known].append(draft)
+            groups[spellings.setdefault(known[1].casefold(), known)].append(draft)
         elif not change.described_by_paths and not draft.claim:
             alike[_pattern(draft).casefold().rstrip(".")].append(draft)
     for members in alike.values():

@@ -1,6 +1,7 @@
 """`mirrorbot changelog`. A local repository with no config loads only what the format needs."""
 
 import gc
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,8 +14,10 @@ import click
 from mirrorbot.changelog import ChangelogOptions, read_changelog
 from mirrorbot.changelog.configured import options_from
 from mirrorbot.cli.moments import parse_since
+from mirrorbot.cli.options import config_option, read_config
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.git.history import History
+from mirrorbot.home import Home
 from mirrorbot.render.changelogs import FORMATS, prepare, render_changelog
 from mirrorbot.settings.files import find_config
 from mirrorbot.settings.repositories import is_short_name
@@ -25,7 +28,7 @@ if TYPE_CHECKING:
 _HOSTED = re.compile(
     r"(?:(?P<scheme>https?)://(?:[^/]*@)?(?P<web_host>[\w.\-]+(?::\d+)?)/"
     r"|(?:ssh://)?[\w.\-]+@(?P<ssh_host>[\w\-]+(?:\.[\w\-]+)+)(?::\d+/|[:/]))"
-    r"(?P<path>[\w.\-]+(?:/[\w.\-]+)+?)(?:\.git)?/?"
+    r"(?P<path>[\w.\-]+(?:/[\w.\-]+)+)/?"
 )
 
 
@@ -50,13 +53,7 @@ Examples:
 @click.option("--fork", metavar="REV", help="Mark what touches this revision's own changes.")
 @click.option("--full", is_flag=True, help="List every change.")
 @click.option("--format", type=click.Choice(FORMATS), default="markdown", show_default=True)
-@click.option(
-    "--config",
-    "config_file",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Where the changelog settings are.  [default: mirrorbot.yml, if there is one]",
-)
+@config_option
 @click.option(
     "--templates",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -70,7 +67,7 @@ def command(
     fork: str | None,
     full: bool,
     format: str,
-    config_file: Path | None,
+    config_path: Path | None,
     templates: Path | None,
 ) -> None:
     """Print the changelog of a git range, with no set-up and no token.
@@ -79,7 +76,7 @@ def command(
     and no --since, it is the last tag to HEAD.
     """
     moment = None if since is None else parse_since(since)
-    config = _read_config(config_file)
+    config = read_config(config_path) if find_config(config_path) else None
     options = options_from(config.changelog) if config else ChangelogOptions()
     templates = templates or (config.templates if config else None)
     with _open(repo, config) as (path, web_url), _without_garbage_collection():
@@ -97,30 +94,22 @@ def command(
     click.echo(text.encode(errors="replace"), nl=False)
 
 
-def _read_config(explicit: Path | None) -> "Config | None":
-    if not (path := find_config(explicit)):
-        return None
-    from mirrorbot.settings.load import load_config
-
-    return load_config(path)
-
-
 @contextmanager
 def _open(repo: str, config: "Config | None") -> Iterator[tuple[Path, str | None]]:
     """A folder that git can read, and the repository's web page if it has one."""
-    path = Path(repo).expanduser() if repo.startswith("~/") else Path(repo)
-    if path.is_dir():
+    path = Path(os.path.expanduser(repo))
+    if os.path.isdir(path):
         yield path, _web_url(History(path).origin_url() or "")
         return
-    if not (path.is_file() or is_short_name(repo) or ":" in repo):
+    is_bundle = os.path.isfile(path)
+    if not (is_bundle or is_short_name(repo) or ":" in repo):
         raise UsageError(f"There is no folder or bundle {repo}, nor is it a URL or owner/name.")
 
     from mirrorbot.forges.access import TokenAccess
     from mirrorbot.git.cache import cached_copy
-    from mirrorbot.home import Home
     from mirrorbot.settings.model import Config
 
-    address = str(path.absolute()) if path.is_file() else repo
+    address = str(path.absolute()) if is_bundle else repo
     endpoint = TokenAccess(config or Config()).locate(address)
     with cached_copy(endpoint.remote, Home.from_environment()) as copy:
         yield copy, endpoint.web_url or _web_url(endpoint.remote.url)
@@ -130,7 +119,7 @@ def _web_url(remote_url: str) -> str | None:
     if not (found := _HOSTED.fullmatch(remote_url)):
         return None
     host = found["web_host"] or found["ssh_host"]
-    return f"{found['scheme'] or 'https'}://{host}/{found['path']}"
+    return f"{found['scheme'] or 'https'}://{host}/{found['path'].removesuffix('.git')}"
 
 
 def _since_last_tag(path: Path) -> str:
@@ -151,4 +140,5 @@ def _without_garbage_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.freeze()
         gc.enable()

@@ -1,0 +1,131 @@
+"""Whole processes side by side on TensorFlow's history: ours, git-cliff and a bare `git log`.
+
+Time is the median wall time of runs that take turns. Memory is measured in a run of its own, as
+the peak of the resident memory of a process and all its children together.
+"""
+
+import compileall
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+import mirrorbot
+from tests.support.needs import need_path
+from tests.support.repos import run_git
+
+PROGRAMS = Path(sys.executable).parent
+FORMATS = ("markdown", "json")
+CLIFF_CONFIG = r"""
+[git]
+conventional_commits = false
+filter_unconventional = false
+commit_parsers = [
+    { message = '^\[(?P<tag>[^\]]+)\]', group = "${tag}" },
+    { message = '.*', group = "Other" },
+]
+"""
+
+
+class Target(NamedTuple):
+    revisions: str
+    runs: int
+    time_ratio: float
+    mebibytes: float = float("inf")
+
+
+TARGETS = (
+    Target("v1.7.0..v1.8.0", runs=11, time_ratio=1.5),
+    Target("v1.6.0..main", runs=5, time_ratio=0.9),
+    Target("main", runs=3, time_ratio=0.6, mebibytes=350),
+)
+
+
+def commands(revisions, cliff_config):
+    # git-cliff takes only `A..B`; with no range it reads all of HEAD.
+    cliff_range = [revisions] if ".." in revisions else []
+    return {
+        "floor": ["git", "log", "--no-renames", "--name-only", revisions],
+        "git-cliff": [PROGRAMS / "git-cliff", "--offline", "--config", cliff_config, *cliff_range],
+    } | {
+        name: [PROGRAMS / "mirrorbot", "changelog", revisions, "--format", name] for name in FORMATS
+    }
+
+
+def start(command, repo):
+    environment = os.environ | {"MIRRORBOT_HOME": tempfile.mkdtemp(dir=repo.parent)}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(command, cwd=repo, env=environment, **quiet)
+
+
+def seconds(command, repo):
+    began = time.perf_counter()
+    assert start(command, repo).wait() == 0, command
+    return time.perf_counter() - began
+
+
+def peak_mebibytes(command, repo):
+    process, peak = start(command, repo), 0
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(process.pid)
+            family = [parent, *parent.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(0.005)
+    assert process.returncode == 0, command
+    return peak / 2**20
+
+
+def measure(target, repo, cliff_config):
+    """Prints the rows of one range, and says whether its targets hold."""
+    programs = commands(target.revisions, cliff_config)
+    memory = {name: peak_mebibytes(command, repo) for name, command in programs.items()}
+    rounds = [
+        {name: seconds(command, repo) for name, command in programs.items()}
+        for _ in range(target.runs)
+    ]
+    median = {name: statistics.median(times[name] for times in rounds) for name in programs}
+    commits = int(run_git(repo, "rev-list", "--count", target.revisions))
+    all_hold = True
+    for name in programs:
+        ratio, verdict = median[name] / median["git-cliff"], ""
+        if name in FORMATS:
+            holds = ratio <= target.time_ratio and memory[name] <= target.mebibytes
+            limit = f", {target.mebibytes} MiB" if target.mebibytes < float("inf") else ""
+            verdict = f"{target.time_ratio}x{limit}: {'ok' if holds else 'MISSED'}"
+            all_hold &= holds
+        print(
+            f"{target.revisions:<16}{commits:>8,}  {name:<10}{median[name]:>8.2f}"
+            f"{median[name] / median['floor']:>9.2f}x{ratio:>12.2f}x"
+            f"{memory[name]:>7.0f}  {verdict}",
+            flush=True,
+        )
+    return all_hold
+
+
+def main():
+    # Installing a wheel compiles it; a checkout may not have been compiled yet.
+    compileall.compile_dir(Path(mirrorbot.__file__).parent, quiet=1)
+    bundle = need_path("MIRRORBOT_HISTORIES").absolute() / "tensorflow.bundle"
+    with tempfile.TemporaryDirectory() as folder:
+        repo, cliff_config = Path(folder, "tensorflow.git"), Path(folder, "cliff.toml")
+        run_git(folder, "clone", "-q", "--mirror", str(bundle), str(repo))
+        run_git(repo, "symbolic-ref", "HEAD", "refs/heads/main")
+        cliff_config.write_text(CLIFF_CONFIG)
+        print(
+            f"{'Range':<16}{'Commits':>8}  {'Program':<10}{'Seconds':>8}{'To floor':>10}"
+            f"{'To git-cliff':>13}{'MiB':>7}  Target"
+        )
+        verdicts = [measure(target, repo, cliff_config) for target in TARGETS]
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
