@@ -43,7 +43,7 @@ def copy(file: Path | None, config_path: Path | None) -> None:
     target_url = database_url(options.read_config(config_path, required=True), home)
     if target_url.get_backend_name() != "postgresql":
         raise UsageError("Set database_url in the config to the PostgreSQL database to copy into.")
-    source_url = database_url(Config(), home).set(database=file and str(file))
+    source_url = database_url(Config(), home).set(database=str(file) if file else None)
     if not Path(source_url.database or "").is_file():
         raise UsageError(f"There is no state at {source_url.database}; name the file with --from.")
     with closing(Database(source_url)) as source, closing(Database(target_url)) as target:

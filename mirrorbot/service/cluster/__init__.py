@@ -1,0 +1,46 @@
+"""The service on several machines: Celery carries the jobs, and PostgreSQL keeps them apart.
+
+Only this module can be imported without the `cluster` extra.
+"""
+
+from importlib.util import find_spec
+
+from mirrorbot.errors import UsageError
+from mirrorbot.home import Home
+from mirrorbot.service.service import Service
+from mirrorbot.settings.model import Config
+from mirrorbot.store.database import database_url
+
+_SHORTEST_TAKEOVER = 3
+
+
+def cluster_service(config: Config, home: Home) -> Service:
+    require_cluster(config, home)
+    from mirrorbot.service.cluster.broker import Broker
+    from mirrorbot.service.cluster.ledger import SharedLedger
+    from mirrorbot.service.cluster.queue import CeleryQueue
+
+    broker = Broker.reach(config)
+    return Service(
+        config,
+        home,
+        ledger=SharedLedger(broker),
+        open_queue=lambda _: CeleryQueue(config, home, broker),
+    )
+
+
+def require_cluster(config: Config, home: Home) -> None:
+    if config.broker_url is None:
+        raise UsageError(
+            "Workers need broker_url (Redis) and database_url (PostgreSQL) in the config. "
+            "Without broker_url, `mirrorbot serve` does all the work itself."
+        )
+    if database_url(config, home).get_backend_name() != "postgresql":
+        raise UsageError(
+            "broker_url needs a database_url of PostgreSQL, since machines cannot share SQLite. "
+            "Add it and run `mirrorbot state copy`, or remove broker_url to use one process."
+        )
+    if not all(map(find_spec, ("celery", "redis", "psycopg"))):
+        raise UsageError("broker_url needs the cluster extra: pip install 'mirrorbot[cluster]'")
+    if config.takeover_after.total_seconds() < _SHORTEST_TAKEOVER:
+        raise UsageError(f"takeover_after must be {_SHORTEST_TAKEOVER}s or more.")

@@ -1,0 +1,86 @@
+"""Hands jobs to Celery, and notes when each was sent and done, so that none is done for nothing.
+
+Celery delivers a message at least once, and two that are alike twice. A run that began after a
+message was sent has seen whatever that message was about.
+"""
+
+import time
+from dataclasses import dataclass
+from hashlib import sha256
+
+from mirrorbot.service.cluster.broker import TASK, Broker
+from mirrorbot.service.cluster.routing import queue_for
+from mirrorbot.service.jobs import Job
+
+# Redis can lose a message between giving it out and hearing that it was taken.
+_TRUST_IN_A_MESSAGE = 900
+_NOTES_KEPT = 24 * 3600
+
+
+@dataclass(frozen=True)
+class Notes:
+    """About a job, whatever its `not_before`. Times are by the broker's clock."""
+
+    sent: float = 0
+    due: float = 0
+    begun: float = 0
+    done: float = 0
+    """When the last run that finished had begun."""
+    crashes: float = 0
+    """Runs in a row that began and were not heard of again."""
+
+    def is_on_its_way(self, now: float) -> bool:
+        return self.sent > self.begun and now < self.due + _TRUST_IN_A_MESSAGE
+
+
+class Dispatch:
+    """Every method raises only BrokerError."""
+
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+
+    def submit(self, job: Job) -> float:
+        """Send it, unless one alike will begin no later. Returns when that one was sent."""
+        now, notes = self._broker.now(), self.notes(job)
+        due = now + max(0, job.not_before - time.time())
+        if notes.is_on_its_way(now) and notes.due <= due:
+            return notes.sent
+        self.send(job, sent=now)
+        # Only now, so that dying in between costs a second message and not the job.
+        self._note(job, sent=now, due=due)
+        return now
+
+    def send(self, job: Job, *, sent: float) -> None:
+        wait = job.not_before - time.time()
+        with self._broker.redis():
+            self._broker.celery.send_task(
+                TASK,
+                args=(job.to_json(), sent),
+                queue=queue_for(job),
+                countdown=wait if wait > 0 else None,
+                ignore_result=True,
+            )
+
+    def notes(self, job: Job) -> Notes:
+        with self._broker.redis() as redis:
+            return Notes(**{name: float(at) for name, at in redis.hgetall(_key(job)).items()})
+
+    def note_begun(self, job: Job, crashes: float) -> float:
+        self._note(job, begun=(now := self._broker.now()), crashes=crashes)
+        return now
+
+    def note_survived(self, job: Job) -> None:
+        self._note(job, crashes=0)
+
+    def note_done(self, job: Job, begun: float) -> None:
+        self._note(job, done=begun, crashes=0)
+
+    def _note(self, job: Job, **fields: float) -> None:
+        with self._broker.redis() as redis:
+            steps = redis.pipeline().hset(_key(job), mapping=fields)
+            steps.expire(_key(job), _NOTES_KEPT).execute()
+
+
+def _key(job: Job) -> str:
+    work = ascii((job.kind, job.account, job.targets, job.digest))
+    return f"mirrorbot:notes:{sha256(work.encode()).hexdigest()[:32]}"

@@ -1,0 +1,95 @@
+"""What one of a worker's processes does with a message."""
+
+import logging
+import time
+from dataclasses import replace
+from functools import cached_property
+
+from mirrorbot.home import Home
+from mirrorbot.service.cluster.broker import Broker
+from mirrorbot.service.cluster.dispatch import Dispatch
+from mirrorbot.service.cluster.fence import LeaseLost, Occupied, alone_with
+from mirrorbot.service.cluster.ledger import SharedLedger
+from mirrorbot.service.jobs import Job
+from mirrorbot.service.runner import Runner
+from mirrorbot.settings.model import Config
+from mirrorbot.store import Store, StoreError
+from mirrorbot.store.leases import Leases
+
+_MOST_CRASHES = 5
+
+_log = logging.getLogger(__name__)
+
+
+class Execution:
+    """Opens the database at its first job, since a connection does not survive a fork."""
+
+    def __init__(self, config: Config, home: Home, broker: Broker) -> None:
+        self._config, self._home = config, home
+        self._broker, self._dispatch = broker, Dispatch(broker)
+        self._runner: Runner | None = None
+
+    def adopt(self, config: Config) -> None:
+        self._config, self._runner = config, None
+
+    def attempt(self, job: Job, sent: float) -> None:
+        """Raises BrokerError, after which the message has to be delivered again."""
+        seconds, beat = self._broker.takeover, self._broker.beat
+        try:
+            leases = Leases(self._store.database)
+            with alone_with(_lease_names(job), leases, seconds=seconds, beat=beat):
+                self._run_unless_done(job, sent)
+            return
+        except Occupied:
+            _log.debug("%s waits for another worker.", _title(job))
+        except LeaseLost:
+            _log.warning("%s could not renew its lease, so it starts again.", _title(job))
+        except StoreError as error:
+            _log.warning("%s is put off. %s", _title(job), error)
+        self._dispatch.send(replace(job, not_before=time.time() + beat), sent=sent)
+
+    @cached_property
+    def _store(self) -> Store:
+        return Store.open(self._config, self._home)
+
+    def _run_unless_done(self, job: Job, sent: float) -> None:
+        notes = self._dispatch.notes(job)
+        if notes.done > sent:
+            return
+        begun = self._dispatch.note_begun(job, notes.crashes + 1)
+        if notes.crashes < _MOST_CRASHES:
+            for follower in self._run(job):
+                self._dispatch.submit(follower)
+        else:
+            _log.error(
+                "%s is left until its next turn, since its worker died %d times in a row. "
+                "Check that the workers have enough memory.",
+                _title(job),
+                notes.crashes,
+            )
+        self._dispatch.note_done(job, begun)
+
+    def _run(self, job: Job) -> list[Job]:
+        try:
+            if self._runner is None:
+                ledger = SharedLedger(self._broker)
+                self._runner = Runner(self._config, self._home, ledger, self._store)
+            return self._runner.run(job)
+        except (StoreError, LeaseLost):
+            self._dispatch.note_survived(job)
+            raise
+        except Exception:
+            _log.exception("%s failed; this is a bug in mirrorbot.", _title(job))
+            return []
+
+
+def _lease_names(job: Job) -> set[str]:
+    # Holding a whole installation for each sync would leave a large one to a single worker.
+    if job.kind == "sync":
+        return {f"fork {target.fork.casefold()}" for target in job.targets}
+    return {f"{job.kind} {job.lane}"}
+
+
+def _title(job: Job) -> str:
+    subject = job.targets[0].fork if job.kind == "sync" else job.account or job.digest
+    return f"The {job.kind} of {subject}" if subject else f"The {job.kind}"

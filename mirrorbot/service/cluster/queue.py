@@ -1,0 +1,147 @@
+"""The queue of a `serve` whose jobs are done by workers."""
+
+import logging
+import threading
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import replace
+
+from mirrorbot.home import Home
+from mirrorbot.service.cluster import routing
+from mirrorbot.service.cluster.broker import Broker, BrokerError
+from mirrorbot.service.cluster.dispatch import Dispatch
+from mirrorbot.service.jobs import Job
+from mirrorbot.settings.model import Config
+from mirrorbot.store import Store, StoreError
+from mirrorbot.store.leases import Leases
+
+_SCHEDULER = "scheduler"
+
+_log = logging.getLogger(__name__)
+
+
+class CeleryQueue:
+    """Talks to the servers on threads of its own, so that no caller waits for one that is away."""
+
+    def __init__(self, config: Config, home: Home, broker: Broker) -> None:
+        self._broker, self._dispatch = broker, Dispatch(broker)
+        self._store = Store.open(config, home)
+        self._leases, self._name = Leases(self._store.database), uuid.uuid4().hex
+        self._unsent: dict[Job, float] = {}
+        """Each with the time when it is due."""
+        self._undone: dict[Job, float] = {}
+        """Each with the time when it was sent."""
+        self._leads_until = 0.0
+        self._waiting = self._running = 0
+        self._problems: dict[str, str] = {}
+        self._changed, self._closed = threading.Condition(), threading.Event()
+        self._opened_at = time.monotonic()
+        self._try_to_lead()
+        self._threads = [
+            threading.Thread(target=target, name=name, daemon=True)
+            for name, target in (("sender", self._keep_sending), ("leader", self._keep_leading))
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, job: Job) -> None:
+        with self._changed:
+            same = replace(job, not_before=0)
+            self._unsent[same] = min(job.not_before, self._unsent.get(same, job.not_before))
+            self._changed.notify()
+
+    def length(self) -> int:
+        return len(self._unsent) + self._waiting + self._running
+
+    def leads(self) -> bool:
+        return time.monotonic() < self._leads_until
+
+    def problems(self) -> tuple[str, ...]:
+        return tuple(self._problems.copy().values())
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._changed:
+            self._changed.notify()
+        for thread in self._threads:
+            thread.join()
+        with suppress(BrokerError):
+            self._send_all()
+        with suppress(StoreError):
+            self._leases.release(self._name)
+        self._store.close()
+        self._broker.close()
+
+    def _keep_sending(self) -> None:
+        look_at = 0.0
+        while not self._closed.is_set():
+            try:
+                if time.monotonic() >= look_at:
+                    self._send_again_what_was_lost()
+                    self._count()
+                    look_at = time.monotonic() + self._broker.beat
+                self._send_all()
+            except BrokerError as error:
+                self._report("broker", f"{str(error).rstrip('.')}. Jobs are kept until it is back.")
+                self._closed.wait(min(1, self._broker.beat))
+                continue
+            self._report("broker", None)
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._unsent or self._closed.is_set(), self._broker.beat
+                )
+
+    def _send_all(self) -> None:
+        while self._unsent:
+            with self._changed:
+                same = next(iter(self._unsent))
+                job = replace(same, not_before=self._unsent.pop(same))
+            try:
+                self._undone[same] = self._dispatch.submit(job)
+            except BrokerError:
+                self.submit(job)
+                raise
+
+    def _send_again_what_was_lost(self) -> None:
+        """Such as by a Redis that came back empty. A digest would wait a day for its next turn."""
+        now = self._broker.now()
+        for job, sent in self._undone.copy().items():
+            notes = self._dispatch.notes(job)
+            if notes.done > sent:
+                del self._undone[job]
+            elif not (notes.begun > sent or notes.is_on_its_way(now)):
+                self.submit(job)
+
+    def _count(self) -> None:
+        self._waiting = sum(routing.backlogs(self._broker).values())
+        just_started = time.monotonic() - self._opened_at < self._broker.takeover
+        staffed = just_started or routing.living_machines(self._broker)
+        nobody = "No worker is running, so nothing is synced. Start one with `mirrorbot worker`."
+        self._report("workers", None if staffed else nobody)
+
+    def _keep_leading(self) -> None:
+        while not self._closed.wait(self._broker.beat):
+            self._try_to_lead()
+
+    def _try_to_lead(self) -> None:
+        asked_at, seconds, led = time.monotonic(), self._broker.takeover, self.leads()
+        try:
+            leads = self._leases.take([_SCHEDULER], self._name, seconds)
+            self._leads_until = asked_at + seconds if leads else 0
+            self._running = self._leases.holders(other_than=_SCHEDULER)
+        except StoreError as error:
+            self._report("database", str(error))
+            return
+        self._report("database", None)
+        if leads and not led:
+            _log.info("This process now keeps the schedule; any other `serve` stands by.")
+
+    def _report(self, subject: str, problem: str | None) -> None:
+        if problem is None:
+            if self._problems.pop(subject, None):
+                _log.info("The trouble with the %s is over.", subject)
+            return
+        if subject not in self._problems:
+            _log.error("%s", problem)
+        self._problems[subject] = problem

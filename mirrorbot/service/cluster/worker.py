@@ -1,0 +1,107 @@
+"""`mirrorbot worker`: Celery's worker, with a pool of processes that each run one job at a time."""
+
+import logging
+import multiprocessing
+import signal
+import time
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from celery import signals
+from celery.exceptions import Reject
+from celery.worker import state
+
+from mirrorbot.errors import MirrorbotError
+from mirrorbot.forges.github.budget import MemoryLedger
+from mirrorbot.home import Home
+from mirrorbot.service.cluster.broker import TASK, Broker, BrokerError
+from mirrorbot.service.cluster.execution import Execution
+from mirrorbot.service.cluster.heartbeat import heartbeat_step
+from mirrorbot.service.jobs import Job
+from mirrorbot.service.reloading import require_same_servers
+from mirrorbot.service.runner import Runner
+from mirrorbot.settings.model import Config
+from mirrorbot.store import Store
+
+_log = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, config: Config, read_config: Callable[[], Config], home: Home) -> None:
+        self._config, self._read_config, self._home = config, read_config, home
+        self._broker = Broker.reach(config)
+        self._require_usable(config)
+        self._execution = Execution(config, home, self._broker)
+        self._reloads = multiprocessing.RawValue("i", 0)
+        """Shared with the pool's processes, each of which has its own copy of the rest."""
+        self._reloads_seen = 0
+
+    def run(self, processes: int) -> int:
+        """Until a signal stops it. Returns the exit status."""
+        app = self._broker.celery
+
+        @app.task(name=TASK, shared=False)
+        def do_job(data: dict[str, Any], sent: float) -> None:
+            self._handle(data, sent)
+
+        app.steps["consumer"].add(heartbeat_step(self._broker, _name_of_caches(self._home)))
+        # With any receiver Celery leaves our log, which redacts, as it is.
+        signals.setup_logging.connect(lambda **_: None, weak=False)
+        # The plain controller, since Celery's program takes over signals and standard output.
+        worker = app.WorkController(
+            concurrency=processes,
+            pool_cls="prefork",
+            ready_callback=lambda _: _log.info("Taking jobs, %d at a time.", processes),
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        )
+        for stop_signal in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop_signal, _finish_and_stop)
+        signal.signal(signal.SIGHUP, self._on_hangup)
+        worker.start()
+        _log.info("Stopped.")
+        return worker.exitcode or 0
+
+    def _require_usable(self, config: Config) -> None:
+        require_same_servers(config, self._config)
+        with Store.open(config, self._home) as store:
+            Runner(config, self._home, MemoryLedger(), store).require_app_key()
+
+    def _on_hangup(self, *_: object) -> None:
+        if self._reload():
+            self._reloads_seen = self._reloads.value = self._reloads.value + 1
+            _log.info("The config was reloaded.")
+
+    def _reload(self) -> bool:
+        try:
+            self._require_usable(config := self._read_config())
+        except MirrorbotError as error:
+            _log.error("The config was not reloaded; the old one stands. %s", error)
+            return False
+        self._execution.adopt(config)
+        return True
+
+    def _handle(self, data: dict[str, Any], sent: float) -> None:
+        if self._reloads_seen != (reloads := self._reloads.value) and self._reload():
+            self._reloads_seen = reloads
+        try:
+            self._execution.attempt(Job.from_json(data), sent)
+        except BrokerError as error:
+            _log.warning("A job will be delivered again. %s", error)
+            time.sleep(1)
+            raise Reject(requeue=True) from None
+
+
+def _finish_and_stop(*_: object) -> None:
+    state.should_stop = 0  # type: ignore[assignment]
+
+
+def _name_of_caches(home: Home) -> str:
+    """It lasts as long as the caches do, so a restarted worker gets its old upstreams back."""
+    file = home.caches / "machine"
+    if not file.is_file():
+        home.caches.mkdir(parents=True, exist_ok=True)
+        file.write_text(uuid.uuid4().hex)
+    return file.read_text()

@@ -1,0 +1,250 @@
+"""`serve` and `worker` as processes, on real Redis and PostgreSQL."""
+
+import signal
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+import requests
+
+from tests.fakes.slack import FakeSlack
+from tests.support.cli import spawn
+from tests.support.daemons import Deployment
+from tests.support.gitea_server import wait_until
+from tests.support.repos import Repo
+
+pytestmark = pytest.mark.real
+
+TAKEOVER = 6
+LEADING = "now keeps the schedule"
+YEARLY = "0 0 1 1 *"
+
+
+class GatedFork:
+    """A fork that is behind. A push to it waits at a gate, and a second sync shows as another."""
+
+    def __init__(self, folder):
+        self.upstream = Repo.create(folder / "upstream.git")
+        self.upstream.commit("Begin", {"a.txt": "1"})
+        self.repo = self.upstream.clone(folder / "fork.git")
+        self.upstream.commit("Teach the parser tabs", {"a.txt": "2"})
+        self.gate, self._arrivals = folder / "gate", folder / "arrivals"
+        self._arrivals.touch()
+        hook = self.repo.path / "hooks" / "pre-receive"
+        hook.parent.mkdir()
+        hook.write_text(
+            f"#!/bin/sh\necho $$ $MIRRORBOT_HOME >>'{self._arrivals}'\n"
+            f"while [ -e '{self.gate}' ]; do echo waiting; sleep 0.1; done\n"
+        )
+        hook.chmod(0o755)
+
+    def rule(self, schedule=YEARLY):
+        return {"fork": str(self.repo), "upstream": str(self.upstream), "schedule": schedule}
+
+    def pushes(self):
+        """The process at the gate and the worker's name, for each push so far."""
+        lines = map(str.split, self._arrivals.read_text().splitlines())
+        return [(int(pid), Path(home).name) for pid, home in lines]
+
+    def wait_for_push(self, count=1):
+        wait_until(lambda: len(self.pushes()) >= count, f"push number {count}")
+        return self.pushes()[count - 1]
+
+    def wait_until_level(self):
+        wait_until(lambda: self.repo.tip() == self.upstream.tip(), "the fork to catch up")
+
+
+@pytest.fixture
+def fork(tmp_path):
+    fork = GatedFork(tmp_path / "project")
+    yield fork
+    fork.gate.unlink(missing_ok=True)
+
+
+@pytest.fixture
+def cluster(tmp_path, redis_server, postgres):
+    servers = {"redis": redis_server, "database_url": postgres.new_database()}
+    with Deployment(tmp_path / "cluster", takeover=TAKEOVER, **servers) as cluster:
+        yield cluster
+        for daemon in cluster.daemons:
+            print(f"--- {daemon.home.name}\n{daemon.log}")
+            assert "Traceback" not in daemon.log
+            for half in (*redis_server.password.split("/@"), *postgres.password.split("/@")):
+                assert half not in daemon.log
+
+
+def two_workers(cluster):
+    workers = {name: cluster.worker(name) for name in ("east", "west")}
+    return {name: worker.wait_for("Taking jobs") for name, worker in workers.items()}
+
+
+def is_alive(pid):
+
+    return psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+
+
+def test_a_killed_workers_job_is_done_by_the_other(cluster, fork):
+    fork.gate.touch()
+    cluster.configure(mirrors=[fork.rule()])
+    workers = two_workers(cluster)
+    serve = cluster.serve()
+    _, first = fork.wait_for_push()
+    # With no scheduler left, only Celery can hand the job on.
+    assert serve.stop() == 0
+
+    workers[first].kill()
+    fork.gate.unlink()
+
+    fork.wait_until_level()
+    assert first not in {name for _, name in fork.pushes()[1:]}
+
+
+def test_a_mirror_stays_with_one_worker_through_restarts(cluster, fork, redis_server, postgres):
+    fork.gate.touch()
+    cluster.configure(mirrors=[fork.rule("1s")], takeover_after="15s")
+    workers = two_workers(cluster)
+    cluster.serve()
+    pid, first = fork.wait_for_push()
+
+    redis_server.stop()
+    redis_server.lose_data()
+    redis_server.start()
+    postgres.stop()
+    postgres.start()
+    for worker in workers.values():
+        worker.wait_for("Connection to broker lost")
+    refused = sum(worker.log.count("waits for another") for worker in workers.values())
+    wait_until(
+        lambda: sum(w.log.count("waits for another") for w in workers.values()) > refused + 1,
+        "another job for the same fork",
+    )
+
+    assert fork.pushes() == [(pid, first)]
+    fork.gate.unlink()
+    fork.wait_until_level()
+
+
+def test_a_worker_cut_off_from_its_lease_stops_git_before_another_begins(cluster, fork, postgres):
+    fork.gate.touch()
+    cluster.configure(mirrors=[fork.rule()])
+    workers = two_workers(cluster)
+    cluster.serve()
+    pid, first = fork.wait_for_push()
+
+    postgres.stop()
+    try:
+        workers[first].wait_for("could not renew its lease")
+        wait_until(lambda: not is_alive(pid), "git to be stopped")
+        assert len(fork.pushes()) == 1
+    finally:
+        postgres.start()
+    fork.gate.unlink()
+    fork.wait_until_level()
+
+
+def test_sigterm_lets_the_running_sync_finish(cluster, fork):
+    fork.gate.touch()
+    cluster.configure(mirrors=[fork.rule()])
+    worker = cluster.worker("east")
+    cluster.serve()
+    pid, _ = fork.wait_for_push()
+    family = worker.family()
+
+    worker.process.terminate()
+    time.sleep(TAKEOVER + 1)
+    assert is_alive(pid)
+    fork.gate.unlink()
+
+    assert worker.process.wait(120) == 0
+    assert not any(is_alive(process.pid) for process in family)
+    with cluster.store() as store:
+        assert [run.result.outcome for run in store.fleet.runs(str(fork.repo))] == ["synced"]
+
+
+def test_one_of_two_schedulers_works_and_the_other_takes_over(cluster, fork):
+    cluster.configure(mirrors=[fork.rule("2s")])
+    cluster.worker("east")
+    first = cluster.serve("first").wait_for(LEADING)
+    second = cluster.serve("second").wait_for("http://")
+
+    with cluster.store() as store:
+        began = time.time()
+
+        def times():
+            return [run.at for run in store.fleet.runs(str(fork.repo)) if run.at > began]
+
+        wait_until(lambda: len(times()) >= 5, "five runs")
+        # One may have begun before we looked, and one may be the catching up.
+        assert len(times()) <= (time.time() - began) / 2 + 2
+    assert LEADING not in second.log
+
+    first.kill()
+    second.wait_for(LEADING)
+    fork.upstream.commit("Mend the lexer", {"b.txt": "1"})
+    fork.wait_until_level()
+
+
+def test_jobs_outlast_a_redis_that_comes_back_empty(cluster, fork, redis_server):
+    with FakeSlack() as slack:
+        digest = {"slack_webhook": slack.webhook, "after_sync": True}
+        cluster.configure(mirrors=[fork.rule()], digests=[digest])
+        serve = cluster.serve().wait_for("No worker is running")
+        assert "No worker is running" in requests.get(serve.url, timeout=60).text
+
+        redis_server.stop()
+        serve.wait_for("Cannot use Redis")
+        assert slack.webhook.encode() not in redis_server.history()
+        redis_server.lose_data()
+        redis_server.start()
+        cluster.worker("east")
+
+        fork.wait_until_level()
+        wait_until(lambda: "Teach the parser tabs" in slack.text, "the digest")
+
+
+def test_an_upstream_keeps_to_one_worker(cluster, tmp_path):
+    projects = [GatedFork(tmp_path / f"project-{number}") for number in range(3)]
+    rules = [project.rule("2s") for project in projects]
+    cluster.configure(mirrors=rules)
+    workers = two_workers(cluster)
+    time.sleep(TAKEOVER / 2)  # For each to hear of the other.
+    cluster.serve()
+
+    for title in ("Mend the lexer", "Drop the old flag", "Explain the cache"):
+        for project in projects:
+            project.wait_until_level()
+            project.upstream.commit(title, {"b.txt": title})
+
+    assert sum(len(list(w.home.glob("caches/*.git"))) for w in workers.values()) == len(projects)
+
+
+def test_sighup_reloads_unless_the_config_is_bad(cluster, fork):
+    cluster.configure(mirrors=[])
+    worker = cluster.worker("east").wait_for("Taking jobs")
+    cluster.configure(mirors=[])
+    worker.process.send_signal(signal.SIGHUP)
+    worker.wait_for("the old one stands")
+
+    cluster.configure(mirrors=[fork.rule()])
+    worker.process.send_signal(signal.SIGHUP)
+    worker.wait_for("The config was reloaded")
+    cluster.serve()
+
+    fork.wait_until_level()
+
+
+@pytest.mark.parametrize("command", ["serve", "worker"])
+@pytest.mark.parametrize("variable", ["BROKER_URL", "DATABASE_URL"])
+def test_a_wrong_password_is_refused_and_not_shown(cluster, fork, command, variable, monkeypatch):
+    cluster.configure(mirrors=[fork.rule()], web={"port": 0})
+    for name, value in cluster.environment.items():
+        wrong = value.replace("%2F", "wrong-one%2F")
+        monkeypatch.setenv(name, wrong if name == variable else value)
+
+    done = spawn(command, "--config", cluster.config_file)
+
+    assert done.returncode == 1
+    assert done.stderr.startswith("mirrorbot: Cannot use ")
+    assert "password" in done.stderr
+    assert "wrong-one" not in done.stdout + done.stderr

@@ -1,0 +1,132 @@
+"""The cluster's parts, in this process, on real Redis and PostgreSQL."""
+
+import time
+from dataclasses import replace
+
+import pytest
+
+from mirrorbot.errors import RateLimited, UsageError
+from mirrorbot.forges.github.budget import Budget
+from mirrorbot.home import Home
+from mirrorbot.service.jobs import Job, Target
+from mirrorbot.service.runner import Runner
+from mirrorbot.settings.model import Config
+
+pytestmark = pytest.mark.real
+pytest.importorskip("celery")
+
+from mirrorbot.service.cluster import routing  # noqa: E402
+from mirrorbot.service.cluster.broker import Broker  # noqa: E402
+from mirrorbot.service.cluster.dispatch import Dispatch  # noqa: E402
+from mirrorbot.service.cluster.execution import Execution  # noqa: E402
+from mirrorbot.service.cluster.ledger import SharedLedger  # noqa: E402
+
+JOB = Job("sync", "acme", (Target("acme/engine", "acme/engine"),), upstream="example/engine")
+
+
+@pytest.fixture
+def broker(redis_server):
+    broker = Broker.reach(Config(broker_url=redis_server.url))
+    yield broker
+    broker.close()
+
+
+@pytest.fixture
+def execution(broker, postgres):
+    config = Config(database_url=postgres.new_database())
+    return Execution(config, Home.from_environment(), broker)
+
+
+def waiting(broker):
+    return sum(routing.backlogs(broker).values())
+
+
+def test_a_job_that_is_waiting_is_sent_again_only_to_be_sooner(broker):
+    dispatch, later = Dispatch(broker), replace(JOB, not_before=time.time() + 600)
+    for job, expected in [(later, 1), (JOB, 2), (JOB, 2), (later, 2), (Job("upkeep"), 3)]:
+        dispatch.submit(job)
+        assert waiting(broker) == expected
+    dispatch.note_begun(JOB, 1)
+    dispatch.submit(JOB)
+    assert waiting(broker) == 4
+
+
+def test_a_message_delivered_twice_runs_once(broker, execution, monkeypatch):
+    runs = []
+    monkeypatch.setattr(Runner, "run", lambda _, job: runs.append(job) or [Job("upkeep")])
+    sent = broker.now()
+    execution.attempt(JOB, sent)
+    execution.attempt(JOB, sent)
+    assert (runs, waiting(broker)) == ([JOB], 1)
+    execution.attempt(JOB, broker.now())
+    assert runs == [JOB, JOB]
+
+
+def test_a_job_that_keeps_killing_its_worker_is_given_up_aloud(
+    broker, execution, monkeypatch, caplog
+):
+    def die(*_):
+        raise SystemExit
+
+    monkeypatch.setattr(Runner, "run", die)
+    sent = broker.now()
+    for _ in range(5):
+        with pytest.raises(SystemExit):
+            execution.attempt(JOB, sent)
+    execution.attempt(JOB, sent)
+    assert "The sync of acme/engine is left until its next turn" in caplog.text
+    with pytest.raises(SystemExit):
+        execution.attempt(JOB, broker.now())
+
+
+def test_machines_share_their_rate_budgets(broker, redis_server):
+    east, west = (Budget(SharedLedger(broker), "acme") for _ in range(2))
+    for budget in [east, west] * 40:
+        budget.before_request("POST", "/repos/acme/engine/pulls")
+    with pytest.raises(RateLimited):
+        east.before_request("POST", "/repos/acme/engine/pulls")
+
+    west.before_request("GET", "/repos/acme/engine")
+    east.note_refusal(RateLimited("Slow down.", time.time() + 600))
+    east.note_refusal(RateLimited("Slow down.", time.time() - 1))
+    Budget(SharedLedger(broker), "another").before_request("GET", "/repos/another/engine")
+    with pytest.raises(RateLimited):
+        west.before_request("GET", "/repos/acme/engine")
+    redis_server.stop()
+    with pytest.raises(RateLimited):
+        west.before_request("GET", "/repos/acme/engine")
+
+
+def test_every_queue_has_one_machine_and_only_a_dead_ones_queues_move():
+    machines = [f"machine {number}" for number in range(5)]
+    shares = [routing.share_of(machine, machines) for machine in machines]
+    assert sorted(queue for share in shares for queue in share) == sorted(routing.CACHE_QUEUES)
+    after = [routing.share_of(machine, machines[1:]) for machine in machines[1:]]
+    assert all(old < new for old, new in zip(shares[1:], after, strict=True))
+    assert set().union(*after) == set(routing.CACHE_QUEUES)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "amqp://guest:hunter2@127.0.0.1",
+        "127.0.0.1:6379",
+        "redis://:hunter2/more@127.0.0.1",
+        "redis://:hunter2#more@127.0.0.1",
+        "redis://:hunter2?more@127.0.0.1",
+        "redis://:hunter2@127.0.0.1/first",
+        "redis://:hunter2@127.0.0.1:port",
+        "redis://:hunter2@127.0.0.1/0?pasword=hunter2",
+    ],
+)
+def test_an_unreadable_broker_url_is_explained_and_not_shown(url):
+    with pytest.raises(UsageError, match="must look like") as refusal:
+        Broker(Config(broker_url=url))
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_tls_checks_the_certificate():
+    import ssl
+
+    app = Broker(Config(broker_url="rediss://:hunter2@127.0.0.1/0")).celery
+    assert app.connection_for_write().ssl["ssl_cert_reqs"] == ssl.CERT_REQUIRED
