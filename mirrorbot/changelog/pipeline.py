@@ -88,12 +88,14 @@ def read_changelog(
 
 def _mark_undone_content(paired: Paired, fork: Fork | None, copies: set[Draft]) -> None:
     originals = {sha for original in paired.undone.values() for sha in original.whole_commits}
-    in_fork = fork.reaches(originals) if fork else set()
+    steps = {sha for story in paired.undone for sha in story.change.commits}
+    in_fork = fork.reaches(originals | steps) if fork else set()
     for story, original in paired.undone.items():
         change = story.change
         if fork is None:
             change.undoes_fork_content = change.status == "rollback"
-        else:
+        elif change.status == "rollback" or not in_fork.issuperset(change.commits):
+            # A fork that took a change together with its rollback never had it.
             had_it = original in copies or not in_fork.isdisjoint(original.whole_commits)
             change.undoes_fork_content = had_it
 

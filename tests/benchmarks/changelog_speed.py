@@ -1,7 +1,8 @@
 """Whole processes side by side on TensorFlow's history: ours, git-cliff and a bare `git log`.
 
-Time is the median wall time of runs that take turns. Memory is measured in a run of its own, as
-the peak of the resident memory of a process and all its children together.
+Time is the median wall time of runs that take turns, and needs two idle cores; CPU time, children
+included, is shown beside it. Memory is measured in a run of its own, as the peak of the resident
+memory of a process and all its children together.
 """
 
 import compileall
@@ -66,9 +67,12 @@ def start(command, repo):
 
 
 def seconds(command, repo):
-    began = time.perf_counter()
+    """Wall time and CPU time."""
+    began, before = time.perf_counter(), os.times()
     assert start(command, repo).wait() == 0, command
-    return time.perf_counter() - began
+    wall, after = time.perf_counter() - began, os.times()
+    user = after.children_user - before.children_user
+    return wall, user + after.children_system - before.children_system
 
 
 def peak_mebibytes(command, repo):
@@ -91,7 +95,8 @@ def measure(target, repo, cliff_config):
         {name: seconds(command, repo) for name, command in programs.items()}
         for _ in range(target.runs)
     ]
-    median = {name: statistics.median(times[name] for times in rounds) for name in programs}
+    median = {name: statistics.median(times[name][0] for times in rounds) for name in programs}
+    cpu = {name: statistics.median(times[name][1] for times in rounds) for name in programs}
     commits = int(run_git(repo, "rev-list", "--count", target.revisions))
     all_hold = True
     for name in programs:
@@ -104,7 +109,7 @@ def measure(target, repo, cliff_config):
         print(
             f"{target.revisions:<16}{commits:>8,}  {name:<10}{median[name]:>8.2f}"
             f"{median[name] / median['floor']:>9.2f}x{ratio:>12.2f}x"
-            f"{memory[name]:>7.0f}  {verdict}",
+            f"{cpu[name]:>7.2f}{memory[name]:>7.0f}  {verdict}",
             flush=True,
         )
     return all_hold
@@ -121,7 +126,7 @@ def main():
         cliff_config.write_text(CLIFF_CONFIG)
         print(
             f"{'Range':<16}{'Commits':>8}  {'Program':<10}{'Seconds':>8}{'To floor':>10}"
-            f"{'To git-cliff':>13}{'MiB':>7}  Target"
+            f"{'To git-cliff':>13}{'CPU':>7}{'MiB':>7}  Target"
         )
         verdicts = [measure(target, repo, cliff_config) for target in TARGETS]
     return 0 if all(verdicts) else 1

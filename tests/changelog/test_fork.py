@@ -61,6 +61,15 @@ def test_a_rollback_undoes_fork_content_only_if_the_fork_has_its_target(repo):
     }
 
 
+def test_a_fork_that_has_merged_the_range_is_told_only_of_older_work_undone(repo):
+    older = repo.commit("Older", {"a": "1"})
+    brief = repo.commit("Brief", {"b": "1"})
+    repo.commit(f"Reverts {brief}", {"b": None})
+    repo.commit(f"Reverts {older}", {"a": None})
+    changes = accounted(repo, f"{older}..main", fork="main").changes
+    assert [change.title for change in changes if change.undoes_fork_content] == ["Older"]
+
+
 def test_a_rollback_that_the_fork_picked_is_no_news(repo):
     shared = repo.commit("Shared", {"a": "1"})
     patch(repo, with_id(f"Reverts {shared}", 2), {"a": None})
