@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
+from mirrorbot.errors import MirrorbotError
 from mirrorbot.git.failures import RefLocked, RemoteMoved, explain_remote_failure
 from mirrorbot.git.locks import clear_abandoned_locks
 from mirrorbot.git.process import Finished, Watch
@@ -124,8 +124,6 @@ class Link:
         except RefLocked as error:
             if clear_abandoned_locks(self.remote.url, [update.name for update in updates]):
                 raise RemoteMoved(str(error)) from error
-            raise
-        except (NeedsPerson, TryLater):
             raise
         except MirrorbotError:
             # Only the reply may be lost, and no later run could report what this push dropped.
