@@ -1,5 +1,6 @@
 """Which mirrors a command is about: the config's, adjusted by the command line."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,10 @@ def choose_mirrors(
         return _adjusted(context.config, list(rules), fork, given), context
 
     config = read_config(config_path)
-    context = new_context(config, *filter(None, (fork, given.get("upstream"))))
+    if given.get("upstream"):
+        given["upstream"] = _from_anywhere(given["upstream"])
+    typed = (fork, fork and _from_anywhere(fork), given.get("upstream"))
+    context = new_context(config, *filter(None, typed))
     if not fork:
         return list(map(adjuster(config, **given), _all_mirrors(context))), context
     named = [m for m in config.mirrors if not m.is_pattern and _is_meant(m, fork)]
@@ -38,7 +42,27 @@ def choose_mirrors(
     named = named or [m.model_copy(update={"fork": fork, "name": fork}) for m in patterns[:1]]
     if named:
         return _adjusted(config, named, fork, given), context
-    return [make_mirror(config, fork=fork, **given)], context
+    return [make_mirror(config, fork=_from_anywhere(fork), **given)], context
+
+
+def recorded_mirrors() -> tuple[list[Mirror], SyncContext]:
+    """With no config, the forks that have been synced by hand."""
+    from mirrorbot.delivery.fleet import known_mirrors
+    from mirrorbot.store import Store
+
+    context = new_context(Config())
+    with Store.open(context.config, context.home) as store:
+        states = [state for state in store.fleet.states() if state.position]
+    if not states:
+        raise UsageError("No fork is known here. Name one with --fork, or use --config.")
+    return [
+        mirror.model_copy(
+            update={"branch": state.branch, "upstream_branch": state.position.upstream_branch}
+        )
+        for state in states
+        if state.position
+        for mirror in known_mirrors(context.config, [state])
+    ], context
 
 
 def choose_one(config_path: Path | None, fork: str, **flags: Any) -> tuple[Mirror, SyncContext]:
@@ -96,8 +120,14 @@ def _discovered_rules(context: SyncContext, name: str) -> list[Mirror] | None:
     return chosen
 
 
+def _from_anywhere(repository: str) -> str:
+    """Runs are recorded by name, and `fork.git` means another repository in every folder."""
+    path = os.path.expanduser(repository)
+    return os.path.abspath(path) if os.path.exists(path) else repository
+
+
 def _is_meant(mirror: Mirror, fork: str) -> bool:
-    return mirror.is_called(fork) or mirror.fork == str(Path(fork).expanduser().absolute())
+    return mirror.is_called(fork) or mirror.fork == _from_anywhere(fork)
 
 
 def _adjusted(

@@ -10,6 +10,7 @@ import click
 from mirrorbot.cli import options
 from mirrorbot.cli.output import print_json, print_table, showing_progress
 from mirrorbot.errors import MirrorbotError
+from mirrorbot.settings.files import find_config
 
 if TYPE_CHECKING:
     from mirrorbot.sync.find import Finding
@@ -49,11 +50,14 @@ def command(
 
     ID is a changelist number or other origin id, a commit, or upstream's pull request as #123.
     """
-    from mirrorbot.cli.choosing import choose_mirrors
+    from mirrorbot.cli.choosing import choose_mirrors, recorded_mirrors
     from mirrorbot.sync.find import Finding, Query, find_change
 
     query = Query.parse(change)
-    mirrors, context = choose_mirrors(config_path, fork, **flags)
+    is_told_where = fork or find_config(config_path) or any(flags.values())
+    mirrors, context = (
+        choose_mirrors(config_path, fork, **flags) if is_told_where else recorded_mirrors()
+    )
     findings: list[Finding] = []
     with showing_progress() as context.progress:
         for mirror in mirrors:

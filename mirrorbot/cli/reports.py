@@ -1,24 +1,46 @@
 """Prints the results of syncs for people."""
 
+import shlex
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from mirrorbot.cli.output import plain, print_table
-from mirrorbot.results import CommitTitle, Conflict, SyncResult
+from mirrorbot.results import CommitTitle, Conflict, Outcome, SyncResult
+
+if TYPE_CHECKING:
+    from mirrorbot.settings.model import Mirror
 
 _COMMITS_PER_SIDE = 5
 _LINES_PER_LIST = 50
 
 
 def print_results(results: Sequence[SyncResult]) -> None:
-    rows = [(r.fork or r.mirror, r.branch or "-", r.outcome, r.reason) for r in results]
-    print_table(("Fork", "Branch", "Outcome", "Reason"), rows)
+    """The outcomes come last, where a long report cannot push them off the screen."""
     for result in results:
         if lines := list(_details(result)):
             if len(results) > 1:
-                click.echo(f"\n{plain(result.fork or result.mirror)} {plain(result.branch or '')}:")
-            click.echo("\n".join(lines))
+                click.echo(plain(f"{result.fork or result.mirror} {result.branch or ''}") + ":")
+            click.echo("\n".join(lines) + "\n")
+    rows = [(r.fork or r.mirror, r.branch or "-", r.outcome, r.reason) for r in results]
+    print_table(("Fork", "Branch", "Outcome", "Reason"), rows)
+
+
+def print_next_step(mirror: "Mirror", result: SyncResult, config_path: Path | None) -> None:
+    from mirrorbot.sync.markers import proposal_branch
+    from mirrorbot.sync.wording import resolve_command
+
+    if not (result.fork and result.branch) or result.dry_run:
+        return
+    if result.outcome is Outcome.CONFLICT:
+        words = resolve_command(result.fork, result.branch, mirror.method)
+        words += ("--config", str(config_path)) if config_path else ()
+        click.echo(plain(f"To resolve it: {shlex.join(words)}"), err=True)
+    elif result.outcome is Outcome.PROPOSED and not result.pull_request:
+        merging = f"merge {proposal_branch(result.branch)} into {result.branch}"
+        click.echo(plain(f"To land it, {merging}, or sync with --method merge."), err=True)
 
 
 def conflict_lines(conflicts: Sequence[Conflict]) -> Iterator[str]:

@@ -62,6 +62,7 @@ def command(fork: str, folder: Path | None, config_path: Path | None, **flags: A
         *(f"  {plain(shlex.join(words))}" for words in layout.commands),
         "",
         f"If a sync has moved the proposal, `git pull --no-rebase origin {proposal}` first.",
-        "The bot never overwrites what you push there. Merge it, or let the next sync land it.",
+        "The bot never overwrites what you push there. Then merge the proposal yourself, or sync",
+        "again: every method but auto and none lands it, as in `--method merge`.",
     ]
     click.echo("\n".join(lines))

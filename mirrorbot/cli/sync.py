@@ -10,7 +10,7 @@ import click
 
 from mirrorbot.cli import options
 from mirrorbot.cli.output import exit_status, print_json, showing_progress, warn
-from mirrorbot.cli.reports import print_results
+from mirrorbot.cli.reports import print_next_step, print_results
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.files import is_fork_config
@@ -41,6 +41,7 @@ Examples:
 @click.option("--blobless", is_flag=True, help="Fetch files only as they are needed.")
 @click.option("--redo", is_flag=True, help="Sync what was undone or closed unmerged.")
 @click.option("--accept-rewrite", is_flag=True, help="Go on although upstream rewrote its history.")
+@click.option("--full", is_flag=True, help="List every change in the printed changelog.")
 @options.config_option
 @options.dry_run_option
 @options.json_option
@@ -51,6 +52,7 @@ def command(
     blobless: bool,
     redo: bool,
     accept_rewrite: bool,
+    full: bool,
     dry_run: bool,
     as_json: bool,
     **flags: Any,
@@ -72,9 +74,11 @@ def command(
     if as_json:
         print_json(results=[result.to_json() for result in results])
     else:
-        if fork and len(results) == 1:
-            print_changelog(mirrors[0], context, results[0])
+        if (fork or dry_run or full) and len(results) == len(mirrors) == 1:
+            print_changelog(mirrors[0], context, results[0], full=full)
         print_results(results)
+        if len(results) == len(mirrors) == 1:
+            print_next_step(mirrors[0], results[0], config_path)
     if not results:
         cause = "No rule of this config applies to the fork" if fork else "The App found no fork"
         warn(f"{cause}, so there was nothing to sync.")
@@ -114,7 +118,9 @@ def _run(
     return [result for run in runs for result in run.results], not store_errors
 
 
-def print_changelog(mirror: "Mirror", context: "SyncContext", result: SyncResult) -> None:
+def print_changelog(
+    mirror: "Mirror", context: "SyncContext", result: SyncResult, *, full: bool = False
+) -> None:
     """Shows what is new when no pull request does."""
     from mirrorbot.render.changelogs import render_changelog
     from mirrorbot.sync.arrivals import changelog_of_result
@@ -130,6 +136,7 @@ def print_changelog(mirror: "Mirror", context: "SyncContext", result: SyncResult
             "markdown",
             title=f"{result.branch} from upstream's {result.upstream_branch}",
             web_url=result.upstream_web_url,
+            full=full,
             templates=context.config.templates,
         )
     except MirrorbotError as error:

@@ -1,6 +1,7 @@
 """`mirrorbot undo`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -8,6 +9,7 @@ import click
 from mirrorbot.cli import options
 from mirrorbot.cli.output import exit_status, plain, print_json, showing_progress, warn
 from mirrorbot.cli.reports import dropped_lines
+from mirrorbot.results import Outcome
 
 
 @click.command(
@@ -42,12 +44,12 @@ def command(
     mirror, context = choose_one(config_path, fork, branch=branch, upstream=upstream)
     with showing_progress() as context.progress:
         result = undo_last_sync(mirror, context, mirror.branch, dry_run=dry_run)
-    if result.after != result.before and (store_error := jobs.record([result], context)):
+    # From now on the mirror is held, and `status` should say so.
+    held = replace(result, outcome=Outcome.HELD)
+    if result.after != result.before and (store_error := jobs.record([held], context)):
         warn(store_error)
     if as_json:
         print_json(results=[result.to_json()])
     else:
-        click.echo(plain(result.reason))
-        for line in dropped_lines(result):
-            click.echo(line)
+        click.echo("\n".join([*dropped_lines(result), plain(result.reason)]))
     sys.exit(exit_status([result]))

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def on_a_terminal(*arguments):
     return shown.decode()
 
 
-@pytest.mark.parametrize("words", leaf_commands(), ids=" ".join)
+@pytest.mark.parametrize("words", list(leaf_commands()), ids=" ".join)
 def test_help_has_examples(words):
     assert f"mirrorbot {' '.join(words)}" in invoke(*words, "--help").stdout.partition("Example")[2]
 
@@ -98,3 +99,23 @@ def test_completion_works_in_bash():
     environment = os.environ | {"PATH": f"{Path(COMMAND[0]).parent}:{os.environ['PATH']}"}
     ran = subprocess.run(["bash", "-c", script], capture_output=True, text=True, env=environment)
     assert ran.stdout.split() == ["rebase", "replay"]
+
+
+def test_forks_synced_by_hand_are_known_from_any_folder(plain_scene, monkeypatch):
+    plain_scene.upstream.commit("Add a parser\n\nPiperOrigin-RevId: 101", {"parser.txt": "1"})
+    monkeypatch.chdir(plain_scene.fork.name)
+    assert invoke("sync", ".", "--upstream", "../../upstream/project.git").exit_code == 0
+    monkeypatch.chdir(plain_scene.folder)
+    assert invoke("find", "101").stdout.startswith(f"{plain_scene.fork.name}\tmain\thas it")
+    invoke("undo", plain_scene.fork.name)
+    (row,) = json.loads(invoke("status", "--json").stdout)["mirrors"]
+    assert (row["fork"], row["outcome"]) == (plain_scene.fork.name, "held")
+
+
+def test_the_outcome_comes_last_with_a_command_that_runs(plain_scene):
+    plain_scene.fork.commit("Ours", {"README": "ours"})
+    plain_scene.upstream.commit("Theirs", {"README": "theirs"})
+    ran = invoke("sync", plain_scene.fork.name, "--upstream", plain_scene.upstream.name)
+    assert "\tconflict\t" in ran.stdout.splitlines()[-1]
+    assert invoke(*shlex.split(ran.stderr.partition(": mirrorbot ")[2])).exit_code == 0
+    assert "<<<<<<<" in Path("project-resolve/README").read_text()
