@@ -147,7 +147,8 @@ class Round:
             name: fingerprints[name] for name in changed & self._views.keys() & fingerprints.keys()
         }
         try:
-            self._store.fleet.record([r for _, found in news for r in found], now, lasting)
+            runs = [result for _, found in news for result in found]
+            self._store.fleet.record(runs, now, lasting, seen_at=self.survey.began)
             self._store.fleet.confirm([m.name for m, _ in settled if m.name not in changed], now)
         except MirrorbotError as error:
             return MirrorRun(results, f"This pass was not recorded. {error}")

@@ -1,5 +1,6 @@
 """Finds an installation's forks and their rules, and accounts for those that have gone."""
 
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -36,6 +37,7 @@ class Survey:
         forks: Collection[str] | None = None,
     ) -> None:
         self._app, self.rules, self.account, self._forks = app, rules, account, forks
+        self.began = time.time()
         self._fork_keys = {fork.casefold() for fork in forks or ()}
         self._named = {
             name: mirrors for name, mirrors in rules.named.items() if self._is_surveyed(name)

@@ -32,20 +32,25 @@ class Fleet:
         results: Iterable[SyncResult],
         now: float,
         fingerprints: Mapping[str, str] | None = None,
+        *,
+        seen_at: float | None = None,
     ) -> None:
         """Record one run each of any number of mirrors, in one transaction.
 
-        A mirror recorded without a fingerprint loses the one it had.
+        A mirror recorded without a fingerprint loses the one it had. With `seen_at`, one that has
+        run since then is left out, since what was seen of it is older than what is stored.
         """
-        runs = [_without_secrets(result) for result in results]
         by_mirror = defaultdict(list)
-        for result in runs:
-            by_mirror[result.mirror].append(result)
+        for result in results:
+            by_mirror[result.mirror].append(_without_secrets(result))
         with self._database.writing() as connection:
+            if seen_at is not None:
+                for name in _run_since(connection, list(by_mirror), seen_at, now):
+                    del by_mirror[name]
             for names in batches(list(by_mirror)):
                 _update_branches(connection, {name: by_mirror[name] for name in names}, now)
                 _replace_fingerprints(connection, names, fingerprints or {})
-            if runs:
+            if runs := list(chain(*by_mirror.values())):
                 connection.execute(tables.runs.insert(), [_run_row(run, now) for run in runs])
 
     def confirm(self, mirrors: Sequence[str], now: float) -> None:
@@ -145,6 +150,19 @@ def _states(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[Br
         )
         for row in connection.execute(tables.branches.select().where(which))
     ]
+
+
+def _run_since(
+    connection: sa.Connection, mirrors: Sequence[str], moment: float, now: float
+) -> set[str]:
+    column = tables.branches.c
+    # A time far ahead came from a wrong clock, and must not silence the mirror until then.
+    query = sa.select(column.mirror).where(column.checked_at > moment, column.checked_at < now + 60)
+    return {
+        name
+        for names in batches(mirrors)
+        for name in connection.scalars(query.where(column.mirror.in_(names)))
+    }
 
 
 def _update_branches(
