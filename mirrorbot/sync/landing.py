@@ -68,7 +68,7 @@ def plan_landing(snapshot: Snapshot, readiness: Readiness | None) -> Plan:
 def landing_markers(snapshot: Snapshot, before: str, after: str) -> tuple[RefUpdate, ...]:
     markers = snapshot.standing.markers
     values = Landing(snapshot.target, after, before, next(iter(snapshot.bases), None)).as_markers()
-    values |= {Marker.PROPOSED: None, Marker.ONTO: None}
+    values |= {Marker.PROPOSED: None, Marker.ONTO: None, Marker.LOST: None}
     if snapshot.persons_proposal:
         # Their work is in the branch or in a backup now, so the proposal branch is free again.
         values[Marker.PUSHED] = snapshot.standing.proposal_tip

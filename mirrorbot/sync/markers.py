@@ -32,6 +32,8 @@ class Marker(StrEnum):
     """What the bot last put on the proposal branch. Anything else there is a person's."""
     ONTO = "onto"
     """The branch's tip when the proposal was made."""
+    LOST = "lost"
+    """The commit that upstream rewrote away, while a proposal of its new history stands."""
     UNDONE = "undone"
     """The upstream commit whose sync was undone."""
 

@@ -72,7 +72,7 @@ def _rewritten(snapshot: Snapshot) -> Plan | None:
             f"{_rewrite_news(snapshot)}, nor any other commit of the fork's; move the fork's work "
             "over by hand, or use --method hardreset, which keeps a backup."
         )
-    if snapshot.consent.accept_rewrite:
+    if snapshot.consent.accept_rewrite or snapshot.rewrite.accepted:
         return None
     follow = ", or set follow_rewrites" if snapshot.rewrite.only_a_copy else ""
     return _held(
@@ -91,7 +91,8 @@ def _nothing_to_propose(snapshot: Snapshot) -> Plan:
     if standing.open_pull_request and snapshot.proposal_is_obsolete:
         actions.append(ClosePullRequest("close the pull request, which has nothing left to bring"))
     if snapshot.rewrite:
-        updates = standing.markers.updates(followed_marker(snapshot))
+        values = standing.markers.named({Marker.LOST: None}) | followed_marker(snapshot)
+        updates = standing.markers.updates(values)
         actions.append(Push("record upstream's new history", updates))
     reason = has_everything(standing.branch, snapshot.target)
     if snapshot.new_commits:

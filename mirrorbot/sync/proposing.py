@@ -43,7 +43,12 @@ def _move_branch(snapshot: Snapshot, trial: Trial) -> list[Action]:
     standing, commit = snapshot.standing, trial.candidate.commit
     markers, branch = standing.markers, proposal_branch(standing.branch)
     moves = commit != standing.proposal_tip
-    values: dict[Marker, str | None] = {Marker.PROPOSED: snapshot.target}
+    values: dict[Marker, str | None] = {
+        Marker.PROPOSED: snapshot.target,
+        Marker.LOST: snapshot.rewrite.lost
+        if snapshot.rewrite and snapshot.rewrite.is_at_hand
+        else None,
+    }
     if not snapshot.persons_proposal:
         values[Marker.PUSHED] = commit
     if moves or not markers[Marker.ONTO]:

@@ -136,7 +136,7 @@ def _adopting_stack(
 def _unlike_a_merge(materials: Materials, stack: Candidate, lost_upstream: str | None) -> set[str]:
     """Replaying skips merges and squashes, and with them whatever a person changed in one."""
     cache, ours, theirs = materials.cache, materials.standing.view, materials.target
-    if lost_upstream and cache.resolve(lost_upstream):
+    if lost_upstream:
         # What upstream took back is meant to go, so its new history counts as following the old.
         bases = cache.merge_bases(ours, lost_upstream)
         theirs = with_parents(cache, cache.commit(theirs).tree, bases)

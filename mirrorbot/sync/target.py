@@ -7,7 +7,9 @@ from fnmatch import fnmatchcase
 from zoneinfo import ZoneInfo
 
 from mirrorbot.errors import MirrorbotError
+from mirrorbot.git.repository import Repository
 from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.markers import Marker
 from mirrorbot.sync.ownership import fork_work
 from mirrorbot.sync.provenance import tracked_commits, tracked_path
 from mirrorbot.sync.standing import Standing
@@ -21,6 +23,13 @@ class Rewrite:
     """A commit that upstream's branch had and no longer has."""
     only_a_copy: bool
     former_tips: tuple[str, ...]
+    accepted: bool = False
+    """An earlier run was allowed to propose the new history."""
+
+    @property
+    def is_at_hand(self) -> bool:
+        """False when only a tracked file names the lost commit, so that no ref can point at it."""
+        return self.lost in self.former_tips
 
 
 def fetch_upstream_tip(connection: Connection, branch: str) -> str:
@@ -59,17 +68,25 @@ def find_rewrite(
         taken = next(iter(cache.merge_bases(standing.view, former[0])), None)
     if not taken and not standing.landing:
         taken = _tracked_commit(connection, standing, tip)
-    if not taken:
-        return None
-    if not cache.resolve(taken):
+    if taken and not cache.resolve(taken):
         return Rewrite(taken, only_a_copy=False, former_tips=former)
-    if cache.contains(tip, taken):
+    lost = [
+        commit
+        for commit in (standing.markers[Marker.LOST], taken)
+        if commit and _is_lost(cache, commit, standing.view, tip)
+    ]
+    if not lost:
         return None
-    if any(not cache.contains(taken, base) for base in cache.merge_bases(standing.view, tip)):
-        return None  # A person has already brought the new history in.
-    former = (*former, taken)
+    former = (*former, *lost)
     work = fork_work(cache, standing.tip, standing.view, [*former, tip], connection.mirror.keep)
-    return Rewrite(taken, not work.count, former)
+    return Rewrite(lost[0], not work.count, former, accepted=taken not in lost)
+
+
+def _is_lost(cache: Repository, commit: str, view: str, tip: str) -> bool:
+    """It no longer matters once a person has brought the new history in."""
+    return not cache.contains(tip, commit) and all(
+        cache.contains(commit, base) for base in cache.merge_bases(view, tip)
+    )
 
 
 def _tracked_commit(connection: Connection, standing: Standing, tip: str) -> str | None:

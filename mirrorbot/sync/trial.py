@@ -81,7 +81,8 @@ def _candidate(
 ) -> Candidate:
     method, head = snapshot.method, snapshot.standing.proposal_tip
     if method is Method.REPLAY:
-        lost_upstream = snapshot.rewrite.lost if snapshot.rewrite else None
+        rewrite = snapshot.rewrite
+        lost_upstream = rewrite.lost if rewrite and rewrite.is_at_hand else None
         persons_head = head if snapshot.persons_proposal else None
         return restacking.checked_stack(materials, work, taken, persons_head, lost_upstream)
     if snapshot.persons_proposal and head:

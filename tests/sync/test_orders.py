@@ -96,6 +96,20 @@ def test_a_landing_that_is_kept_waiting_makes_one_backup(github_scene, monkeypat
     assert len(github_scene.backups()) == 1
 
 
+def test_a_rewrite_is_remembered_while_its_proposal_waits(github_scene):
+    scene = github_scene
+    scene.configure(follow_rewrites=True)
+    scene.upstream.commit("Leak a key", {"key.txt": "1"})
+    scene.sync(expect="synced")
+    new = scene.upstream.commit("Start again", {"again.txt": "1"}, parents=[scene.root])
+    scene.fork.set_status(new, "build", "pending")
+    scene.sync(expect="waiting")
+    scene.wipe_disk()
+    scene.sync_writing_nothing(expect="waiting")
+    scene.fork.set_status(new, "build", "success")
+    assert scene.sync(expect="synced")["after"] == new
+
+
 def test_an_old_look_at_upstream_is_not_taken_for_a_rewrite(plain_scene):
     scene = plain_scene
     mirror = Mirror(fork=scene.fork.name, upstream=scene.upstream.name, method="hardreset")

@@ -16,6 +16,7 @@ MARKERS = {
     Marker.PROPOSED: "refs/mirrorbot/proposed/vendor/1",
     Marker.PUSHED: "refs/mirrorbot/pushed/vendor/1",
     Marker.ONTO: "refs/mirrorbot/onto/vendor/1",
+    Marker.LOST: "refs/mirrorbot/lost/vendor/1",
     Marker.UNDONE: "refs/mirrorbot/undone/vendor/1",
 }
 FOLLOWED = "refs/mirrorbot/followed/vendor/1/release%2F1.x"
