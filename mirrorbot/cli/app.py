@@ -81,7 +81,7 @@ def create(
     if secret_file:
         click.echo("  webhook_secret: ${MIRRORBOT_WEBHOOK_SECRET}")
         click.echo(
-            f"\nThat variable is in {secret_file}. With a webhook, the status page needs `web.token`.",
+            f"\nThat variable is in {secret_file}. The status page now needs `web.token`.",
             err=True,
         )
     click.echo(f"\nThen install it on your forks: {plain(app.url)}/installations/new", err=True)

@@ -43,6 +43,10 @@ class Clock:
     def stop(self) -> None:
         with self._lock:
             self._stopped = True
+        self._scheduler.pause()
+
+    def close(self) -> None:
+        """Waits for the errands that have begun."""
         self._scheduler.shutdown()
 
     def repeat(self, group: str, ticks: Mapping[Slots, Action]) -> None:

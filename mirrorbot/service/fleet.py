@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from mirrorbot.errors import MirrorbotError, RateLimited
+from mirrorbot.errors import MirrorbotError, RateLimited, UsageError
 from mirrorbot.forges.github.app import Installation
 from mirrorbot.forges.github.app_access import AppAccess
 from mirrorbot.forges.github.budget import Budget
@@ -62,6 +62,8 @@ class Fleet:
         installation = self._access.installation_for(fork)
         if not installation or not (name := self._access.name_on_github(fork)):
             return None
+        if self._rules.excludes(name):
+            raise UsageError(f"The config excludes {name}; take it out of `exclude` first.")
         survey = self.survey(installation.account, [name])
         if not (member := next(iter(survey.members), None)):
             return None

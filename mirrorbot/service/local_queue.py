@@ -20,7 +20,7 @@ class LocalQueue:
         self._run = run
         self._waiting: dict[str, dict[Job, float]] = {}
         """By lane, each job with the time when it is due."""
-        self._busy: set[str] = set()
+        self._busy: dict[str, Job] = {}
         self._closed = False
         self._changed = threading.Condition()
         self._threads = [
@@ -67,7 +67,7 @@ class LocalQueue:
             except Exception:
                 _log.exception("A %s job failed; this is a bug in mirrorbot.", job.kind)
             with self._changed:
-                self._busy.remove(job.lane)
+                del self._busy[job.lane]
                 if job.lane in self._waiting:
                     self._waiting[job.lane] = self._waiting.pop(job.lane)
                 self._changed.notify_all()
@@ -77,7 +77,11 @@ class LocalQueue:
             while not self._closed:
                 now, soonest = time.time(), None
                 free = (jobs for lane, jobs in self._waiting.items() if lane not in self._busy)
+                # A job would only tie up a worker while another holds its cache.
+                in_use = {job.upstream for job in self._busy.values()} - {""}
                 for job, due in (entry for jobs in free for entry in jobs.items()):
+                    if job.upstream in in_use:
+                        continue
                     if due <= now:
                         return self._begin(job)
                     soonest = min(due, soonest or due)
@@ -88,5 +92,5 @@ class LocalQueue:
         del self._waiting[job.lane][job]
         if not self._waiting[job.lane]:
             del self._waiting[job.lane]
-        self._busy.add(job.lane)
+        self._busy[job.lane] = job
         return job

@@ -75,6 +75,7 @@ class Service(AbstractContextManager["Service"]):
     def __exit__(self, *_: object) -> None:
         self._clock.stop()
         self._queue.close()
+        self._clock.close()
         self._store.close()
 
     def reload(self, read: Callable[[], Config]) -> None:

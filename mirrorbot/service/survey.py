@@ -136,7 +136,8 @@ class Survey:
         self, names: Sequence[str], default_branches: dict[str, str | None]
     ) -> Iterator[Question[Any]]:
         """Guessing what the rules will need to know saves a second round of requests."""
-        yield from (File(f"{self.account}/.github", path) for path in CONFIG_PATHS)
+        assert self.installation
+        yield from (File(f"{self.installation.account}/.github", path) for path in CONFIG_PATHS)
         upstreams = set()
         for name in names:
             yield About(name)

@@ -120,10 +120,11 @@ def test_a_broken_config_fails_that_fork_until_it_is_mended(app):
     assert app.outcomes()["acme/broken"] == "synced"
 
 
-def test_a_config_that_cannot_be_read_is_not_taken_for_no_config(app):
+@pytest.mark.parametrize("permission", ["contents", "pull_requests"])
+def test_what_cannot_be_read_is_not_taken_for_absent(app, permission):
     parent = app.create("acme/parent", private=True)
     app.fork(parent=parent)
-    del app.installation.permissions["contents"]
+    del app.installation.permissions[permission]
     assert app.outcomes(status=1)["acme/project"] == "failed"
     assert "not accessible" in app.results[0]["reason"]
 

@@ -18,8 +18,9 @@ def clock(monkeypatch):
 
     def skip(seconds):
         if seconds < 1:
-            return sleep(seconds)
-        ahead[0] += seconds
+            sleep(seconds)
+        else:
+            ahead[0] += seconds
 
     monkeypatch.setattr(time, "time", lambda: now() + ahead[0])
     monkeypatch.setattr(time, "sleep", skip)

@@ -96,6 +96,7 @@ def test_unlabelling_reopening_and_pushing_to_the_proposal(app, proposed):
 def test_a_person_who_acts_during_the_run_spoils_its_fingerprint(app):
     fork = app.fork(files={"ours": "1"})
     app.move_upstream()
+    app.configure(defaults={"labels": ["sync"]})
     app.fake.inject(lambda: fork.close_pull(1), match="write PATCH .*/pulls/1")
     assert app.outcome() == "proposed"
     assert app.outcome() == "skipped"

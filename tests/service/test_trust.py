@@ -167,9 +167,11 @@ def test_one_installation_cannot_get_at_anothers_private_commits(app, monkeypatc
         "stranger/public": "synced",
     }
     assert all(secret not in fork.repo.commits() for fork in (by_commit, by_name, public))
-    (own,), (shared,) = caches_holding(secret), caches_holding(by_commit.tip())
-    assert own != shared
-    assert caches_holding(tip) == {own, shared}
+    (own,), (shared,) = caches_holding(secret), caches_holding(tip) - caches_holding(secret)
+    forks_in = [
+        len({ref.split("/")[2] for ref in Repo(c).refs("refs/forks")}) for c in (own, shared)
+    ]
+    assert forks_in == [1, 1]
     for request in app.fake.requests:
         if request.path.startswith(("/stranger/", "/repos/stranger/")):
             assert request.token.account == "stranger"

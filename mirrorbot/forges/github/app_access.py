@@ -6,6 +6,7 @@ ever reached with the operator's tokens, SSH keys or credential helpers.
 
 import os
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 
 from mirrorbot.errors import MirrorbotError, UsageError
@@ -17,7 +18,7 @@ from mirrorbot.forges.github.forge import GitHubForge
 from mirrorbot.forges.protocol import Access, Endpoint
 from mirrorbot.forges.sites import Location, find_location
 from mirrorbot.git.remote import Remote
-from mirrorbot.settings.model import Config
+from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.settings.repositories import is_short_name
 
 
@@ -37,9 +38,11 @@ class AppAccess:
         self.app = app
         self._config, self._typed = config, typed
         self._tokens = TokenAccess(config)
-        self._named = {m.fork for m in config.mirrors if not m.is_pattern}.union(typed)
+        self._patterns = [mirror for mirror in config.mirrors if mirror.is_pattern]
+        self._named: dict[str | None, list[Mirror]] = {name: [] for name in typed}
+        for mirror in config.mirrors:
+            self._named.setdefault(mirror.fork, []).append(mirror)
         self._folders = {name for name in typed if os.path.exists(name)}
-        self._with_upstream = [mirror for mirror in config.mirrors if mirror.upstream]
 
     def name_on_github(self, repository: str | None) -> str | None:
         """`owner/name`, if the App's GitHub is meant and the App's token can go there."""
@@ -61,7 +64,7 @@ class AppAccess:
     def for_fork(self, fork: str | None) -> Access:
         if fork and (installation := self.installation_for(fork)):
             name = self.name_on_github(fork) or fork
-            rules = [m for m in self._with_upstream if m.fork == fork or m.covers(name)]
+            rules = self._named.get(fork) or [each for each in self._patterns if each.covers(name)]
             written = {rule.upstream for rule in (*rules, self._config.defaults) if rule.upstream}
             return _InstallationAccess(
                 installation, self._tokens, written.union(self._typed), self._folders
@@ -72,15 +75,18 @@ class AppAccess:
 
     def locate(self, repository: str, token: str | None = None) -> Endpoint:
         endpoint = self._tokens.locate(repository, token)
-        if endpoint.remote.token is None and (installation := self.installation_for(repository)):
-            return _InstallationAccess(installation, self._tokens).locate(repository)
+        # A public upstream can be read even while the App is in trouble.
+        with suppress(MirrorbotError):
+            installation = None if endpoint.remote.token else self.installation_for(repository)
+            if installation and installation.is_working:
+                return _InstallationAccess(installation, self._tokens).locate(repository)
         return endpoint
 
     def cache_scope(self, fork: Endpoint | None, upstream: Endpoint) -> str:
         return self._tokens.cache_scope(fork, upstream)
 
     def _has_own_way_to(self, fork: str) -> bool:
-        rules = [self._config.defaults, *(m for m in self._config.mirrors if m.fork == fork)]
+        rules = [self._config.defaults, *self._named[fork]]
         if not self.name_on_github(fork) or any(rule.fork_token is not None for rule in rules):
             return True
         return self._tokens.locate(fork).remote.token is not None

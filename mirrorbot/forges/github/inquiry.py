@@ -122,9 +122,13 @@ class Inquiry:
         ]
         data, errors = self._post("query {\n" + "\n".join(selections) + "\n}")
         for row, (name, asked) in enumerate(batch):
-            found, problems = data.get(f"r{row}"), errors.get(f"r{row}", [])
+            found = data.get(f"r{row}")
+            problems = [each for each in errors.get(f"r{row}", []) if not _is_absence(each)]
             for number, question in enumerate(asked):
-                if complaint := _complaint(problems, f"q{number}", question):
+                # A refused field that cannot be null takes its whole repository with it.
+                own = [p for p in problems if found is None or _is_about(p, number, question)]
+                if own:
+                    complaint = " ".join(str(own[0].get("message")).split()).rstrip(".")
                     message = f"GitHub would not say what {name} holds: {complaint}."
                     self._answers[question] = MirrorbotError(message)
                 elif found is None:
@@ -161,12 +165,11 @@ class Inquiry:
         return reply.data["data"], errors
 
 
-def _complaint(problems: list[Json], alias: str, question: Question[Any]) -> str | None:
-    for problem in problems:
-        field = problem["path"][1:2]
-        if field in ([], ["parent"]) and problem.get("type") == "NOT_FOUND":
-            continue
-        is_aliased = bool(field) and field[0][1:].isdecimal()
-        if field == [alias] or not field or (isinstance(question, About) and not is_aliased):
-            return " ".join(str(problem.get("message")).split()).rstrip(".")
-    return None
+def _is_absence(problem: Json) -> bool:
+    return problem.get("type") == "NOT_FOUND" and problem["path"][1:] in ([], ["parent"])
+
+
+def _is_about(problem: Json, number: int, question: Question[Any]) -> bool:
+    """`About` alone asks for fields with no alias."""
+    field = "".join(problem["path"][1:2])
+    return field == f"q{number}" or (isinstance(question, About) and not field[1:].isdecimal())

@@ -181,4 +181,4 @@ def repository_selection(alias: str, repository: str, fields: list[str]) -> str:
 
 def _quoted(text: str | None) -> str:
     """A JSON string is a GraphQL string, so a name stays text."""
-    return json.dumps(text)
+    return json.dumps(text, ensure_ascii=False).encode(errors="replace").decode()

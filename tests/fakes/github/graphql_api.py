@@ -155,5 +155,5 @@ def _pull(repository, pull):
     return {
         "number": pull.number,
         "isCrossRepository": pull.source is not repository,
-        "labels": lambda info, first: _connection(labels, first),
+        "labels": lambda info, first, **defaults: _connection(labels, first),
     }

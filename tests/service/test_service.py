@@ -1,0 +1,185 @@
+"""The service in this process, and `mirrorbot serve` as a process of its own."""
+
+import json
+import signal
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+import requests
+
+from mirrorbot.home import Home
+from mirrorbot.service.runner import digest_chore
+from mirrorbot.service.service import Service
+from mirrorbot.settings.load import load_config
+from mirrorbot.settings.model import Config
+from mirrorbot.store import Store
+from tests.support.cli import invoke
+from tests.support.daemons import Daemon
+from tests.support.gitea_server import wait_until
+
+NEVER = "0 0 29 2 *"
+
+
+def read():
+    return load_config(Path("mirrorbot.yml"))
+
+
+@contextmanager
+def serving():
+    with Service(read(), Home.from_environment()) as service:
+        yield service
+
+
+@pytest.fixture
+def store():
+    with Store.open(Config(), Home.from_environment()) as opened:
+        yield opened
+
+
+def outcomes(store):
+    return {state.mirror: state.result.outcome for state in store.fleet.states()}
+
+
+def until(store, **expected):
+    wanted = {f"acme/{name}": outcome for name, outcome in expected.items()}
+    wait_until(lambda: wanted.items() <= outcomes(store).items(), str(expected))
+
+
+def test_scheduled_forks_share_one_query_and_only_news_gets_a_run(app, store):
+    for number in range(12):
+        app.fork(f"acme/quiet{number}")
+    parent = app.create("upstream/lively")
+    lively = app.fork("acme/lively", parent=parent)
+    app.configure(
+        {"fork": "acme/quiet1*", "schedule": "1sec"}, {"fork": "acme/*", "schedule": "1s"}
+    )
+    with serving() as service:
+        until(store, lively="up-to-date", quiet11="up-to-date")
+        assert {mirror.upstream for mirror in service.mirrors()} == {parent.name, app.upstream.name}
+        app.fake.requests.clear()
+        began = time.time()
+        tip = parent.commit("Move on", {"new": "1"})
+        wait_until(lambda: lively.tip() == tip, "the sync")
+        assert service.next_run("acme/lively").timestamp() < time.time() + 2
+    queries = [each for each in app.fake.requests if each.path == "/api/graphql"]
+    assert len(queries) <= 2 * (time.time() - began) + 4
+    assert not [each for each in app.fake.requests if "quiet" in each.path]
+
+
+def test_downtime_is_caught_up_once_and_only_where_a_run_was_missed(app, store):
+    for name in ("missed", "recent", "waiting"):
+        app.fork(f"acme/{name}")
+    app.configure(defaults={"schedule": "30d"})
+    app.sync()
+    store.fleet.confirm(["acme/missed"], time.time() - 100 * 86400)
+    app.move_upstream()
+    app.fake.inject("fail", match="GET .*/waiting$", status=429, headers={"Retry-After": "1"})
+    assert app.outcome("acme/waiting") == "waiting"
+    with serving():
+        until(store, missed="synced", waiting="synced")
+    assert outcomes(store)["acme/recent"] == "up-to-date"
+    assert len(store.fleet.runs("acme/missed")) == 2
+
+
+def test_a_waiting_mirror_is_tried_again_at_its_time(app, store):
+    app.fork()
+    app.move_upstream()
+    app.configure(defaults={"schedule": NEVER})
+    app.fake.inject("fail", match="POST .*/pulls", status=429, headers={"Retry-After": "1"})
+    with serving():
+        until(store, project="synced")
+    landed, waited = store.fleet.runs("acme/project")
+    assert landed.at > waited.result.retry_at
+
+
+def test_requests_find_new_forks_and_sync_them_and_leave_nothing_open(app, store):
+    app.configure(defaults={"schedule": NEVER})
+    with serving() as service:
+        wait_until(lambda: app.fake.log("read")[3:], "the first discovery")
+        app.fake.app.install("late")
+        fork = app.fork("late/project")
+        service.request_discovery("Late")
+        wait_until(lambda: outcomes(store), "the new fork")
+        tip = app.move_upstream()
+        service.request_sync(["late/project", "no/such-mirror"])
+        wait_until(lambda: outcomes(store) == {"late/project": "synced"}, "the sync")
+        service.request_sync(["late/project"], force=True)
+        wait_until(lambda: len(store.fleet.runs("late/project")) == 3, "the forced run")
+
+        app.fake.repositories.pop(fork.name)
+        service.request_discovery()
+        wait_until(lambda: outcomes(store) == {"late/project": "skipped"}, "the fork to retire")
+        assert (service.mirrors(), service.health().problems) == ([], ())
+    assert fork.tip() == tip
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("worker")]
+    assert not [child for child in psutil.Process().children() if child.name() == "git"]
+
+
+def test_a_failed_discovery_keeps_the_fleet_and_says_so(app, store):
+    app.fork()
+    with serving() as service:
+        until(store, project="up-to-date")
+        app.fake.inject("fail", match="/installation/repositories")
+        service.request_discovery("acme")
+        wait_until(lambda: service.health().problems, "the problem")
+        assert [mirror.name for mirror in service.mirrors()] == ["acme/project"]
+
+
+def write_plain_config(scene, *, digests=(), **settings):
+    mirror = {"fork": scene.fork.name, "upstream": scene.upstream.name, **settings}
+    Path("mirrorbot.yml").write_text(json.dumps({"mirrors": [mirror], "digests": digests}))
+
+
+def test_digests_keep_their_schedules_and_catch_up(plain_scene, store):
+    digests = [
+        {"name": name, "markdown": f"{name}.md", "schedule": schedule}
+        for name, schedule in {"often": "1s", "missed": "@yearly", "new": "@yearly"}.items()
+    ]
+    write_plain_config(plain_scene, digests=digests)
+    plain_scene.upstream.commit("Add the parser", {"parser.py": "1"})
+    invoke("sync")
+    store.upkeep.take_turns([digest_chore("missed")], time.time() - 400 * 86400, 0)
+    with serving():
+        wait_until(lambda: Path("often.md").exists() and Path("missed.md").exists(), "digests")
+    assert "Add the parser" in Path("missed.md").read_text()
+    assert not Path("new.md").exists()
+
+
+def test_sighup_and_sigterm(plain_scene, tmp_path, store):
+    fork, upstream = plain_scene.fork, plain_scene.upstream
+    write_plain_config(plain_scene, schedule="1s", method="none")
+    daemon = Daemon(tmp_path / "home", ["serve", "--port", 0], {}).start()
+    try:
+        url = daemon.wait_for("Serving on ").log.partition("Serving on ")[2].split()[0]
+        Path("mirrorbot.yml").write_text("mirors: []")
+        daemon.process.send_signal(signal.SIGHUP)
+        daemon.wait_for("the old one stands")
+        tip = upstream.commit("Move on", {"new": "1"})
+        wait_until(lambda: fork.tip("mirrorbot/main") == tip, "the old config's proposal")
+        assert requests.get(f"{url}/healthz").ok
+
+        hook = fork.repo.path / "hooks/pre-receive"
+        hook.write_text(
+            f"#!/bin/sh\ngrep -q refs/heads/main || exit 0\ntouch {tmp_path}/pushing\n"
+            f"until grep -q Stopping {daemon.log_file}; do sleep 0.05; done\n"
+        )
+        write_plain_config(plain_scene, schedule="1s", method="auto")
+        daemon.process.send_signal(signal.SIGHUP)
+        wait_until((tmp_path / "pushing").exists, "the new config's push")
+        assert daemon.stop() == 0
+    finally:
+        daemon.kill()
+    assert fork.tip() == tip
+    assert list(outcomes(store).values()) == ["synced"]
+    assert "Traceback" not in daemon.log
+
+
+def test_serve_refuses_to_start_without_a_usable_key(app):
+    Path("app.pem").unlink()
+    daemon = Daemon(Path("home").absolute(), ["serve", "--port", 0], {}).start()
+    assert daemon.process.wait(60) == 2
+    assert "Cannot read the App's key" in daemon.log
