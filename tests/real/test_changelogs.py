@@ -21,9 +21,10 @@ def test_a_batch_alone_and_beside_its_standalone_commits(history):
     assert len(entries) == len(ids) == len({change.title for change in entries}) == 15
     assert {"tf.data", "XLA"} <= {tag for change in entries for tag in change.tags}
 
-    changes = accounted(repo, "v1.6.0..v1.7.0").changes
+    changes = accounted(repo, "ff80a619b3~60..v1.6.0").changes
     counts = Counter(origin_id for change in changes for origin_id in change.origin_ids)
     assert {counts[origin_id] for origin_id in ids} == {1}
+    assert all(change.paths for change in changes if ids.intersection(change.origin_ids))
 
 
 def test_single_commits(history):
