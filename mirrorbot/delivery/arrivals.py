@@ -115,7 +115,7 @@ def _told_before(
     _, floor = upstream.range_around(commits)
     spans: set[tuple[Tips, Tips]] = set()
     for cursor in cursors:
-        if upstream.has(cursor.started) and (track != "merged" or not cursor.watching):
+        if upstream.has(cursor.started) and (track != "merged" or cursor.fork):
             proposed = cursor.proposed if track == "proposed" else ()
             spans.add(((*cursor.merged, *cursor.withdrawn, *proposed), cursor.started))
     told = (upstream.between(tips, [*started, *floor]) for tips, started in spans)

@@ -48,15 +48,19 @@ def compose(
         key, position = branch.state.key, branch.state.position
         cursor = _cursor_for(branch, reading, now)
         verdict = judge(branch, cursor.alerts, now, zone)
-        cursor = cursors[key] = replace(cursor, alerts=verdict.announced)
+        fork = branch.state.result.fork
+        if cursor.merged and cursor.fork != fork:
+            draft.view.alerts.append(Notice("replaced", branch.label))
+        cursor = cursors[key] = replace(cursor, fork=fork, alerts=verdict.announced)
         draft.view.alerts.extend(filter(None, [verdict.alert]))
         draft.view.ongoing.extend(filter(None, [verdict.ongoing]))
         draft.view.recovered.extend(filter(None, [verdict.recovered]))
         since = (by_date or {}).get(key)
         if position and (since or _has_moved(position.merged, position.proposed, cursor)):
             moves[position.source].append(Move(branch, position, cursor, since))
-        if key[1] and (key[0], "") in reading.cursors:
-            draft.cursors[key[0], ""] = None
+    covered = {mirror for mirror, _ in cursors}
+    # Those that the next line does not set again are of branches that no longer have a row.
+    draft.cursors.update({key: None for key in reading.cursors if key[0] in covered})
     draft.cursors.update(cursors)
     told = _by_source(reading.cursors.values())
     for source, group in moves.items():
@@ -69,7 +73,7 @@ def compose(
 def starting_at(branch: Branch, start: Tips, now: float) -> Cursor:
     assert branch.state.position
     source = branch.state.position.source
-    return Cursor(source, branch.watch_only, started=start, merged=start, moved_at=now)
+    return Cursor(source, branch.state.result.fork, started=start, merged=start, moved_at=now)
 
 
 def _cursor_for(branch: Branch, reading: Reading, now: float) -> Cursor:

@@ -6,7 +6,7 @@ from typing import Literal
 from mirrorbot.changelog.model import Changelog
 
 Trouble = Literal["conflict", "held", "failed", "stale", "left-waiting"]
-NoticeKind = Trouble | Literal["unreadable", "withdrawn", "gap", "recovered"]
+NoticeKind = Trouble | Literal["unreadable", "withdrawn", "gap", "replaced", "recovered"]
 Track = Literal["merged", "watched", "proposed"]
 
 

@@ -64,8 +64,8 @@ class Cursor:
 
     source: str = ""
     """The upstream branch. Cursors that share it never describe one commit twice."""
-    watching: bool = False
-    """There is no fork, so `merged` is only what upstream has."""
+    fork: str | None = None
+    """None for a watch-only mirror, whose `merged` is only what upstream has."""
     started: Tips = ()
     """Where the destination began to follow it. Nothing up to here was ever announced."""
     merged: Tips = ()

@@ -39,10 +39,12 @@ def _after_run(
 ) -> dict[str, BranchState]:
     by_branch = {branch_of(result): result for result in results}
     named = {branch: state for branch, state in before.items() if branch}
+    # A branch that no run ever found, such as a misspelt one, lasts only until the next run.
+    found = {branch: state for branch, state in named.items() if state.position}
     if named and list(by_branch) == [""]:
         # It ended before it knew its branches, so the outcome is that of them all.
-        by_branch = dict.fromkeys(named, by_branch[""])
-    return named | {
+        by_branch = dict.fromkeys(found or named, by_branch[""])
+    return found | {
         branch: _next_state(before.get(branch), branch, result, now)
         for branch, result in by_branch.items()
     }

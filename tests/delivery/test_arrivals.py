@@ -168,6 +168,24 @@ def test_a_failed_run_between_good_ones_loses_nothing(office):
     assert office.accounted == short(first, second)
 
 
+def test_a_misspelt_branch_is_forgotten_after_the_next_run(office):
+    office.add_fork()
+    office.sync_and_digest()
+    assert "`acme:mian`" in office.sync_and_digest("acme", "--branch", "mian", status=1)
+
+    assert office.sync_and_digest() is None
+    assert "mian" not in office.run("status").stdout
+
+
+def test_a_name_that_comes_to_mean_another_fork_is_announced_once(office):
+    office.add_fork()
+    office.sync_and_digest()
+    office.config["mirrors"][0]["fork"] = str(office.upstream.clone(office.folder / "new.git"))
+
+    assert "**Another fork:** `acme`" in office.sync_and_digest()
+    assert office.sync_and_digest() is None
+
+
 def test_an_unreadable_upstream_blocks_no_other_and_keeps_its_cursor(office):
     other = office.upstream.clone(office.folder / "other.git")
     office.add_fork("acme")

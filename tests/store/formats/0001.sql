@@ -29,7 +29,7 @@ CREATE TABLE cursors (
 	cursor JSON NOT NULL, 
 	PRIMARY KEY (destination, mirror, branch)
 );
-INSERT INTO "cursors" VALUES('log','acme/engine','main','{"source": "example/engine main", "watching": false, "started": ["aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"], "merged": ["aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"], "proposed": [], "withdrawn": [], "moved_at": 0, "alerts": ["conflict"], "unreadable": false}');
+INSERT INTO "cursors" VALUES('log','acme/engine','main','{"source": "example/engine main", "fork": "acme/engine", "started": ["aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"], "merged": ["aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"], "proposed": [], "withdrawn": [], "moved_at": 0, "alerts": ["conflict"], "unreadable": false}');
 CREATE TABLE destinations (
 	name TEXT NOT NULL, 
 	version BIGINT NOT NULL, 

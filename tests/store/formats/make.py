@@ -36,7 +36,9 @@ RESULT = SyncResult(
     taken=(TakenPatch(OURS, "Tune the solver", NEW, "patch-id"),),
 )
 KEY = ("acme/engine", "main")
-CURSOR = Cursor("example/engine main", started=(OLD,), merged=(OLD,), alerts=("conflict",))
+CURSOR = Cursor(
+    "example/engine main", "acme/engine", started=(OLD,), merged=(OLD,), alerts=("conflict",)
+)
 ENTRY = {"date": "2023-11-14", "text": "## Upstream digest\n", "accounts": [["merged", [OLD[:12]]]]}
 
 
