@@ -7,6 +7,8 @@ import sqlalchemy as sa
 from mirrorbot.store import tables
 from mirrorbot.store.database import Database, batches
 
+_LONGEST_INTERVAL = 2 * 365 * 24 * 3600
+
 
 class Upkeep:
     def __init__(self, database: Database) -> None:
@@ -16,7 +18,11 @@ class Upkeep:
         """Those of the chores that nobody has taken within the interval, and now nobody will."""
         table = tables.chores
         with self._database.writing() as connection:
-            connection.execute(table.delete().where(sa.func.abs(table.c.done_at - now) >= interval))
+            age = sa.func.abs(table.c.done_at - now)
+            connection.execute(table.delete().where(age >= _LONGEST_INTERVAL))
+            # Other chores have intervals of their own.
+            for names in batches(chores):
+                connection.execute(table.delete().where(table.c.name.in_(names), age >= interval))
             taken = set(connection.scalars(sa.select(table.c.name)))
             if due := [chore for chore in chores if chore not in taken]:
                 connection.execute(table.insert(), [{"name": name, "done_at": now} for name in due])
