@@ -66,6 +66,8 @@ class FakeSlack:
         self.messages = []
         self.requests = []
         """The headers and body of everything that was sent."""
+        self.received = []
+        """What /receiver has accepted."""
         self.complaints = []
         """What a well-behaved client never does."""
         self._closed_until = {}
@@ -123,6 +125,7 @@ class FakeSlack:
             if not payload.get("channel"):
                 return 404, "channel_not_found", None
         elif path == "/receiver":
+            self.received.append(payload)
             return 200, None, None
         elif path != WEBHOOK_PATH:
             return 404, f"<html>Cannot POST {path}</html>", None

@@ -69,7 +69,7 @@ def cluster(tmp_path, redis_server, postgres):
         yield cluster
         for daemon in cluster.daemons:
             print(f"--- {daemon.home.name}\n{daemon.log}")
-            assert "Traceback" not in daemon.log
+            assert not daemon.bugs()
             for half in (*redis_server.password.split("/@"), *postgres.password.split("/@")):
                 assert half not in daemon.log
 

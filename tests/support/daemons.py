@@ -37,6 +37,10 @@ class Daemon:
     def log(self):
         return self.log_file.read_text()
 
+    def bugs(self):
+        signs = ("a bug in mirrorbot", "rashed.", "Unrecoverable", "raised unexpected")
+        return [line for line in self.log.splitlines() if any(sign in line for sign in signs)]
+
     def wait_for(self, words, times=1):
         def said():
             assert self.process.poll() is None, self.log

@@ -46,6 +46,8 @@ class Execution:
             _log.warning("%s could not renew its lease, so it starts again.", _title(job))
         except StoreError as error:
             _log.warning("%s is put off. %s", _title(job), error)
+            # The next job would fare no better, and a backlog would race round and flood the log.
+            time.sleep(beat)
         self._dispatch.send(replace(job, not_before=time.time() + beat), sent=sent)
 
     @cached_property

@@ -48,6 +48,8 @@ class Worker:
         app.steps["consumer"].add(heartbeat_step(self._broker, _name_of_caches(self._home)))
         # With any receiver Celery leaves our log, which redacts, as it is.
         signals.setup_logging.connect(lambda **_: None, weak=False)
+        # Its one warning is a traceback for a job that we have given back and explained.
+        logging.getLogger("celery.app.trace").setLevel(logging.ERROR)
         # The plain controller, since Celery's program takes over signals and standard output.
         worker = app.WorkController(
             concurrency=processes,

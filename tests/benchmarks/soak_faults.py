@@ -1,0 +1,96 @@
+"""What goes wrong during a soak. Each fault is over, or mending, when its function returns."""
+
+import time
+from contextlib import suppress
+
+import psutil
+
+from tests.support.gitea_server import wait_until
+
+OUTAGE = 2
+
+
+def kill_a_worker(soak):
+    """For long enough that the other has to take over."""
+    worker = soak.busy_worker()
+    worker.kill()
+    time.sleep(soak.takeover * 1.5)
+    worker.start()
+
+
+def kill_a_workers_processes(soak):
+    """As the kernel does when memory runs out. Their git lives on."""
+    for process in soak.busy_worker().process.children():
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def kill_the_scheduler(soak):
+    soak.serve.kill()
+    soak.serve.start()
+
+
+def restart_redis(soak):
+    soak.redis.stop()
+    time.sleep(OUTAGE)
+    soak.redis.start()
+
+
+def restart_redis_empty(soak):
+    soak.redis.stop()
+    soak.seen["Redis, before it was emptied"] = soak.redis.history()
+    soak.redis.lose_data()
+    soak.redis.start()
+
+
+def restart_postgres(soak):
+    """For long enough that every lease runs out."""
+    soak.postgres.stop()
+    time.sleep(soak.takeover)
+    soak.postgres.start()
+
+
+def restart_gitea(soak):
+    soak.gitea.stop()
+    time.sleep(OUTAGE)
+    soak.gitea.start()
+
+
+def take_github_down(soak):
+    outage = soak.github.inject("fail", times=float("inf"))
+    wait_until(lambda: outage.fired, "a request to the GitHub that is down")
+    time.sleep(OUTAGE)
+    outage.times = 0
+
+
+def lose_githubs_answers(soak):
+    """The pull request is opened or merged, and the bot never hears."""
+    for write in ("POST .*/pulls$", "PUT .*/merge"):
+        soak.pending_faults.append(soak.github.inject("lose", match=f"write {write}"))
+
+
+def hit_the_secondary_rate_limit(soak):
+    refusal = {"status": 403, "message": "You have exceeded a secondary rate limit."}
+    headers = {"Retry-After": "3"}
+    fault = soak.github.inject(
+        "fail", match="^write .*/repos/", times=3, headers=headers, **refusal
+    )
+    soak.pending_faults.append(fault)
+
+
+def use_up_the_rate_limit(soak):
+    with soak.github.lock:
+        for installation in soak.github.app.installations.values():
+            installation.used, installation.reset = installation.limit, int(time.time()) + 8
+
+
+def refuse_a_digest(soak):
+    soak.receiver.faults.extend(["429", "500"])
+
+
+# Each row follows a move of every upstream, so that there is work to interrupt.
+ROUNDS = (
+    (lose_githubs_answers, refuse_a_digest, kill_a_worker, restart_redis, restart_gitea),
+    (hit_the_secondary_rate_limit, kill_a_workers_processes, restart_postgres, take_github_down),
+    (restart_redis_empty, use_up_the_rate_limit, kill_the_scheduler, kill_a_worker),
+)
