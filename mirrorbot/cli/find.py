@@ -79,6 +79,8 @@ def _row(finding: "Finding") -> tuple[str, ...]:
     if finding.error:
         return (*where, "failed", "-", finding.error)
     change = f"{finding.commit[:10]} {finding.title}" if finding.commit else "-"
+    if finding.skipped_paths:
+        change += f" (the fork skipped its changes to {', '.join(finding.skipped_paths)})"
     return (
         *where,
         _IN_FORK.get(finding.in_fork or "", "-"),

@@ -15,6 +15,10 @@ class RefLocked(TryLater):
 
 
 DISK_FULL = r"No space left|Disk quota|[Oo]ut of disk|File too large"
+CHECKED_OUT = (
+    "The branch is checked out in {url}, so git will not move it; sync the repository that this "
+    "clone pushes to, or switch the clone to another branch."
+)
 # The first match wins, so the specific causes come before the general ones.
 _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
     (
@@ -45,11 +49,18 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         "A ref of {url} is locked ({said}); a later run will go on, unless a crash there left "
         "the lock file, which then has to be deleted.",
     ),
+    (r"branch is currently checked out", MirrorbotError, CHECKED_OUT),
     (
-        r"branch is currently checked out",
+        r"' exists; cannot create '|cannot process '.*' and '.*' at the same time",
         MirrorbotError,
-        "The branch is checked out in {url}, so git will not move it; sync the repository that "
-        "this clone pushes to, or switch the clone to another branch.",
+        "Git cannot have both a branch NAME and a branch NAME/OTHER in {url} ({said}); rename "
+        "the one that is there, or map the new one to another name.",
+    ),
+    (
+        r"underlying transport does not support|operation not supported by protocol",
+        MirrorbotError,
+        "{url} can be read but not pushed to; if it is a bundle, make a fork from it with "
+        "`git clone --bare`.",
     ),
     (
         r"hook declined|protected branch|GH006|GH013|rule violations|denying non-fast-forward",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.git.failures import RefLocked, RemoteMoved, explain_remote_failure
-from mirrorbot.git.locks import clear_abandoned_locks
+from mirrorbot.git.folders import clear_abandoned_locks
 from mirrorbot.git.process import Finished, Watch
 from mirrorbot.git.remote import Remote
 from mirrorbot.git.repository import GitConfig, Repository

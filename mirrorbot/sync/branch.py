@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.git.failures import RemoteMoved
+from mirrorbot.git.failures import CHECKED_OUT, RemoteMoved
+from mirrorbot.git.folders import refuses_checked_out_branch
 from mirrorbot.git.process import GitError
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.sync.actions import Plan
 from mirrorbot.sync.apply import Rehearsal
+from mirrorbot.sync.connection import Side
 from mirrorbot.sync.landing import plan_landing
 from mirrorbot.sync.observe import observe, observe_readiness
 from mirrorbot.sync.outcomes import plan_for_error
@@ -23,6 +25,8 @@ def sync_branch(hands: Rehearsal, blank: SyncResult) -> SyncResult:
     plan = plan_sync(hands.snapshot)
     hands.warnings += plan.warnings
     try:
+        if plan.then_land:
+            _require_movable(connection.fork, blank.branch)
         hands.apply(plan.actions)
         if plan.then_land:
             plan = plan_landing(hands.snapshot, observe_readiness(connection, hands.snapshot))
@@ -33,6 +37,12 @@ def sync_branch(hands: Rehearsal, blank: SyncResult) -> SyncResult:
     except MirrorbotError as error:
         plan = plan_for_error(error)
     return _report(hands, hands.snapshot, plan, blank)
+
+
+def _require_movable(fork: Side, branch: str) -> None:
+    url = fork.endpoint.remote.url
+    if fork.listing.default_branch == branch and refuses_checked_out_branch(url):
+        raise MirrorbotError(CHECKED_OUT.format(url=url))
 
 
 def _report(hands: Rehearsal, snapshot: Snapshot, plan: Plan, blank: SyncResult) -> SyncResult:

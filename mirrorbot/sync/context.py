@@ -32,6 +32,8 @@ class SyncContext:
     consent: Consent = field(default_factory=Consent)
     clock: Callable[[], float] = field(default_factory=lambda: time.time)
     listings: dict[tuple[str, Path], Listing] = field(default_factory=dict)
+    rehearsed: set[tuple[str, str | None]] = field(default_factory=set)
+    """The URL and name of each branch that a dry run would have moved."""
     changelogs: OrderedDict[Hashable, Changelog] = field(default_factory=OrderedDict)
 
     def forget_listing(self, url: str) -> None:

@@ -58,6 +58,12 @@ def fill_branch(hands: Rehearsal, blank: SyncResult) -> SyncResult:
     updates += (RefUpdate(staging, None, staged),) if staged else ()
     hands.apply((*actions, Push(f"create {branch} at {tip[:10]}", updates)))
 
+    warnings = []
+    if not (home_tip or blank.dry_run or fork.endpoint.forge or fork.listing.default_branch):
+        warnings.append(
+            f"The fork's HEAD names a branch that it lacks, so clones will look empty; run "
+            f"`git symbolic-ref HEAD refs/heads/{branch}` in it."
+        )
     new_commits = cache.count(target, *([f"^{home_tip}"] if home_tip else []))
     return replace(
         blank,
@@ -71,6 +77,7 @@ def fill_branch(hands: Rehearsal, blank: SyncResult) -> SyncResult:
         merged_after=(target,),
         behind=0,
         actions=tuple(hands.done),
+        warnings=tuple(warnings),
     )
 
 

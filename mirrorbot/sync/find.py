@@ -8,11 +8,12 @@ from typing import Literal
 from mirrorbot.changelog.identity import identify
 from mirrorbot.changelog.model import Change
 from mirrorbot.errors import UsageError
-from mirrorbot.git.repository import Commit
+from mirrorbot.git.repository import Commit, displayable
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.arrivals import changelog_of
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
+from mirrorbot.sync.ownership import keep_filter
 from mirrorbot.sync.pairs import branch_pairs
 from mirrorbot.sync.standing import observe_standing
 
@@ -52,6 +53,8 @@ class Finding:
     title: str | None = None
     commit: str | None = None
     error: str | None = None
+    skipped_paths: tuple[str, ...] = ()
+    """The fork has the commit but not its changes to these, as happens with `keep`."""
 
 
 def find_change(mirror: Mirror, context: SyncContext, query: Query) -> list[Finding]:
@@ -86,7 +89,29 @@ def _find(connection: Connection, branch: str, source: str, query: Query) -> Ite
 
     in_upstream, change = presence(upstream_tip)
     title = identity.title or (change.title if change else oldest.title)
-    yield Finding(name, branch, presence(view)[0] if view else None, in_upstream, title, oldest.sha)
+    in_fork = presence(view)[0] if view else None
+    skipped: tuple[str, ...] = ()
+    if view and in_fork in ("present", "relanded"):
+        skipped = _skipped_paths(connection, view, upstream_tip, oldest)
+    yield Finding(name, branch, in_fork, in_upstream, title, oldest.sha, skipped_paths=skipped)
+
+
+def _skipped_paths(
+    connection: Connection, view: str, upstream_tip: str, commit: Commit
+) -> tuple[str, ...]:
+    cache, kept = connection.cache, keep_filter(connection.mirror.keep)
+    bases = [b for b in cache.merge_bases(view, upstream_tip) if cache.contains(b, commit.sha)]
+    if not (bases and commit.parents):
+        return ()
+    before = commit.parents[0]
+    unlike_upstream = cache.changes(bases[0], view).keys() & cache.changes(commit.sha, view).keys()
+    # `keep` may have been a flag, so a file that is still as it was before counts too.
+    moved_on = cache.changes(before, view)
+    return tuple(
+        displayable(path)
+        for path in cache.changes(before, commit.sha)
+        if path in unlike_upstream and (path not in moved_on or (kept and kept(path)))
+    )
 
 
 def _matching(connection: Connection, tip: str, query: Query) -> list[Commit]:

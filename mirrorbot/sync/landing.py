@@ -68,7 +68,7 @@ def plan_landing(snapshot: Snapshot, readiness: Readiness | None) -> Plan:
 def landing_markers(snapshot: Snapshot, before: str, after: str) -> tuple[RefUpdate, ...]:
     markers = snapshot.standing.markers
     values = Landing(snapshot.target, after, before, next(iter(snapshot.bases), None)).as_markers()
-    values |= {Marker.PROPOSED: None, Marker.ONTO: None, Marker.LOST: None}
+    values |= dict.fromkeys([Marker.PROPOSED, Marker.REPLAYING, Marker.ONTO, Marker.LOST])
     if snapshot.persons_proposal:
         # Their work is in the branch or in a backup now, so the proposal branch is free again.
         values[Marker.PUSHED] = snapshot.standing.proposal_tip
@@ -134,7 +134,7 @@ def _news(snapshot: Snapshot, trial: Trial, backup_ref: str | None) -> str:
         news = f"Reset {branch} to upstream's {snapshot.target[:10]}, taking in {new}"
     if candidate.dropped:
         titles = tuple(f"{each.commit[:10]} {each.title[:60]}" for each in candidate.dropped)
-        news += f" and dropping {counted(len(titles), 'commit')} ({listed(titles, 3)})"
+        news += f", dropping {counted(len(titles), 'commit')} ({listed(titles, 3)})"
     if backup_ref and (trial.rewrites_branch or candidate.style == "squash"):
         news += f"; the backup is {backup_ref}"
     if snapshot.later_commits:

@@ -28,6 +28,8 @@ class Marker(StrEnum):
     """The upstream commit that the branch had before that sync."""
     PROPOSED = "proposed"
     """The upstream commit in the standing proposal."""
+    REPLAYING = "replaying"
+    """The same commit, if the fork's patches are to be replayed on it rather than merged."""
     PUSHED = "pushed"
     """What the bot last put on the proposal branch. Anything else there is a person's."""
     ONTO = "onto"

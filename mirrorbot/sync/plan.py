@@ -8,6 +8,7 @@ from mirrorbot.sync.large_files import needs_lfs
 from mirrorbot.sync.markers import Marker, proposal_branch
 from mirrorbot.sync.proposing import followed_marker, propose
 from mirrorbot.sync.snapshot import Snapshot, Trial
+from mirrorbot.sync.target import LAST_CLEAN
 
 
 def plan_sync(snapshot: Snapshot) -> Plan:
@@ -148,6 +149,8 @@ def _state_of_proposal(snapshot: Snapshot, trial: Trial) -> tuple[Outcome, str]:
     if trial.conflicts:
         paths = tuple(conflict.path for conflict in trial.conflicts)
         clean = ", or sync with --to last-clean" if trial.last_clean else ""
+        if snapshot.mirror.to == LAST_CLEAN and not snapshot.persons_proposal:
+            clean = ", since no earlier one syncs cleanly either"
         return Outcome.CONFLICT, (
             f"Syncing {new} conflicts in {counted(len(paths), 'file')} ({listed(paths, 3)}); "
             f"run `mirrorbot resolve`{clean}."

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from mirrorbot.git.transfer import RefUpdate
+from mirrorbot.settings.model import Method
 from mirrorbot.sync.actions import (
     Action,
     AdvanceBranch,
@@ -45,6 +46,7 @@ def _move_branch(snapshot: Snapshot, trial: Trial) -> list[Action]:
     moves = commit != standing.proposal_tip
     values: dict[Marker, str | None] = {
         Marker.PROPOSED: snapshot.target,
+        Marker.REPLAYING: snapshot.target if snapshot.method is Method.REPLAY else None,
         Marker.LOST: snapshot.rewrite.lost
         if snapshot.rewrite and snapshot.rewrite.is_at_hand
         else None,

@@ -1,6 +1,6 @@
 """Lays out a conflicted sync in a folder, for a person to finish."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mirrorbot.errors import UsageError
@@ -41,6 +41,8 @@ def lay_out_conflict(
                 f"{mirror.name} has no proposal to resolve; run `mirrorbot sync` first, or name "
                 "the upstream with --upstream."
             )
+        if snapshot.trial and snapshot.trial.files_with_markers:
+            return _lay_out_markers(connection, snapshot, Workspace(folder))
         if not snapshot.trial or not snapshot.trial.conflicts:
             return None
         return _lay_out(connection, snapshot, Workspace(folder))
@@ -54,6 +56,9 @@ def _observe_proposal(connection: Connection) -> Snapshot | None:
     if not (proposed := fork.fetch([name]).get(name)):
         return None
     standing = observe_standing(connection, branch, [proposed])
+    if standing.markers[Marker.REPLAYING]:
+        replaying = connection.mirror.model_copy(update={"method": Method.REPLAY})
+        connection = replace(connection, mirror=replaying)
     return observe_towards(connection, standing, "upstream", proposed, proposed, None)
 
 
@@ -62,6 +67,22 @@ def _only_pair(connection: Connection) -> tuple[str, str]:
     if len(pairs) > 1:
         raise UsageError(f"Choose a branch with --branch: {', '.join(pairs)}.")
     return next(iter(pairs.items()))
+
+
+def _remotes(connection: Connection) -> dict[str, str]:
+    remotes = {"origin": connection.fork.endpoint.remote.url}
+    if connection.has_upstream:
+        remotes["upstream"] = connection.upstream.endpoint.remote.url
+    return remotes
+
+
+def _lay_out_markers(connection: Connection, snapshot: Snapshot, workspace: Workspace) -> Layout:
+    assert snapshot.trial
+    branch, head = proposal_branch(snapshot.standing.branch), snapshot.trial.candidate.commit
+    workspace.create(connection.cache, branch, head, head, _remotes(connection))
+    files = tuple(Conflict(path, "conflict markers") for path in snapshot.trial.files_with_markers)
+    finish = ("git", "commit", "--all", "--message", "Remove conflict markers")
+    return Layout(files, branch, (finish, ("git", "push", "origin", f"HEAD:refs/heads/{branch}")))
 
 
 def _lay_out(connection: Connection, snapshot: Snapshot, workspace: Workspace) -> Layout:
@@ -82,10 +103,7 @@ def _lay_out(connection: Connection, snapshot: Snapshot, workspace: Workspace) -
         # Without this, git would raise again every conflict that earlier squashes settled.
         title = "Note the upstream commits that were squashed in earlier"
         ours = materials.commit(cache.commit(ours).tree, [ours, *snapshot.bases], title)
-    remotes = {"origin": connection.fork.endpoint.remote.url}
-    if connection.has_upstream:
-        remotes["upstream"] = connection.upstream.endpoint.remote.url
-    workspace.create(cache, branch, ours, theirs, remotes)
+    workspace.create(cache, branch, ours, theirs, _remotes(connection))
     if replays:
         workspace.start_rebase(theirs)
     else:

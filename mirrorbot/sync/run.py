@@ -84,7 +84,8 @@ class _Run:
             self.blank = replace(self.blank, branch=branch, upstream_branch=upstream_branch)
             if branch not in self.results:
                 step = partial(self._sync_pair, may_create=may_create)
-                self.results[branch] = self._attempt(connection, step, self.blank)
+                result = self._attempt(connection, step, self.blank)
+                self.results[branch] = self._noting_chains(connection, result)
         last = self.results[self.blank.branch]
         if self.mirror.tags and not self.paused and last.outcome is not Outcome.FAILED:
             self.results[self.blank.branch] = self._attempt(connection, sync_tags, last)
@@ -94,6 +95,17 @@ class _Run:
             return fill_branch(hands, blank)
         result = sync_branch(hands, blank)
         self.paused |= bool(hands.snapshot and is_paused(hands.snapshot))
+        return result
+
+    def _noting_chains(self, connection: Connection, result: SyncResult) -> SyncResult:
+        rehearsed = self.context.rehearsed
+        if (connection.upstream.endpoint.remote.url, result.upstream_branch) in rehearsed:
+            warning = (
+                f"This dry run does not see how an earlier rule moves {result.upstream_branch}."
+            )
+            result = replace(result, warnings=(*result.warnings, warning))
+        if result.dry_run and result.outcome is Outcome.SYNCED:
+            rehearsed.add((connection.fork.endpoint.remote.url, result.branch))
         return result
 
     def _attempt(

@@ -45,6 +45,7 @@ def _clues(commit: Commit, origin_labels: Sequence[str] | None) -> list[tuple[st
         clues.append(("pull-request", f"{identity.pull_request} {identity.title}"))
     clues += [("pull-request", sha) for sha in identity.source_commits]
     clues += [("cherry-pick", sha) for sha in _CHERRY_PICKED.findall(commit.message)]
+    clues.append(("cherry-pick", f"{commit.authorship} {commit.title}"))
     return [*clues, ("pull-request", commit.sha), ("cherry-pick", commit.sha)]
 
 

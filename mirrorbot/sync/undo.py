@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from mirrorbot.git.merging import merge
 from mirrorbot.git.repository import BOT_EMAIL, Commit, Repository
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import CommitTitle, Outcome, SyncResult
@@ -10,7 +11,7 @@ from mirrorbot.sync.actions import Plan, Push, counted, listed
 from mirrorbot.sync.apply import Performance, Rehearsal
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.markers import Marker, backup
+from mirrorbot.sync.markers import Marker, backup, proposal_branch
 from mirrorbot.sync.outcomes import blank_result, worded_for_dry_run
 from mirrorbot.sync.ownership import made_by_bot
 from mirrorbot.sync.provenance import carries_upstream
@@ -24,10 +25,11 @@ def undo_last_sync(
         cache = connection.cache
         standing = observe_standing(connection, branch or connection.fork.default_branch(), [])
         landing = standing.landing
-        at_risk = _other_work(cache, standing, landing) if landing and landing.before else []
-        plan = plan_undo(
-            standing, at_risk, context.clock(), _landed_a_persons_proposal(cache, standing)
+        theirs = _persons_proposal(cache, standing)
+        at_risk = (
+            _other_work(cache, standing, landing, theirs) if landing and landing.before else []
         )
+        plan = plan_undo(standing, at_risk, context.clock(), bool(theirs))
         hands = (Rehearsal if dry_run else Performance)(connection)
         hands.apply(plan.actions)
         result = replace(
@@ -59,8 +61,14 @@ def plan_undo(
         return Plan(
             Outcome.HELD, f"{branch} was rewritten after its last sync; restore it by hand."
         )
-    if not landing or not landing.before:
+    if not landing:
         return Plan(Outcome.SKIPPED, f"{branch} has no recorded sync to undo.")
+    if not landing.before:
+        return Plan(
+            Outcome.SKIPPED,
+            f"{branch} has no earlier tip on record: its last sync created it (delete it to undo "
+            "that), was undone already, or was rebased in by hand.",
+        )
     if at_risk:
         names = tuple(f"{commit.sha[:10]} {commit.title[:60]}" for commit in at_risk)
         return Plan(
@@ -71,39 +79,52 @@ def plan_undo(
     saved = backup(branch, standing.tip, now)
     earlier = Landing(landing.upstream_before or landing.before, landing.before, None, None)
     values = earlier.as_markers() | {Marker.UNDONE: landing.upstream}
+    kept = ""
     if persons_proposal:
         values[Marker.PUSHED] = None  # Their work is unlanded again, and theirs to keep.
+        kept = f", which uses the work that people left on {proposal_branch(branch)}"
     move = RefUpdate(f"refs/heads/{branch}", landing.before, lease=standing.tip)
     says = f"save {saved.name}, then set {branch} to {landing.before[:10]}"
     return Plan(
         Outcome.SYNCED,
         f"Put {branch} back to {landing.before[:10]}; the backup is {saved.name}, and syncs "
-        "hold until one is run with --redo.",
+        f"hold until one is run with --redo{kept}.",
         (Push(says, (saved, move, *markers.updates(markers.named(values)))),),
         backup_ref=saved.name,
     )
 
 
-def _landed_a_persons_proposal(cache: Repository, standing: Standing) -> bool:
+def _persons_proposal(cache: Repository, standing: Standing) -> str | None:
+    """The proposal's tip, if it is a person's and holds what the last sync brought in."""
     landing, head = standing.landing, standing.proposal_tip
-    if not (landing and landing.before and head) or standing.markers[Marker.PROPOSED]:
-        return False
-    is_news = landing.upstream != landing.upstream_before
-    return is_news and not made_by_bot(cache, head, [landing.before, landing.upstream])
+    if not (landing and landing.before and head) or landing.upstream == landing.upstream_before:
+        return None
+    known = [landing.before, landing.upstream, *filter(None, [standing.markers[Marker.PROPOSED]])]
+    if cache.commit(head).committer_email == BOT_EMAIL or made_by_bot(cache, head, known):
+        return None
+    return head
 
 
-def _other_work(cache: Repository, standing: Standing, landing: Landing) -> list[Commit]:
+def _other_work(
+    cache: Repository, standing: Standing, landing: Landing, persons_proposal: str | None
+) -> list[Commit]:
     """Commits that undoing would take off the branch although the sync did not make them."""
     later = cache.commits(standing.tip, f"^{landing.after}")
-    within = cache.commits(
-        "--no-merges", landing.after, f"^{landing.before}", f"^{landing.upstream}"
-    )
-    # A person's squash of the proposal is the sync itself; their commits on top of one are not.
-    squash = landing.after if len(within) == 1 and standing.landed_head != landing.after else None
-    return later + [
-        commit
-        for commit in within
-        if commit.sha != squash
-        and commit.committer_email != BOT_EMAIL
-        and not carries_upstream(commit)
-    ]
+    within = cache.commits(landing.after, f"^{landing.before}", f"^{landing.upstream}")
+
+    def is_a_loss(commit: Commit) -> bool:
+        if commit.committer_email == BOT_EMAIL or carries_upstream(commit):
+            return False
+        if len(commit.parents) < 2:
+            # A person's squash of the proposal is the sync itself; a commit on top of one is not.
+            return within != [commit] or standing.landed_head == commit.sha
+        is_still_proposed = persons_proposal and cache.contains(persons_proposal, commit.sha)
+        return not is_still_proposed and not _is_plain_merge(cache, commit)
+
+    return later + [commit for commit in within if is_a_loss(commit)]
+
+
+def _is_plain_merge(cache: Repository, commit: Commit) -> bool:
+    if len(commit.parents) > 2 or not cache.merge_bases(*commit.parents):
+        return False
+    return merge(cache, *commit.parents).tree == commit.tree

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from mirrorbot.git.cache import cache_path, open_cache, prune_caches
-from mirrorbot.git.locks import clear_abandoned_locks
+from mirrorbot.git.folders import clear_abandoned_locks
 from mirrorbot.git.merging import added_conflict_markers
 from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Repository

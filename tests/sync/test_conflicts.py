@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import invoke
+from tests.support.repos import EPOCH
 from tests.support.scene import LINES, PROPOSAL, edited
 
 
@@ -44,6 +45,7 @@ def test_a_conflict_names_files_commits_and_the_last_clean_commit(scene):
     assert (result["upstream_commit"], result["behind"]) == (clean, 2)
     result = scene.sync("--method", "merge", "--to", "last-clean", expect="conflict")
     assert result["last_clean_commit"] is None
+    assert "no earlier one" in result["reason"]
 
 
 def test_the_last_clean_commit_may_lie_between_two_conflicts(plain_scene):
@@ -116,6 +118,31 @@ def test_conflict_markers_never_land(plain_scene):
     result = plain_scene.sync("--method", "merge", expect="held")
     assert "code.txt" in result["reason"]
     assert plain_scene.fork.tip() == ours
+    follow_instructions(plain_scene, content=edited(l1="both"))
+    plain_scene.sync("--method", "merge", expect="synced")
+
+
+def test_resolve_knows_that_the_proposal_is_a_replay(plain_scene):
+    clash(plain_scene)
+    plain_scene.sync("--method", "replay", expect="conflict")
+    follow_instructions(plain_scene, content=edited(l1="both"))
+    plain_scene.sync("--method", "replay", expect="synced")
+    assert not plain_scene.fork.repo.commits("--merges", "main")
+
+
+@pytest.mark.parametrize("proposal_is_kept", [True, False])
+def test_undo_keeps_a_resolution_for_the_redo_or_refuses(plain_scene, proposal_is_kept):
+    scene, flags = plain_scene, ("--method", "merge")
+    clash(scene)
+    scene.sync(*flags, expect="conflict")
+    follow_instructions(scene, content=edited(l1="both"))
+    resolved = scene.sync(*flags, expect="synced")["after"]
+    if proposal_is_kept:
+        scene.undo(expect="synced")
+        assert scene.sync(*flags, "--redo", expect="synced")["after"] == resolved
+    else:
+        scene.fork.repo.git("branch", "-D", PROPOSAL)
+        assert resolved[:10] in scene.undo(expect="held")["reason"]
 
 
 def test_resolve_needs_no_earlier_sync_and_never_reuses_a_folder(plain_scene):
@@ -146,6 +173,8 @@ def test_taken_patches_are_matched_by_evidence_and_never_by_title(plain_scene):
     fork, upstream = plain_scene.fork, plain_scene.upstream
     backport = fork.commit("Fix the leak\n\nPiperOrigin-RevId: 7001", {"a": "backported"})
     sent = fork.commit("Support our chip", {"b": "draft"})
+    picked = fork.commit("Wrap the calls", {"d": "adapted"}, when=EPOCH)
+    upstream.commit("Wrap the calls", {"d2": "original"}, when=EPOCH)
     fork.commit("Tidy up (#5)", {"c": "ours"})
     upstream.commit("Fix the leak\n\nPiperOrigin-RevId: 7001", {"a2": "original"})
     imported = "PR #9: Support a chip\n\nImported from GitHub PR https://github.com/o/r/pull/9\n\n"
@@ -156,4 +185,5 @@ def test_taken_patches_are_matched_by_evidence_and_never_by_title(plain_scene):
     assert {each["commit"]: each["matched_by"] for each in taken} == {
         backport: "origin-id",
         sent: "pull-request",
+        picked: "cherry-pick",
     }

@@ -183,3 +183,26 @@ def test_checking_online_tries_writing_and_writes_nothing(github_scene):
         "denied" in problems(fork_token=github_scene.host.fake.add_token(without=["contents"]))[0]
     )
     assert github_scene.fork.repo.refs() == {"refs/heads/main": github_scene.root}
+
+
+def test_a_clone_as_the_fork_is_refused_before_anything_is_written(plain_scene):
+    plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    clone, upstream = plain_scene.clone(), ("--upstream", plain_scene.upstream.name)
+    refs = clone.refs()
+    assert "checked out" in failure(clone, *upstream, "--dry-run")
+    assert "checked out" in failure(clone, *upstream)
+    assert clone.refs() == refs
+    clone.git("config", "receive.denyCurrentBranch", "updateInstead")
+    assert sync(clone, *upstream)[1][0]["outcome"] == "synced"
+
+
+def test_a_bundle_as_the_fork(plain_scene, tmp_path):
+    plain_scene.fork.repo.git("bundle", "create", str(tmp_path / "fork.bundle"), "--all")
+    plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    assert "git clone --bare" in failure("fork.bundle", "--upstream", plain_scene.upstream.name)
+
+
+def test_a_branch_in_the_way_of_a_folder_of_branches(plain_scene):
+    plain_scene.fork.repo.git("branch", "vendor")
+    plain_scene.configure(branches=["*:vendor/*"])
+    assert "NAME/OTHER" in failure()

@@ -137,6 +137,8 @@ def test_chained_rules_run_in_order_in_one_pass(scene):
     rules[1]["method"] = "merge"
     Path("mirrorbot.yml").write_text(json.dumps({"mirrors": rules}))
     tip = scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    rehearsed = json.loads(invoke("sync", "--json", "--dry-run").stdout)["results"]
+    assert "earlier rule" in rehearsed[1]["warnings"][0]
     results = json.loads(invoke("sync", "--json").stdout)["results"]
     assert [result["outcome"] for result in results] == ["synced", "synced"]
     assert tip in fork.repo.commits("vendor")
@@ -152,6 +154,21 @@ def test_an_empty_fork_is_filled_in_stages(scene, monkeypatch):
     assert scene.fork.tip() == tip
     assert not scene.fork.repo.refs("refs/mirrorbot/filling")
     scene.sync_writing_nothing(expect="up-to-date")
+
+
+def test_filling_warns_of_a_head_that_names_no_branch(plain_scene):
+    plain_scene.fork = plain_scene.host.create("acme/empty")
+    plain_scene.fork.repo.git("symbolic-ref", "HEAD", "refs/heads/master")
+    assert "symbolic-ref" in plain_scene.sync(expect="synced")["warnings"][0]
+    assert "created it" in plain_scene.undo(expect="skipped")["reason"]
+
+
+def test_find_names_the_files_that_keep_skipped(with_workflows):
+    scene = with_workflows
+    commit = scene.upstream.commit("Rework CI", {CI: "theirs", "a": "1"})
+    scene.sync(*KEEP, expect="synced")
+    scene.configure()
+    assert f"skipped its changes to {CI})" in invoke("find", commit).stdout
 
 
 def test_submodule_pointers_merge_like_any_entry(plain_scene):

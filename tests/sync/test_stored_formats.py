@@ -14,6 +14,7 @@ MARKERS = {
     Marker.BEFORE: "refs/mirrorbot/before/vendor/1",
     Marker.SYNCED_BEFORE: "refs/mirrorbot/synced-before/vendor/1",
     Marker.PROPOSED: "refs/mirrorbot/proposed/vendor/1",
+    Marker.REPLAYING: "refs/mirrorbot/replaying/vendor/1",
     Marker.PUSHED: "refs/mirrorbot/pushed/vendor/1",
     Marker.ONTO: "refs/mirrorbot/onto/vendor/1",
     Marker.LOST: "refs/mirrorbot/lost/vendor/1",
