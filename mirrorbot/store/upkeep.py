@@ -31,7 +31,8 @@ class Upkeep:
     def done_at(self, chore: str) -> float | None:
         query = sa.select(tables.chores.c.done_at).where(tables.chores.c.name == chore)
         with self._database.reading() as connection:
-            return connection.scalar(query)
+            moment: float | None = connection.scalar(query)
+        return moment
 
     def backed_up_before(self, moment: float) -> set[str]:
         column = tables.branches.c
