@@ -94,7 +94,9 @@ class _Run:
         if may_create and blank.branch not in hands.connection.fork.branches:
             return fill_branch(hands, blank)
         result = sync_branch(hands, blank)
-        self.paused |= bool(hands.snapshot and is_paused(hands.snapshot))
+        if (snapshot := hands.snapshot) and result.outcome is Outcome.HELD:
+            # Tags would carry a rewritten history in, although nobody has accepted it.
+            self.paused |= is_paused(snapshot) or bool(snapshot.rewrite)
         return result
 
     def _noting_chains(self, connection: Connection, result: SyncResult) -> SyncResult:

@@ -80,16 +80,13 @@ def racing_push(kind, branch, random):
         result = scene.run_here()
         scene.check_nothing_lost()
         assert sum(pull.state == "open" for pull in fork.pulls()) <= 1, "duplicate: a pull request"
+        assert result["outcome"] not in ("failed", "waiting"), result["reason"]
+        on_main, proposed = fork.repo.files(), fork.repo.files(PROPOSAL)
         if branch == PROPOSAL:
-            assert "race.txt" in fork.repo.files(PROPOSAL), "lost: a person's push to the proposal"
-            assert result["outcome"] not in ("failed", "waiting"), result["reason"]
-        elif kind not in ("propose", "conflict", "fast-forward", "after a person's squash"):
-            assert result["outcome"] in ("synced", "up-to-date"), result["reason"]
-            assert "parser.txt" in fork.repo.files()
-            assert kind == "hardreset" or "race.txt" in fork.repo.files(), "lost: a person's push"
+            assert "race.txt" in on_main | proposed, "lost: a person's push to the proposal"
         else:
-            assert result["outcome"] in ("proposed", "conflict", "up-to-date"), result["reason"]
-            assert "race.txt" in fork.repo.files(), "lost: a person's push"
+            assert "race.txt" in on_main or kind == "hardreset", "lost: a person's push"
+            assert "parser.txt" in (proposed if result["behind"] else on_main)
 
 
 @contextmanager

@@ -97,7 +97,8 @@ def test_an_upstream_that_only_went_backwards_is_a_rewrite_too(plain_scene):
     plain_scene.upstream.commit("Leak a key", {"key.txt": "1"})
     plain_scene.sync(expect="synced")
     plain_scene.upstream.repo.git("update-ref", "refs/heads/main", plain_scene.root)
-    plain_scene.sync_writing_nothing(expect="held")
+    plain_scene.upstream.repo.git("tag", "v1")
+    plain_scene.sync_writing_nothing("--tags", "v*", expect="held")
     plain_scene.sync("--accept-rewrite", expect="up-to-date")
     plain_scene.sync_writing_nothing(expect="up-to-date")
 
