@@ -106,6 +106,7 @@ class GiteaServer:
                     "ROOT_URL": f"{self.url}/",
                     "OFFLINE_MODE": True,
                     "DISABLE_SSH": True,
+                    "LFS_START_SERVER": True,
                     "GRACEFUL_HAMMER_TIME": "1s",
                 },
                 "database": {"DB_TYPE": "sqlite3", "SQLITE_JOURNAL_MODE": "WAL"},
