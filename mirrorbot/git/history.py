@@ -4,6 +4,7 @@ No blob is ever read, so a blobless clone works offline. Git is started directly
 importing GitPython takes as long as reading a thousand commits.
 """
 
+import fcntl
 import os
 import subprocess
 import sys
@@ -38,6 +39,7 @@ _LOG = (
 # Each field ends in a NUL, none is empty, and the format opens each commit with one more.
 _BETWEEN_COMMITS = b"\0\0"
 _CHUNK_BYTES = 1 << 16
+_PIPE_BYTES = 1 << 20
 
 
 class Commit(NamedTuple):
@@ -170,6 +172,9 @@ class History:
             with git:
                 assert git.stdin
                 assert git.stdout
+                # Git and the parser each have slow stretches, which a roomy pipe evens out.
+                with suppress(AttributeError, OSError):  # Only Linux allows it, within a quota.
+                    fcntl.fcntl(git.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
                 with suppress(BrokenPipeError), git.stdin:  # Git has failed, and says why below.
                     git.stdin.write(request.encode())
                 while chunk := os.read(git.stdout.fileno(), _CHUNK_BYTES):
