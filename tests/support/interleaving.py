@@ -160,7 +160,7 @@ class Bot:
             open_keys = world.retracted  # They go or stay by the way in which they had come.
         else:
             assert not left, "the branch was rewritten"
-        assert not left or world.fork.repo.git("rev-parse", result.backup_ref) == tip
+        assert not left or world.fork.repo.refs().get(result.backup_ref) == tip, "no backup"
         assert_same(facts, expected, "the sync", apart_from=open_keys)
         world.note_landing(upstream, replacing=bool(left))
 
