@@ -36,7 +36,7 @@ def copy(file: Path | None, config_path: Path | None) -> None:
     Stop `serve` and any timer first. The database must be empty. The SQLite file is kept.
     """
     from mirrorbot.settings.model import Config
-    from mirrorbot.store.copying import copy_state
+    from mirrorbot.store.copying import copy_state, holds_state
     from mirrorbot.store.database import Database, database_url
 
     home = Home.from_environment()
@@ -44,7 +44,7 @@ def copy(file: Path | None, config_path: Path | None) -> None:
     if target_url.get_backend_name() != "postgresql":
         raise UsageError("Set database_url in the config to the PostgreSQL database to copy into.")
     source_url = database_url(Config(), home).set(database=str(file) if file else None)
-    if not Path(source_url.database or "").is_file():
+    if not holds_state(Path(source_url.database or "")):
         raise UsageError(f"There is no state at {source_url.database}; name the file with --from.")
     with closing(Database(source_url)) as source, closing(Database(target_url)) as target:
         counts = copy_state(source, target)

@@ -1,5 +1,9 @@
 """Moves a whole state from SQLite into PostgreSQL."""
 
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
 import sqlalchemy as sa
 
 from mirrorbot.errors import UsageError
@@ -9,6 +13,15 @@ from mirrorbot.store.database import Database
 _ROWS_AT_ONCE = 1000
 # Leases are the target's own: they belong to running processes, not to the state.
 _STATE = [table for table in tables.metadata.sorted_tables if table is not tables.leases]
+
+
+def holds_state(file: Path) -> bool:
+    """Opening another program's database as a `Database` would add our tables to it."""
+    existing = f"{file.absolute().as_uri()}?mode=rw"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(existing, uri=True)) as connection:
+        connection.execute(f"SELECT 1 FROM alembic_version, {tables.cursors.name} LIMIT 0")
+        return True
+    return False
 
 
 def copy_state(source: Database, target: Database) -> dict[str, int]:

@@ -95,3 +95,11 @@ def test_both_ends_must_be_there(url, said):
     assert done.exit_code == 2
     assert said in done.stderr
     assert not Path("home/mirrorbot.db").exists()
+
+
+def test_another_programs_database_is_left_alone():
+    with closing(sqlite3.connect("notes.db")) as connection:
+        connection.execute("CREATE TABLE notes (text)")
+    before = Path("notes.db").read_bytes()
+    assert "no state at notes.db" in copy("postgresql://127.0.0.1/x", "--from", "notes.db").stderr
+    assert Path("notes.db").read_bytes() == before
