@@ -191,7 +191,7 @@ class Api(ABC):
                 f"{self.product} {problem} for {subject}: {reply.complaint}. "
                 f"Set {source} to a valid token that has not expired."
             )
-        if reply.status == 429 or (reply.status == 403 and _is_rate_limit(reply)):
+        if _is_rate_limit(reply):
             retry_at = _retry_time(reply.headers)
             when = time.strftime("%H:%M UTC", time.gmtime(retry_at))
             hint = "" if self._token else f" Set {source} for a higher limit."
@@ -206,7 +206,11 @@ class Api(ABC):
 
 
 def _is_rate_limit(reply: Reply) -> bool:
-    return "retry-after" in reply.headers or reply.says("rate limit", "abuse detection")
+    # The limit on creating content can come as a failed validation.
+    if reply.status == 429 or reply.says("submitted too quickly"):
+        return True
+    is_named = "retry-after" in reply.headers or reply.says("rate limit", "abuse detection")
+    return reply.status == 403 and is_named
 
 
 def _retry_time(headers: Mapping[str, str]) -> float:

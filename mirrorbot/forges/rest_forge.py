@@ -10,6 +10,7 @@ from mirrorbot.forges.protocol import PullRequest, RepositoryFacts
 from mirrorbot.forges.repository_api import REFUSED, RepositoryApi
 
 RECENT_PROPOSALS = 5
+_HIDDEN_TEAM = "the token cannot see teams; give it the organisation permission `members=read`"
 
 
 @contextmanager
@@ -189,5 +190,7 @@ def add_each(what: str, names: Sequence[str], add: Callable[[Sequence[str]], Rep
     if not names or (reply := add(names)).ok:
         return []
     if len(names) == 1 or reply.status == 403:
-        return [f"Could not add the {what} {name}: {reply.complaint}." for name in names]
+        is_hidden_team = reply.says("could not resolve to a node")
+        why = _HIDDEN_TEAM if is_hidden_team else reply.complaint
+        return [f"Could not add the {what} {name}: {why}." for name in names]
     return [warning for name in names for warning in add_each(what, [name], add)]

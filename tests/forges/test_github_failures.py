@@ -106,6 +106,34 @@ def test_a_secondary_limit_ends_the_run_at_once(on_github, fake):
     assert len(fake.requests) == 3
 
 
+@pytest.mark.parametrize("status", [403, 422])
+def test_the_limit_on_creating_content_is_a_rate_limit(on_github, fake, status):
+    fake.inject("fail", status=status, message="was submitted too quickly")
+    with pytest.raises(RateLimited):
+        on_github.open()
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "The `acme` organization has an IP allow list enabled",
+        "Resource protected by organization SAML enforcement",
+        "`acme` forbids access via a personal access token (classic)",
+    ],
+)
+def test_an_owners_policy_is_not_blamed_on_a_permission(on_github, fake, message):
+    fake.inject("fail", status=403, message=message)
+    assert message in failure(on_github.forge.describe, "policy that shuts out GITHUB_TOKEN")
+
+
+def test_a_team_that_the_token_cannot_see_names_the_permission(on_github, fake):
+    on_github.open()
+    fake.inject("fail", status=422, message="Could not resolve to a node with the global id of 'T'")
+    (warning,) = on_github.forge.decorate(1, reviewers=["acme/core"])
+    assert "acme/core" in warning
+    assert "`members=read`" in warning
+
+
 def test_a_silent_server_times_out(on_github, fake):
     fake.inject("hang")
     failure(locate("acme/project", timeout=timedelta(seconds=1)).forge.describe, "within 1 sec")

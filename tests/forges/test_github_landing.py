@@ -38,9 +38,45 @@ def test_names_protection_that_wants_an_up_to_date_branch(scene):
     assert "up to date with main" in scene.readiness().blockers[0]
 
 
-def test_a_strangers_review_holds_nothing(scene):
-    scene.fork.state.pulls[0].reviews.append(("passer-by", "CHANGES_REQUESTED"))
+@pytest.mark.parametrize("association", ["NONE", "CONTRIBUTOR", "FIRST_TIMER"])
+def test_a_review_counts_by_access_and_not_by_how_its_author_appears(scene, association):
+    state = scene.fork.state
+    state.associations = dict.fromkeys(["passer-by", "maintainer"], association)
+    state.pulls[0].reviews.append(("passer-by", "CHANGES_REQUESTED"))
     assert scene.readiness() == Readiness()
+    state.pulls[0].reviews.append(("maintainer", "CHANGES_REQUESTED"))
+    assert scene.readiness().blockers == ("the changes requested by maintainer",)
+
+
+def test_an_objection_stands_if_its_authors_access_is_hidden(scene, fake):
+    scene.fork.state.pulls[0].reviews.append(("unknown", "CHANGES_REQUESTED"))
+    fake.inject("fail", match="/permission", status=403, message="Resource not accessible")
+    assert scene.readiness().blockers == ("the changes requested by unknown",)
+
+
+@pytest.mark.parametrize(
+    ("suite", "pending"),
+    [
+        (("github-actions", "in_progress"), ("a workflow with jobs still to start",)),
+        (("github-actions", "completed"), ()),
+        (("idle-app", "queued"), ()),
+    ],
+)
+def test_green_check_runs_are_not_enough_while_a_workflow_goes_on(scene, suite, pending):
+    scene.fork.state.check_runs[scene.commit] = [("lint", "success")]
+    scene.fork.state.check_suites[scene.commit] = [suite]
+    readiness = scene.forge.readiness(scene.listed()[0], scene.commit, "main", has_workflows=True)
+    assert (readiness.passed, readiness.pending) == (("lint",), pending)
+
+
+@pytest.mark.parametrize(
+    "message",
+    ['Required status check "build" is queued.', "2 of 3 required status checks are in progress."],
+)
+def test_checks_that_start_just_before_the_merge_are_waited_for(scene, fake, message):
+    fake.inject("fail", match="write PUT", status=405, message=message)
+    with pytest.raises(TryLater, match="next run"):
+        scene.land()
 
 
 @pytest.mark.parametrize(
@@ -77,11 +113,11 @@ def test_checks_that_the_token_may_not_read_are_not_green(scene, fake):
     assert scene.readiness() == Readiness(("build",), required=("build",), expects_checks=True)
 
 
-def test_a_fork_with_ci_is_checked_in_six_requests(scene, fake):
+def test_a_fork_with_ci_is_checked_in_seven_requests(scene, fake):
     scene.fork.set_status(scene.commit, "build", "success")
     fake.requests.clear()
     scene.readiness(has_workflows=True)
-    assert len(fake.requests) == 6
+    assert len(fake.requests) == 7
 
 
 def test_a_lagging_pull_request_lends_no_verdict_to_the_new_commit(scene):

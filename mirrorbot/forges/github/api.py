@@ -71,6 +71,11 @@ class GitHubApi(Api):
                 f"GitHub refused a change to {subject}: {reply.complaint}. Use a token or App with "
                 "the `workflows` permission; the GITHUB_TOKEN of an Actions job can never have it."
             )
+        if reply.says("ip allow list", "saml enforcement", "forbids access via"):
+            raise MirrorbotError(
+                f"The owner of {subject} has a policy that shuts out {self.site.token_source}, "
+                f"whatever its permissions: {reply.complaint}."
+            )
         if reply.says("not permitted to create or approve"):
             raise MirrorbotError(
                 f"{reply.complaint} in {subject}. Allow it under Settings > Actions > General, "

@@ -10,6 +10,9 @@ from mirrorbot.forges.repository_api import REFUSED
 from mirrorbot.forges.rest_forge import RestForge, add_each
 
 _LISTED = 10
+_UNFINISHED = tuple(
+    f"{verb} {state}" for verb in ("is", "are") for state in ("in progress", "pending", "queued")
+)
 
 
 class GitHubForge(RestForge):
@@ -133,7 +136,7 @@ class GitHubForge(RestForge):
         raise NeedsPerson(f"The merge queue of {base} did not take #{number}. Add it yourself.")
 
     def _landing_refusal(self, verb: str, path: str, reply: Reply, base: str) -> MirrorbotError:
-        if reply.says("is in progress", "is pending", "is queued"):
+        if reply.says(*_UNFINISHED):
             return TryLater(f"{reply.complaint}; the next run looks again.")
         if reply.status in (403, 404) and not reply.says("protected branch", "rule violation"):
             return self._repository.refusal(verb, path, reply)

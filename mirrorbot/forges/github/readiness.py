@@ -48,8 +48,11 @@ def read_readiness(
     if some_are_hidden and state in ("clean", "unstable"):
         # Neither state is given until the required checks have passed.
         checks += [Check(name, "passed") for name in required]
-    if state == "unstable" and all(check.verdict == "passed" for check in checks):
-        checks.append(Check("a check that GitHub does not show to this token", "pending"))
+    if all(check.verdict == "passed" for check in checks):
+        if has_workflows and _has_unfinished_workflow(repository, commit):
+            checks.append(Check("a workflow with jobs still to start", "pending"))
+        elif state == "unstable":
+            checks.append(Check("a check that GitHub does not show to this token", "pending"))
     found = tally(checks)
 
     blockers = [DRAFT] if pull.get("draft") else []
@@ -115,6 +118,16 @@ def _statuses(repository: RepositoryApi, commit: str) -> Iterator[Check]:
         yield Check(status["context"], status_verdict(status["state"]))
 
 
+def _has_unfinished_workflow(repository: RepositoryApi, commit: str) -> bool:
+    """A job that waits for another job or workflow has no check run yet."""
+    suites = repository.pages(f"/commits/{commit}/check-suites", "check_suites", tolerate=HIDDEN)
+    # Other Apps get a suite for every push, and it stays queued if they never use it.
+    return any(
+        suite["status"] != "completed" and (suite["app"] or {}).get("slug") == "github-actions"
+        for suite in suites
+    )
+
+
 def _required_checks(branch: Json, rules: Rules) -> tuple[str, ...]:
     classic = (branch.get("protection") or {}).get("required_status_checks") or {}
     names = set() if classic.get("enforcement_level") == "off" else set(classic.get("contexts", ()))
@@ -131,9 +144,17 @@ def _required_approvals(rules: Rules) -> int:
 def _reviews(repository: RepositoryApi, number: int) -> Iterator[tuple[str, bool | None]]:
     for review in repository.pages(f"/pulls/{number}/reviews", tolerate=HIDDEN):
         # On a public repository anyone can review, and a stranger's word must not hold a mirror.
-        is_stranger = review.get("author_association") == "NONE"
-        if review["state"] in _REVIEW_STANCES and review.get("user") and not is_stranger:
+        is_decisive = review["state"] in _REVIEW_STANCES and review.get("user")
+        if is_decisive and not _is_by_a_stranger(repository, review):
             yield review["user"]["login"], _REVIEW_STANCES[review["state"]]
+
+
+def _is_by_a_stranger(repository: RepositoryApi, review: Json) -> bool:
+    if review.get("author_association") in ("OWNER", "MEMBER", "COLLABORATOR"):
+        return False
+    # To an App, a member whose membership is private looks like anyone else.
+    access = repository.get(f"/collaborators/{review['user']['login']}/permission", tolerate=HIDDEN)
+    return bool(access) and access["permission"] in ("read", "none")
 
 
 def _is_queued(repository: RepositoryApi, number: int, base: str) -> bool:

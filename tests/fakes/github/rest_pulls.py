@@ -133,7 +133,7 @@ def list_reviews(github, request, repository, pull_number):
     def shape(review):
         association = "COLLABORATOR" if review[0] in repository.collaborators else "NONE"
         data = shapes.review(github, github.api_url + request.path, *review)
-        return data | {"author_association": association}
+        return data | {"author_association": repository.associations.get(review[0], association)}
 
     return page_of(github, request, _pull(repository, pull_number).reviews, shape)
 

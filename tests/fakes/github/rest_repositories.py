@@ -32,6 +32,20 @@ def list_check_runs(github, request, repository, ref):
     return page_of(github, request, runs, lambda r: shapes.check_run(url, ref, *r), "check_runs")
 
 
+@route("GET", REPOSITORY + "/commits/{ref}/check-suites", "checks=read")
+def list_check_suites(github, request, repository, ref):
+    def shape(suite):
+        return shapes.check_suite(github, repository, ref, *suite)
+
+    return page_of(github, request, repository.check_suites.get(ref, []), shape, "check_suites")
+
+
+@route("GET", REPOSITORY + "/collaborators/{username}/permission", "metadata=read")
+def get_permission(github, request, repository, username):
+    level = "write" if username in repository.collaborators else "read"
+    return Reply(200, {"permission": level, "role_name": level, "user": None})
+
+
 @route("GET", REPOSITORY + "/commits/{ref}/status", "statuses=read")
 def combined_status(github, request, repository, ref):
     url, statuses = github.api_url + request.path, repository.statuses.get(ref, {})

@@ -229,6 +229,35 @@ def rules(protection):
     ]
 
 
+def check_suite(github, repository, commit, slug, status):
+    url, moment = f"{github.api_url}/apps/{slug}", "2020-01-01T00:00:00Z"
+    person = {"name": "Test Author", "email": "author@example.com"}
+    return {
+        **identity("CS", 1),
+        **_each("head_branch conclusion url before after created_at updated_at", None),
+        "status": status,
+        "head_sha": commit,
+        "pull_requests": [],
+        "latest_check_runs_count": 0,
+        "check_runs_url": url,
+        "repository": listed_repository(github, repository),
+        "head_commit": {
+            **_each("id tree_id message", commit),
+            **_each("author committer", person),
+            "timestamp": moment,
+        },
+        "app": {
+            **identity("A", 1),
+            **_each("slug name description", slug),
+            **_each("external_url html_url", url),
+            **_each("created_at updated_at", moment),
+            "owner": user(github, "github"),
+            "permissions": {},
+            "events": [],
+        },
+    }
+
+
 def check_run(url, commit, name, result):
     unfinished = result in ("queued", "in_progress", "waiting", "requested", "pending")
     return {

@@ -112,7 +112,11 @@ class Repository:
     """{commit: {context: state}}"""
     check_runs: dict = field(default_factory=dict)
     """{commit: [(name, a conclusion or an unfinished status)]}"""
+    check_suites: dict = field(default_factory=dict)
+    """{commit: [(the App's slug, status)]}"""
     collaborators: set = field(default_factory=lambda: {"maintainer", "reviewer"})
+    associations: dict = field(default_factory=dict)
+    """{login: `author_association`}, where that does not follow from `collaborators`."""
     teams: set = field(default_factory=lambda: {"core"})
     merge_methods: tuple = ("merge", "squash", "rebase")
     actions_enabled: bool = True
@@ -154,10 +158,6 @@ class Repository:
 
     def tip(self, branch):
         return self.refs().get(f"refs/heads/{branch}")
-
-    def set_default_branch(self, branch):
-        self.default_branch = branch
-        self.repo.git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
 
     def try_git(self, *arguments, env=None, stdin=None):
         """Its output, or None if it fails."""
