@@ -147,5 +147,5 @@ def _postgres_engine(url: sa.URL) -> sa.Engine:
         return _create_engine(url, pool_pre_ping=True, connect_args=arguments)
     except ImportError as error:
         raise StoreError(
-            "PostgreSQL needs the cluster extra: pip install 'mirrorbot[cluster]'"
+            "PostgreSQL needs the cluster extra. In the checkout: pip install '.[cluster]'"
         ) from error

@@ -41,6 +41,8 @@ def require_cluster(config: Config, home: Home) -> None:
             "Add it and run `mirrorbot state copy`, or remove broker_url to use one process."
         )
     if not all(map(find_spec, ("celery", "redis", "psycopg"))):
-        raise UsageError("broker_url needs the cluster extra: pip install 'mirrorbot[cluster]'")
+        raise UsageError(
+            "broker_url needs the cluster extra. In the checkout: pip install '.[cluster]'"
+        )
     if config.takeover_after.total_seconds() < _SHORTEST_TAKEOVER:
         raise UsageError(f"takeover_after must be {_SHORTEST_TAKEOVER}s or more.")

@@ -10,6 +10,7 @@ from typing import Any
 
 from celery import signals
 from celery.exceptions import Reject
+from celery.utils.log import get_multiprocessing_logger
 from celery.worker import state
 
 from mirrorbot.errors import MirrorbotError
@@ -46,10 +47,7 @@ class Worker:
             self._handle(data, sent)
 
         app.steps["consumer"].add(heartbeat_step(self._broker, _name_of_caches(self._home)))
-        # With any receiver Celery leaves our log, which redacts, as it is.
-        signals.setup_logging.connect(lambda **_: None, weak=False)
-        # Its one warning is a traceback for a job that we have given back and explained.
-        logging.getLogger("celery.app.trace").setLevel(logging.ERROR)
+        _keep_our_log()
         # The plain controller, since Celery's program takes over signals and standard output.
         worker = app.WorkController(
             concurrency=processes,
@@ -94,6 +92,14 @@ class Worker:
             _log.warning("A job will be delivered again. %s", error)
             time.sleep(1)
             raise Reject(requeue=True) from None
+
+
+def _keep_our_log() -> None:
+    # With any receiver Celery leaves our log, which redacts, as it is.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    get_multiprocessing_logger().propagate = True
+    # Its one warning is a traceback for a job that we have given back and explained.
+    logging.getLogger("celery.app.trace").setLevel(logging.ERROR)
 
 
 def _finish_and_stop(*_: object) -> None:

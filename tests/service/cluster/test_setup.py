@@ -30,7 +30,7 @@ def test_a_worker_needs_a_broker(config):
     [
         (REDIS, "cannot share SQLite"),
         (REDIS + "database_url: sqlite:///state.db", "cannot share SQLite"),
-        (REDIS + POSTGRES, "pip install 'mirrorbot[cluster]'"),
+        (REDIS + POSTGRES, "pip install '.[cluster]'"),
     ],
 )
 def test_half_a_cluster_is_explained(command, config, said, monkeypatch):
