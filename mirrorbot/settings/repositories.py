@@ -11,6 +11,7 @@ _HOSTED = re.compile(
     r"(?P<host>|(?!file:)[^/]+:(?://.+/|(?!/)))(?P<owner>\w[\w.-]*)/(?P<name>[^/]+)"
 )
 _GITHUB = re.compile(r"^(https://|ssh://git@|git@)github\.com[:/]", re.IGNORECASE)
+_PUBLIC_SERVER = re.compile(r"https://(api\.)?github\.com/?", re.IGNORECASE)
 _WEB_CREDENTIALS = re.compile(r"^(https?://)[^/]*@", re.IGNORECASE)
 _PASSWORD = re.compile(r"(://[^/:@]*):[^/]*@")
 
@@ -34,13 +35,21 @@ def identity(repository: str) -> str:
     """Equal for the usual spellings of one repository."""
     if repository.startswith(("/", ".")):
         return os.path.normpath(repository)
-    return shortened(without_credentials(repository)).rstrip("/").removesuffix(".git").casefold()
+    spelling = _GITHUB.sub("https://github.com/", shortened(without_credentials(repository)))
+    return spelling.rstrip("/").removesuffix(".git").casefold()
 
 
 def shortened(repository: str) -> str:
-    """`owner/name` for a URL on GitHub."""
+    """`owner/name` for a URL on github.com, unless that would mean an Enterprise Server."""
+    if not _GITHUB.match(repository) or _is_beside_another_github():
+        return repository
     name = _GITHUB.sub("", repository).rstrip("/").removesuffix(".git")
-    return name if _GITHUB.match(repository) and is_short_name(name) else repository
+    return name if is_short_name(name) else repository
+
+
+def _is_beside_another_github() -> bool:
+    url = os.environ.get("GITHUB_SERVER_URL") or os.environ.get("GITHUB_API_URL")
+    return bool(url and not _PUBLIC_SERVER.fullmatch(url.strip()))
 
 
 def relative_to(folder: Path, repository: str) -> str:

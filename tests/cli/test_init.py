@@ -59,3 +59,27 @@ def test_it_never_overwrites_or_shadows(name):
 def test_a_bad_argument_writes_nothing():
     assert invoke("init", "acme/x", "--branch", "a b").exit_code == 2
     assert not Path("mirrorbot.yml").exists()
+
+
+@pytest.mark.parametrize(
+    ("variable", "server", "upstream"),
+    [
+        ("GITHUB_SERVER_URL", "https://github.com", "up/x"),
+        ("GITHUB_SERVER_URL", "https://github.example.com", "https://github.com/up/x"),
+        ("GITHUB_API_URL", "https://github.example.com/api/v3", "https://github.com/up/x"),
+    ],
+)
+def test_a_url_is_shortened_only_if_the_name_means_the_same(
+    monkeypatch, variable, server, upstream
+):
+    monkeypatch.setenv(variable, server)
+    invoke("init", "acme/x", "--upstream", "https://github.com/up/x")
+    assert written().upstream == upstream
+
+
+def test_an_enterprise_server_may_mirror_a_repository_under_its_public_name(monkeypatch):
+    arguments = ("init", "up/x", "--upstream", "https://github.com/up/x")
+    assert invoke(*arguments).exit_code == 2
+    monkeypatch.setenv("GITHUB_SERVER_URL", "https://github.example.com")
+    assert invoke(*arguments).exit_code == 0
+    assert (written().fork, written().upstream) == ("up/x", "https://github.com/up/x")
