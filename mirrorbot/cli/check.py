@@ -57,11 +57,11 @@ def command(
     """
     path = find_config(file or option) or _fork_config_here()
     if is_fork_config(path):
-        config = _read_fork_config(path, fork, allowed_hosts, online=online)
+        config = _as_a_forks_config(path, fork, allowed_hosts, online=online)
     elif fork or allowed_hosts:
         raise UsageError("--fork and --allow-host are only for pull.yml and .github/mirrorbot.yml.")
     else:
-        config = _read_operator_config(path)
+        config = _as_the_operators_config(path)
     _describe(config)
     if online and (problems := _online_problems(config)):
         raise MirrorbotError("\n".join([f"{path} is valid, but cannot run as it is:", *problems]))
@@ -75,7 +75,7 @@ def _fork_config_here() -> Path:
     raise UsageError("There is no mirrorbot.yml here. Name a file, or run `mirrorbot init`.")
 
 
-def _read_operator_config(path: Path) -> Config:
+def _as_the_operators_config(path: Path) -> Config:
     from mirrorbot.settings.load import load_with_warnings
 
     config, warnings = load_with_warnings(path)
@@ -86,7 +86,7 @@ def _read_operator_config(path: Path) -> Config:
     return config
 
 
-def _read_fork_config(
+def _as_a_forks_config(
     path: Path, name: str | None, allowed_hosts: Sequence[str], *, online: bool
 ) -> Config:
     from mirrorbot.git.checkout import remotes_of

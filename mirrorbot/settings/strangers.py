@@ -8,13 +8,17 @@ from typing import Any
 
 from mirrorbot.settings import mirrors
 from mirrorbot.settings.document import Section
-from mirrorbot.settings.model import Mirror
+from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.settings.problems import Problem
 from mirrorbot.settings.repositories import identity, is_short_name
 from mirrorbot.settings.schedule import Schedule
 
 MOST_VALUES = 5_000
 _MOST_RUNS_AN_HOUR = 12
+_OPERATOR_KEYS = {
+    *("name", "exclude", "fork_token", "upstream_token", "template"),
+    *Config.model_fields.keys() - {"mirrors", "defaults", "changelog"},
+}
 # Narrower than any URL parser, so that git cannot read a different host out of it.
 _PLAIN_URL = re.compile(
     r"(?P<origin>https?://[a-z0-9.-]+(:[0-9]{1,5})?)(/(?!\.\.?(/|$))[\w.~+-]+)+/?",
@@ -62,16 +66,13 @@ def variables_in(section: Section) -> Iterator[Problem]:
 
 
 def without_operator_keys(section: Section, fork: Fork, problems: list[Problem]) -> Section:
-    refused = ["name", "exclude", "fork_token", "upstream_token"]
-    refused += ["digests", "hosts", "app", "web", "retention", "template", "templates"]
-    refused += ["timeout", "database_url", "broker_url", "takeover_after"]
-    for key in section.keys() & refused:
+    for key in section.keys() & _OPERATOR_KEYS:
         message = f"`{key}` can only be set in the operator's own config; remove it"
         problems.append(Problem(section.place_of(key), message))
     if "fork" in section and not _is_itself(section["fork"], fork):
         message = "a fork's config is for that fork alone; remove `fork`"
         problems.append(Problem(section.place_of("fork"), message))
-    return section.without("fork", *refused)
+    return section.without("fork", *_OPERATOR_KEYS)
 
 
 def oversteps(rule: Mirror, fork: Fork) -> Iterator[tuple[str, str]]:
