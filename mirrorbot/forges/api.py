@@ -51,6 +51,17 @@ class Reply:
         text = "; ".join(map(str, details)) or str(data.get("message") or f"HTTP {self.status}")
         return " ".join(text.split())[:_LONGEST_QUOTE].rstrip(".")
 
+    @property
+    def retry_at(self) -> float:
+        """When a rate limit that this reply reports is over."""
+        pause = self.headers.get("retry-after", "")
+        reset = self.headers.get("x-ratelimit-reset", "")
+        if pause.isdecimal():
+            return time.time() + int(pause)
+        if self.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+            return int(reset)
+        return time.time() + _DEFAULT_RATE_PAUSE
+
     def says(self, *fragments: str) -> bool:
         return not self.ok and any(fragment in self.complaint.lower() for fragment in fragments)
 
@@ -144,7 +155,8 @@ class Api(ABC):
 
     def _exchange(self, verb: str, path: str, body: Json, subject: str) -> Reply:
         url = self.site.api_url
-        next_step = "" if verb == "GET" else " The next run checks whether the change was made."
+        is_a_change = verb != "GET" and path.startswith("/repos/")
+        next_step = " The next run checks whether the change was made." if is_a_change else ""
         try:
             status, headers, text = self._send(verb, path, body)
         except requests.RequestException as error:
@@ -192,11 +204,10 @@ class Api(ABC):
                 f"Set {source} to a valid token that has not expired."
             )
         if _is_rate_limit(reply):
-            retry_at = _retry_time(reply.headers)
-            when = time.strftime("%H:%M UTC", time.gmtime(retry_at))
+            retry_at = reply.retry_at
             hint = "" if self._token else f" Set {source} for a higher limit."
             raise RateLimited(
-                f"{self.product}'s rate limit is used up; a run after {when} goes on.{hint}",
+                f"{self.product}'s rate limit is used up; {goes_on_after(retry_at)}.{hint}",
                 retry_at,
             )
         if reply.says("was archived", "is archived"):
@@ -213,10 +224,5 @@ def _is_rate_limit(reply: Reply) -> bool:
     return reply.status == 403 and is_named
 
 
-def _retry_time(headers: Mapping[str, str]) -> float:
-    pause, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
-    if pause.isdecimal():
-        return time.time() + int(pause)
-    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
-        return int(reset)
-    return time.time() + _DEFAULT_RATE_PAUSE
+def goes_on_after(moment: float) -> str:
+    return f"a run after {time.strftime('%H:%M UTC', time.gmtime(moment))} goes on"

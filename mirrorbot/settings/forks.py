@@ -50,6 +50,8 @@ def mirrors_from_bytes(content: bytes, file: str, fork: Fork) -> tuple[Mirror, .
 
 def _is_inherited(mirror: Mirror, content: bytes, file: str, fork: Fork) -> bool:
     """Whether upstream's copy of the file asks the same of this fork, or once was this file."""
+    if not (fork.parent or mirror.upstream):
+        return True  # The parent is hidden from us, so nobody can tell.
     upstreams = sorted({name for name in (fork.parent, mirror.upstream) if name} - {fork.name})
     stem = _path(file).rpartition(".")[0]
     return any(

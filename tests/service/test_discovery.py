@@ -43,11 +43,24 @@ def test_every_page_of_installations_and_repositories_is_read(app):
     assert outcomes["last/project"] == "up-to-date"
 
 
-def test_a_query_that_times_out_is_halved(app):
+@pytest.mark.parametrize("with_200", [False, True])
+def test_a_query_that_times_out_is_halved(app, with_200):
+    app.fake.times_out_with_200 = with_200
     for number in range(5):
         app.fork(f"acme/fork-{number}")
     app.fake.repositories_per_query = 2
     assert list(app.outcomes().values()) == ["up-to-date"] * 5
+
+
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_hidden_parent_is_followed_with_a_token_of_its_own(app, refused):
+    app.fake.refuses_hidden_parents = refused
+    fork = app.fork()
+    app.upstream.state.private = True
+    tip = app.move_upstream()
+    rule = {"fork": "acme/project", "upstream": "upstream/project"}
+    app.configure(rule | {"upstream_token": app.fake.add_token()})
+    assert (app.outcome(), fork.tip()) == ("synced", tip)
 
 
 def test_patterns_exclusions_and_named_forks(app):

@@ -233,6 +233,11 @@ def test_our_own_format_can_be_inherited_too():
     assert read(text, OURS)[0].origin == "repository"
 
 
+def test_a_reset_counts_as_inherited_while_the_parent_is_hidden():
+    assert read("method: hardreset", OURS, parent=None)[0].inherited
+    assert not read("method: hardreset\nupstream: up/project", OURS, parent=None)[0].inherited
+
+
 def test_our_own_format_goes_over_the_operators_defaults():
     first, second = read(
         "method: merge\nchangelog: {mute: Docs}\ndefaults: {draft: yes}\n"

@@ -95,7 +95,7 @@ class Installation:
         self.permissions: dict[str, str] = {}
         self.budget = Budget(app.ledger, account.casefold())
         self.api: GitHubApi = _InstallationApi(app, self)
-        self._app = app
+        self.app = app
         self._minting = threading.Lock()
         self._token, self._renew_at = "", 0.0
         self._removed = False
@@ -130,7 +130,7 @@ class Installation:
         return self._covered is None or name.casefold() in self._covered
 
     def _mint(self) -> None:
-        api, path = self._app.api, f"/app/installations/{self.id}/access_tokens"
+        api, path = self.app.api, f"/app/installations/{self.id}/access_tokens"
         reply = api.call("POST", path, subject=self.account, tolerate=(403, 404))
         self.suspended, self._removed = reply.says("suspended"), reply.status == 404
         if self.suspended:

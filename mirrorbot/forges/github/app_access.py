@@ -151,8 +151,8 @@ class _InstallationAccess:
 def _on_github(location: Location, installation: Installation) -> Endpoint:
     assert location.site
     assert location.full_name
-    own_token = location.token_supplier
-    api = GitHubApi(location.site, own_token) if own_token else installation.api
+    own_token, timeout = location.token_supplier, installation.app.timeout
+    api = GitHubApi(location.site, own_token, timeout=timeout) if own_token else installation.api
     return Endpoint(
         name=location.name,
         owner=location.address.owner,

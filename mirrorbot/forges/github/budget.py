@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from mirrorbot.errors import RateLimited
+from mirrorbot.forges.api import goes_on_after
 
 HOUR = 3600
 # GitHub's secondary limits, as (seconds, requests that create content).
@@ -107,8 +108,7 @@ class Budget:
             raise Paced(self._put_off(until), until)
 
     def _put_off(self, until: float) -> str:
-        when = time.strftime("%H:%M UTC", time.gmtime(until))
         return (
             f"Put off to stay within GitHub's rate limit for {self._account}; "
-            f"a run after {when} goes on."
+            f"{goes_on_after(until)}."
         )

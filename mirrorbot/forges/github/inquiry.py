@@ -1,13 +1,12 @@
 """Asks GitHub about a hundred repositories in one request."""
 
-import time
 from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar, cast
 
 from mirrorbot.errors import MirrorbotError, RateLimited
-from mirrorbot.forges.api import Json, NoAnswer
+from mirrorbot.forges.api import Json, NoAnswer, goes_on_after
 from mirrorbot.forges.github.app import Installation
 from mirrorbot.forges.github.questions import (
     About,
@@ -21,7 +20,6 @@ from mirrorbot.settings.files import LARGEST_FILE
 _REPOSITORIES_PER_REQUEST = 100
 # With rules on many branches, fewer repositories fit.
 _QUESTIONS_PER_REQUEST = 1500
-_RATE_PAUSE = 60
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -143,30 +141,32 @@ class Inquiry:
         """The data, and the errors by the repository that each is about."""
         api, account = self._installation.api, self._installation.account
         url = api.site.api_url.removesuffix("/v3") + "/graphql"
-        try:
-            reply = api.call("POST", url, {"query": query}, subject=account)
-        except NoAnswer as error:
-            raise NoAnswer(str(error).partition(" The next run checks")[0]) from None
+        reply = api.call("POST", url, {"query": query}, subject=account)
+        # A query that runs out of time is sometimes answered with 200 and nothing else.
+        body = reply.data or {}
         errors: dict[str, list[Json]] = defaultdict(list)
-        for problem in reply.data.get("errors") or ():
+        for problem in body.get("errors") or ():
             if str(problem.get("type")).startswith("RATE_LIMIT"):
-                spent = reply.headers.get("x-ratelimit-remaining") == "0"
-                reset = int(reply.headers.get("x-ratelimit-reset", 0)) if spent else 0
+                retry_at = reply.retry_at
                 refusal = RateLimited(
-                    f"GitHub's rate limit for {account} is used up; a later run goes on.",
-                    reset or time.time() + _RATE_PAUSE,
+                    f"GitHub's rate limit for {account} is used up; {goes_on_after(retry_at)}.",
+                    retry_at,
                 )
                 self._installation.budget.note_refusal(refusal)
                 raise refusal
             is_too_heavy = problem.get("type") == "RESOURCE_LIMITS_EXCEEDED"
             errors["" if is_too_heavy else (problem.get("path") or [""])[0]].append(problem)
-        if not reply.data.get("data") or "" in errors:
+        if not body.get("data") or "" in errors:
             raise NoAnswer(f"GitHub could not list the forks of {account}: {reply.complaint}.")
-        return reply.data["data"], errors
+        return body["data"], errors
 
 
 def _is_absence(problem: Json) -> bool:
-    return problem.get("type") == "NOT_FOUND" and problem["path"][1:] in ([], ["parent"])
+    """A fork whose parent the App may not see can still follow an upstream that is named."""
+    kind, field = problem.get("type"), problem["path"][1:2]
+    if field == ["parent"]:
+        return kind in ("NOT_FOUND", "FORBIDDEN")
+    return kind == "NOT_FOUND" and not field
 
 
 def _is_about(problem: Json, number: int, question: Question[Any]) -> bool:

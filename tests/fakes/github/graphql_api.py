@@ -72,6 +72,8 @@ def answer_query(github, request):
         return Reply(200, {"errors": [github.graphql_error]})
     document = graphql.parse(request.json["query"], no_location=True)
     if len(document.definitions[0].selection_set.selections) > github.repositories_per_query:
+        if github.times_out_with_200:
+            return Reply(200, None)
         raise Refusal(502, "We couldn't respond to your request in time.")
     known = schema(own=github.validates)
     if github.validates:
@@ -111,6 +113,12 @@ def _repository(github, token, state):
         if state.private and not token.may(permission):
             raise _error("FORBIDDEN", "Resource not accessible by integration")
 
+    def parent(info):
+        shape = _repository(github, token, state.parent)
+        if state.parent and not shape and github.refuses_hidden_parents:
+            raise _error("FORBIDDEN", "Resource not accessible by integration")
+        return shape
+
     def ref(name, prefix="refs/heads/"):
         target = {"__typename": "Commit", "oid": refs.get(name)}
         return {"name": name.removeprefix(prefix), "target": target} if name in refs else None
@@ -141,7 +149,7 @@ def _repository(github, token, state):
         "isArchived": state.archived,
         "isDisabled": False,
         "isFork": state.parent is not None,
-        "parent": lambda info: _repository(github, token, state.parent),
+        "parent": parent,
         "defaultBranchRef": ref(f"refs/heads/{state.default_branch}"),
         "ref": lambda info, **given: ref(given["qualifiedName"]),
         "refs": listing,

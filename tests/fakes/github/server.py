@@ -36,6 +36,8 @@ class FakeGitHub:
         self.writes_per_minute = 80
         self.repositories_per_query = 120
         self.graphql_error = None
+        self.times_out_with_200 = False
+        self.refuses_hidden_parents = False
         self.app = App()
         self.objects = Objects()
         self.validates = validate
