@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple
 
 _OPENING = re.compile(
     r"(?:\[[^\]]{0,40}\][ :]*+){0,4}?\[?(?:automated (?:g4 )?|partial(?:ly)? |temporar(?:y|ily) )?"
-    r"(?:(?P<undo>revert(?:s|ed|ing)?|roll(?:s|ed|ing)?[ -]?back|undo)"
+    # Gerrit numbers a chain: "Revert^2" brings back what "Revert" undid.
+    r"(?:revert\^\d?[02468]"
+    r"|(?P<undo>revert(?:s|ed|ing|\^\d++)?|roll(?:s|ed|ing)?[ -]?back|undo)"
     r"|re-?(?:land|apply|submit)(?:ing)?|roll(?:ing)?[ -]?forward)\b"
     r"(?: of\b)?(?P<separator>[\]:]*+) *+",
     re.IGNORECASE,
@@ -13,11 +15,18 @@ _OPENING = re.compile(
 _MARKER = re.compile(
     r"^(?:\[[^\]\n]{0,40}\] ?)*+(?:"
     r"(?:Automated (?:g4 )?rollback of|Reverts) (?:changelist|change) (?P<id>\d++)"
-    r"|(?:Automated (?:g4 )?rollback of commit|This reverts commit|Reverts)\s"
+    r"|(?:Automated (?:g4 )?rollback of commit|This reverts commits?|Reverts)\s"
     r"(?P<commit>[0-9a-f]{7,64})\b"
+    r"(?P<more>(?:(?:,?\sand|,)\s(?:commit )?[0-9a-f]{7,64}\b)*+)"
     r"|Reverts [\w.-]++/[\w.-]++#(?P<pull_request>\d{1,9})"
     r")(?P<rest>.*+)",
     re.MULTILINE,
+)
+_COMMIT_ID = re.compile(r"\b[0-9a-f]{7,64}\b")
+# How Conventional Commits names the targets of a "revert:".
+_REFS_FOOTER = re.compile(r"^Refs: ((?:[0-9a-f]{7,64}\b[, ]*+)++)$", re.MULTILINE)
+_RELAND_OF = re.compile(
+    r"^This (?:is a reland of|re(?:lands|applies)) (?:commit )?([0-9a-f]{7,64})\b", re.MULTILINE
 )
 _NAMED_ALONE = re.compile(
     r"(?:(?:cl[ /]|changelist |change )(?P<id>\d{5,})|(?:commit )?(?P<commit>[0-9a-f]{7,64})"
@@ -28,9 +37,14 @@ _REVERT_BUTTON_BRANCH = re.compile(r"revert-(\d{1,9})-")
 _OWN_NUMBER = re.compile(r" \(#\d++\)$")
 _ONLY_IN_PART = re.compile(r"\bpartial(?:ly)?\b|\bparts? of\b|\bin part\b", re.IGNORECASE)
 _PARTIAL_ROLLBACK = re.compile(r"\bpartial(?:ly)? (?:revert|roll|undo)", re.IGNORECASE)
+_PARTIAL_MARKER = re.compile(
+    r"^(?:This (?:\w++ )?(?:is )?(?:an? )?)?(?:partial(?:ly)?|partly) revert"
+    r"|^This (?:\w++ )?reverts (?:only )?(?:an? )?(?:parts?|portions?|some|half) of\b",
+    re.IGNORECASE | re.MULTILINE,
+)
 _ANOTHER_TRY = re.compile(
-    r"\b(?:re-?(?:land|apply|submit|attempt)|roll(?:ing)?[ -]?forward|(?:take|try|attempt) #?[2-9]"
-    r"|(?:second|third|2nd|3rd) (?:try|attempt))",
+    r"\b(?:revert\^\d?[02468]\b|re-?(?:land|apply|submit|attempt)|roll(?:ing)?[ -]?forward"
+    r"|(?:take|try|attempt) #?[2-9]|(?:second|third|2nd|3rd) (?:try|attempt))",
     re.IGNORECASE,
 )
 _SQUASHED_COMMIT = re.compile(r"^\* ", re.MULTILINE)
@@ -62,7 +76,7 @@ def read_claim(
     if squashed and not opening and (bullet := _SQUASHED_COMMIT.search(text)):
         text = text[: bullet.start()]  # The rest tells how the pull request was made.
     markers = list(_MARKER.finditer(text))
-    references = tuple(dict.fromkeys(map(_reference, markers)))
+    references = tuple(dict.fromkeys(each for marker in markers for each in _references(marker)))
     claim = _from_subject(opening, text) if opening else None
     if not references and not (claim and claim.undoes):
         return claim
@@ -70,6 +84,8 @@ def read_claim(
     own_words = subject.replace(quoted, "") if quoted else subject
     in_part = _ONLY_IN_PART if claim and claim.undoes else _PARTIAL_ROLLBACK
     if in_part.search(own_words) or any(_ONLY_IN_PART.search(m["rest"]) for m in markers):
+        return Claim(undoes=True)
+    if not references and _PARTIAL_MARKER.search(text.partition("\n")[2]):
         return Claim(undoes=True)
     if button := _REVERT_BUTTON_BRANCH.match(branch):
         references += (Reference("pull_request", button[1]),)
@@ -88,16 +104,27 @@ def says_another_try(subject: str) -> bool:
 def _from_subject(opening: re.Match[str], text: str) -> Claim:
     undoes = bool(opening["undo"])
     words = _OWN_NUMBER.sub("", opening.string[opening.end() :])
+    if undoes and opening[0].startswith("revert:") and (footer := _REFS_FOOTER.search(text)):
+        return Claim(undoes, _commits_in(footer[1]))
+    named_in_body = () if undoes else _commits_in(" ".join(_RELAND_OF.findall(text)))
     if words.startswith('"'):
         # A long title loses its closing quote to the line's end.
         quoted, _, after = (words if '"' in words[1:] else words + '"')[1:].rpartition('"')
-        return Claim(undoes, quoted=quoted or None, by_tool=not after.strip(". "))
+        return Claim(undoes, named_in_body, quoted or None, by_tool=not after.strip(". "))
     if named := _NAMED_ALONE.fullmatch(words):
         return Claim(undoes, references=(_reference(named),))
     if opening["separator"] or not undoes:
         next_line = text.partition("\n")[2].lstrip().partition("\n")[0]
-        return Claim(undoes, quoted=words or next_line or None)
+        return Claim(undoes, named_in_body, words or next_line or None)
     return Claim(undoes)
+
+
+def _references(marker: re.Match[str]) -> tuple[Reference, ...]:
+    return (_reference(marker), *_commits_in(marker["more"] or ""))
+
+
+def _commits_in(text: str) -> tuple[Reference, ...]:
+    return tuple(Reference("commit", sha) for sha in _COMMIT_ID.findall(text))
 
 
 def _reference(marker: re.Match[str]) -> Reference:

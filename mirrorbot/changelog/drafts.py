@@ -34,6 +34,8 @@ class Draft:
     """Ancestors have lower positions."""
     whole_commits: list[str] = field(default_factory=list)
     """Those of its commits that hold all of it, so that reverting one undoes it."""
+    copies: tuple[str, ...] = ()
+    """When it was committed more than once, each commit that applied it."""
 
     def absorb(self, other: "Draft") -> None:
         """Account for the commits, ids and files of another draft."""

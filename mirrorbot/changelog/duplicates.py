@@ -16,6 +16,7 @@ def merge_duplicates(drafts: Iterable[Draft]) -> list[Draft]:
         ids = draft.change.origin_ids
         original = _original_of(draft, by_id)
         if original:
+            _note_copy(original, draft)
             original.absorb(draft)
             original.whole_commits += draft.whole_commits
             original.position = min(original.position, draft.position)
@@ -40,6 +41,15 @@ def is_same_work(one: Draft, other: Draft) -> bool:
     if long.endswith(f": {short}") and one.files.keys() == other.files.keys():
         return True  # "Cherry-pick request: TITLE"
     return _quotes(one, other) or _quotes(other, one)
+
+
+def _note_copy(original: Draft, draft: Draft) -> None:
+    """A batch only quotes a change, and other files under its id are another part of it."""
+    if not draft.in_batch and not original.files.keys().isdisjoint(draft.files):
+        original.copies = (
+            *(original.copies or original.whole_commits[-1:]),
+            draft.whole_commits[-1],
+        )
 
 
 def _quotes(entry: Draft, draft: Draft) -> bool:

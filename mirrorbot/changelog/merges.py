@@ -145,7 +145,9 @@ def _rollbacks_of_other_work(parts: list[Draft], commits: Mapping[str, Commit]) 
 
 def _joint_claim(merge: Draft, rollbacks: list[Draft]) -> Claim | None:
     claims = [draft.claim for draft in [*rollbacks, merge] if draft.claim]
-    references = tuple(dict.fromkeys(r for claim in claims for r in claim.references))
+    references = tuple(
+        dict.fromkeys(r for claim in claims if claim.undoes for r in claim.references)
+    )
     quoted = next((claim.quoted for claim in claims if claim.quoted and claim.undoes), None)
     if not references and not quoted:
         return claims[-1]

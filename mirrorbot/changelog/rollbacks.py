@@ -1,6 +1,7 @@
 """Joins each change with its rollbacks and relands, and says how the story ends."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def pair_rollbacks(drafts: list[Draft], targets: Targets) -> Paired:
             _label(draft, draft.claim)
     for original, events in stories.items():
         events.sort(key=lambda event: (event.draft.position, event.depth))
-        story = _tell(original, events, targets.in_range(original))
+        story = _tell(original, events, targets)
         paired.drafts.append(story)
         if original.change.commits and story.change.status != "relanded":
             paired.undone[story] = original
@@ -113,17 +114,21 @@ class _Chains:
 def _add_resubmissions(
     stories: dict[Draft, list[_Event]], told: set[Draft], labelled: list[Draft], targets: Targets
 ) -> None:
-    """Work that was undone and came back, under the same title and in the same files."""
-    relands = defaultdict(list)
+    """Work that was undone and came back, under its title or naming it, in the same files."""
+    relands: dict[str | Draft, list[Draft]] = defaultdict(list)
     for draft in labelled:
-        if draft.claim and not draft.claim.undoes and draft.claim.quoted:
-            relands[comparable(read_change(draft.claim.quoted)[0].title)].append(draft)
+        if draft.claim and not draft.claim.undoes:
+            if draft.claim.quoted:
+                relands[comparable(read_change(draft.claim.quoted)[0].title)].append(draft)
+            with suppress(Unclear):
+                for named in targets.named_by(draft, draft.claim.references):
+                    relands[named].append(draft)
     for original, events in list(stories.items()):
         if original not in stories or original.change.described_by_paths:
             continue
         title = original.change.title
         for draft in sorted(
-            [*targets.with_title(title), *relands.get(comparable(title), ())],
+            [*targets.with_title(title), *relands[comparable(title)], *relands[original]],
             key=lambda candidate: candidate.position,
         ):
             last = max(events, key=lambda event: (event.draft.position, event.depth))
@@ -142,10 +147,10 @@ def _brings_back(draft: Draft, last: _Event) -> bool:
     )
 
 
-def _tell(original: Draft, events: list[_Event], starts_in_range: bool) -> Draft:
-    last = events[-1]
+def _tell(original: Draft, events: list[_Event], targets: Targets) -> Draft:
+    last, starts_in_range = events[-1], targets.in_range(original)
     status: Status = "relanded"
-    if last.depth % 2:
+    if last.depth % 2 and not targets.has_copy_beyond(original, [e.draft for e in events]):
         status = "rolled-back" if starts_in_range or events[0].depth % 2 == 0 else "rollback"
     if starts_in_range:
         story = replace(original, change=replace(original.change))

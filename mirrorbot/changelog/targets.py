@@ -1,8 +1,8 @@
 """Finds the changes that a rollback names, in the range or before it."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Collection
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from mirrorbot.changelog.claims import Claim, Reference
@@ -10,6 +10,7 @@ from mirrorbot.changelog.drafts import Draft
 from mirrorbot.changelog.duplicates import is_same_work
 from mirrorbot.changelog.past import Past
 from mirrorbot.changelog.titles import comparable, read_change
+from mirrorbot.git.history import Commit
 
 
 class Unclear(Exception):
@@ -17,7 +18,7 @@ class Unclear(Exception):
 
 
 class Targets:
-    def __init__(self, drafts: list[Draft], commits: Collection[str], past: Past) -> None:
+    def __init__(self, drafts: list[Draft], commits: Mapping[str, Commit], past: Past) -> None:
         self._drafts = drafts
         self._members = set(drafts)
         self._commits = commits
@@ -39,18 +40,31 @@ class Targets:
     def of(self, rollback: Draft, claim: Claim) -> list[Draft]:
         """Empty when the target is not in this history."""
         # A pull request's number is the weakest sign: it may be another repository's.
-        exact = [r for r in claim.references if r.by != "pull_request"]
-        found = [draft for reference in exact for draft in self._named(rollback, reference)]
-        for reference in claim.references if not found else ():
-            if reference.by == "pull_request":
-                found += self._named(rollback, reference)
+        exact = self.named_by(rollback, [r for r in claim.references if r.by != "pull_request"])
+        numbers = [r for r in claim.references if r.by == "pull_request"]
+        found = exact or self.named_by(rollback, numbers)
         if not found and claim.quoted:
             found = self._titled(rollback, claim.quoted)
-        if len(found) > 1 or not claim.by_tool:
+        if len(found) > 1 or not claim.by_tool or (found and not exact):
             found = [draft for draft in dict.fromkeys(found) if _could_undo(rollback, draft)]
             if not found:
                 raise Unclear
         return found
+
+    def named_by(self, draft: Draft, references: Iterable[Reference]) -> list[Draft]:
+        return [target for reference in references for target in self._named(draft, reference)]
+
+    def has_copy_beyond(self, original: Draft, steps: list[Draft]) -> bool:
+        """Whether one of its copies is no ancestor of these steps, and so survives them."""
+        unreached = set(original.copies)
+        todo = deque(sha for step in steps for sha in step.change.commits)
+        seen = set(todo)
+        while unreached and todo:
+            unreached.discard(sha := todo.popleft())
+            if commit := self._commits.get(sha):
+                todo += [parent for parent in commit.parents if parent not in seen]
+                seen.update(commit.parents)
+        return bool(unreached)
 
     def with_title(self, title: str) -> list[Draft]:
         return self._by_title.get(comparable(title), [])

@@ -16,6 +16,8 @@ FORMS = [
     "Revert: Add paging",
     "Take paging out (#8)\n\nReverts acme/widget#7",
     "Roll back #7",
+    "revert: take paging out\n\nRefs: {sha:.8}",
+    'Revert^3 "[io] Add paging"',
 ]
 
 
@@ -69,11 +71,19 @@ def test_nested_quotes_give_the_parity_when_no_target_is_in_the_history(repo):
 
 
 @pytest.mark.parametrize(
-    "message", ["[io] Add paging", 'Reland "Add paging"', "Reapply: Add paging"]
+    "message",
+    [
+        "[io] Add paging",
+        'Reland "Add paging"',
+        'Revert^2 "Add paging"',
+        "Reapply: Add paging",
+        "Reland #7 (#9)",
+        'Reland "Page lazily"\n\nThis is a reland of commit {sha}',
+    ],
 )
 def test_undone_work_that_comes_back_appears_once(repo, original, message):
     revert(repo, original, "1")
-    again = repo.commit(message, {"page.py": "2"})
+    again = repo.commit(message.format(sha=original), {"page.py": "2"})
     assert statuses(accounted(repo, "start..main")) == [("Add paging", "relanded")]
     revert(repo, again, "3")
     assert statuses(accounted(repo, "start..main")) == [("Add paging", "rolled-back")]
@@ -94,6 +104,9 @@ def test_the_same_title_in_other_files_is_no_reland(repo, original):
         'Partially revert "Add paging"\n\nThis reverts commit {sha}.',
         "Restore one default\n\nThis reverts commit {sha} in part.",
         'Tune paging (#9)\n\n* Tune\n\n* Revert "Add paging"\n\nThis reverts commit {sha}.',
+        'Revert "Add paging"\n\nThis partially reverts commit {sha}.',
+        'Revert "Add paging"\n\nThis reverts part of commit {sha}.',
+        "Revert the default\n\nRefs: {sha}",
         "Explain history\n\n    This reverts commit {sha}.",
         "Merge changes from github.\n\n---\nCommit abcdef123 authored by T<t>\nReverts {sha}",
     ],
@@ -178,3 +191,41 @@ def test_a_rollback_and_its_target_in_one_batch(repo):
         "    Automated g4 rollback of changelist 100001.\n\n--\n100001  by writer:\n\n    One\n",
     )
     assert statuses(accounted(repo, "start..main")) == [("One", "rolled-back")]
+
+
+def test_another_repositorys_pull_request_of_the_same_number_cancels_nothing(repo, original):
+    repo.commit("Pin the library back\n\nReverts other/library#7", {"deps.lock": "1"})
+    assert titled(accounted(repo, "start..main"), "Add paging").status == "landed"
+
+
+@pytest.mark.parametrize(
+    "marker", ["commit {} and {}", "commits {}, {}", "commit {} and\ncommit {}"]
+)
+def test_one_sentence_can_undo_several_commits(repo, marker):
+    targets = repo.commit("One", {"a": "1"}), repo.commit("Two", {"b": "1"})
+    repo.commit(f"Back out\n\nThis reverts {marker.format(*targets)}.", {"a": None, "b": None})
+    expected = [("One", "rolled-back"), ("Two", "rolled-back")]
+    assert statuses(accounted(repo, "start..main")) == expected
+
+
+def test_a_change_picked_again_with_its_id_is_back_until_that_copy_is_undone(repo, original):
+    revert(repo, original, "1")
+    again = repo.commit(with_id("[io] Add paging (#7)", 100001), {"page.py": "0"})
+    assert statuses(accounted(repo, "start..main")) == [("Add paging", "relanded")]
+    revert(repo, again, "2")
+    assert statuses(accounted(repo, "start..main")) == [("Add paging", "rolled-back")]
+
+
+def test_a_rollback_on_a_release_branch_leaves_the_main_lines_copy_shipped(repo, original):
+    message = with_id("[io] Add paging (#7)", 100001)
+    fork_point = repo.commit("Branch", {"v": "1"}, branch="release", parents=[f"{original}^"])
+    copy = repo.commit(message, {"page.py": "0"}, branch="release", parents=[fork_point])
+    undone = repo.commit(f"Reverts {copy}", {"page.py": None}, branch="release")
+    repo.commit("Merge branch 'release'", {"v": "1"}, parents=[original, undone])
+    assert titled(accounted(repo, "start..main"), "Add paging").status == "relanded"
+
+
+def test_a_pull_request_that_relands_by_number_undoes_nothing(repo, original):
+    revert(repo, original, "1")
+    merge_branch(repo, "Merge pull request #9 from writer/again", ("Reland #7", {"page.py": "2"}))
+    assert statuses(accounted(repo, "start..main")) == [("Add paging", "relanded")]
