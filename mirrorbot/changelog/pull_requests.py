@@ -22,6 +22,7 @@ _MERGE_HEADINGS = (
     # bors
     r"(?:Auto|Rollup) merge of #(?P<number>\d{1,9}) - [^\s:]*+:(?P<branch>[^\s,]*+).*+",
 )
+_GITLAB_FOOTER = re.compile(r"^See merge request \S++$", re.MULTILINE)
 _IMPORT_HEADING = re.compile(r"PR #(\d{1,9}): *+")
 _IMPORTED_FROM = re.compile(r"^Imported from GitHub PR:? (\S++).*+", re.MULTILINE)
 _PULL_REQUEST_URL = re.compile(r"https://[\w.\-:]++/[\w.\-]++/([\w.\-]++)/pull/(\d{1,9})")
@@ -53,6 +54,8 @@ def read_merged(text: str) -> PullRequest | None:
         if found := re.match(heading, text):
             parts = found.groupdict("")
             own_text = parts.get("title", "") + text[found.end() :]
+            if text.startswith("Merge branch"):
+                own_text = _GITLAB_FOOTER.sub("", own_text)
             return PullRequest(own_text.strip(), int(parts["number"]), parts.get("branch", ""))
     return None
 

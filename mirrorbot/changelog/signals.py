@@ -1,7 +1,7 @@
 """Reads from a change's own words whether it breaks, secures or deprecates something.
 
 A false alarm costs more than a miss, so each rule wants a statement and not a mention.
-tests/benchmarks/highlights.py measures them. All patterns read lower-case text.
+tests/benchmarks/highlights.py measures them. All but the footer read lower-case text.
 """
 
 import re
@@ -33,6 +33,7 @@ _DECLARED_BREAKING = (
     r"|\bif this (?:change )?breaks you"
     r"|\bthis (?:change )?(?:may|might|will) break (?:code|existing)"
 )
+_BREAKING_FOOTER = r"^BREAKING[ -]CHANGES?:\s*+(.++(?:\n(?![\w-]++: ).++)*+)"
 _REMOVES = r"(?:remov|delet|dropp?)(?:e|es|ed|ing|s)? "
 _ARTICLES = r"(?:(?:the|a|an|some|several|more|all|few|number of|long|previously|now|old)[ -]){0,4}"
 _ENDS_A_DEPRECATION = (
@@ -82,7 +83,7 @@ _FLAW = (
     r"|(?:path|directory) traversal|prototype pollution|denial.of.service"
 )
 _SECURITY_TITLE = (
-    rf"{_ADVISORY}|\bsecurity (?:fix|patch|update)|^security:"
+    rf"{_ADVISORY}|\bsecurity (?:fix|patch|update)|^(?:fix )?security:|\[security\]"
     rf"|(?:{_MENDS}|\b(?:updat|upgrad|bump)\w*).{{0,100}}(?:{_FLAW})"
 )
 _SECURITY_BODY = (
@@ -120,7 +121,8 @@ def _declaration(text: str) -> re.Match[str] | None:
 
 def _breaking(change: Change, title: str, body: str) -> str | None:
     if change.marked_breaking:
-        return ""
+        footer = re.search(_BREAKING_FOOTER, change.body[:_BODY_READ], re.MULTILINE)
+        return f"“{clip(' '.join(footer[1].split()), _LONGEST_QUOTE)}”" if footer else ""
     if _declaration(title):
         return None if title.startswith(("don't", "do not", "avoid")) else ""
     if title.startswith(_OPENING_VERBS):
@@ -161,9 +163,17 @@ def _is_own_name(name: str, paths: list[str]) -> bool:
     )
 
 
+def titled_as_security_fix(change: Change) -> bool:
+    if change.tags and "security" in map(str.lower, change.tags):
+        return True
+    title = change.title.lower()
+    # In "fix(parser): use-after-free", the verb is in the label that the title has lost.
+    verb = "fix " if change.kind == "fix" else ""
+    return _holds_any(title, _FLAW_CUES) and bool(re.search(_SECURITY_TITLE, verb + title))
+
+
 def _security(change: Change, title: str, body: str) -> str | None:
-    tagged = change.tags and "security" in map(str.lower, change.tags)
-    if tagged or (_holds_any(title, _FLAW_CUES) and re.search(_SECURITY_TITLE, title)):
+    if titled_as_security_fix(change):
         quote = ""
     elif _holds_any(body, _SECURITY_CUES) and (found := re.search(_SECURITY_BODY, body, re.M)):
         quote = _quote(change.body, found)

@@ -47,6 +47,7 @@ _NOT_AN_AREA = {
 }
 
 _CONVENTIONAL = re.compile(r"([A-Za-z]++)(?:\(([^()]{1,60})\))?(!)?:(?: ++|$)")
+_LEADING_EMOJI = re.compile(r"^(?::\w++:|[^\w\x00-\x7f]++) *+(?=[a-z]++(?:\([^()]*+\))?!?: )")
 # "[Rollback]" stays in the title, which would say the opposite without it.
 _TAG = re.compile(
     r"\[(?!(?i:revert|roll ?back))([^\[\]]{1,40})\](?![(])[ :\-]*+"
@@ -164,6 +165,8 @@ def _take_labels(change: Change, title: str) -> str:
     title = _take_tags(change, title)
     if ":" not in title[:80]:
         return title
+    if not title[0].isalpha():
+        title = _LEADING_EMOJI.sub("", title)
     found = _CONVENTIONAL.match(title)
     if found and found[1].lower() == "revert":
         return title

@@ -275,3 +275,9 @@ def test_any_message_gives_a_change_with_a_short_one_line_title(message):
         assert change.commits == [C]
         assert len(change.title) <= 300
         assert not {"\n", "\r", "\u202e"} & set(change.title)
+
+
+@pytest.mark.parametrize("emoji", ["✨ ", "♻️", ":sparkles: "])
+def test_an_emoji_does_not_hide_a_conventional_label(emoji):
+    change = one(f"{emoji}feat(io)!: page lazily")
+    assert (change.title, change.tags, change.marked_breaking) == ("page lazily", ["io"], True)

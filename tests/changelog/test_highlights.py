@@ -29,6 +29,7 @@ def reasons(*changes, **options):
         ("Fix CVE-2024-12345 in the parser", {}, "security"),
         ("Fix a use-after-free in the latest message queue", {}, "security"),
         ("Prevent path traversal in uploads", {}, "security"),
+        ("prototype pollution in merge", {"kind": "fix"}, "security"),
         ("Check lengths", {"tags": ["Security"]}, "security"),
         ("Check lengths", {"body": "This fixes a serious vulnerability."}, "security"),
         ("Deprecate `run`", {}, "deprecation"),
@@ -140,3 +141,10 @@ def test_a_huge_message_is_read_to_the_end_of_its_limit_only(unit):
     body = "security breaking " + unit * 200_000 + "\nThis is a breaking change."
 
     assert reasons(change((unit * 100)[:300], body=body)) == []
+
+
+def test_a_breaking_change_footer_says_what_breaks():
+    body = "Tidier.\n\nBREAKING CHANGE: `--all` is\ngone\nRefs: 12"
+    (highlight,) = changelog_of(change("Take a list", body=body, marked_breaking=True)).highlights
+
+    assert highlight.detail == "“`--all` is gone”"

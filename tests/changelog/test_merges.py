@@ -105,3 +105,9 @@ def test_one_title_alone_never_merges_changes(repo):
     repo.commit(with_id("Fix typo", 1), {"a": "1"})
     repo.commit(with_id("Fix typo", 2), {"a": "2"})
     assert len(accounted(repo, "start..main").changes) == 2
+
+
+def test_a_merge_request_with_no_title_takes_its_commits(repo):
+    heading = "Merge branch 'paging' into 'main'\n\nSee merge request acme/widget!5"
+    merge_branch(repo, heading, ("Add paging", {"a": "1"}))
+    assert titled(accounted(repo, "start..main"), "Add paging").pull_request == 5

@@ -17,6 +17,8 @@ from tests.support.histories import accounted, with_id
             "dependencies",
         ),
         ("Integrate LLVM at llvm/llvm-project@0123abcdef", "dependencies"),
+        ("Integrate Engine up to [0123abc](https://h.invalid/0123abc)", "dependencies"),
+        ("Auto-generate files after cl/700001", "generated"),
         ("Merge changes from github.", "reimport"),
     ],
 )
@@ -45,6 +47,7 @@ def test_a_dependency_bot_folds_but_another_bots_work_does_not(repo):
         ("Release v1.{0}.0", "VERSION", 10, "Release …"),
         ("Add chapter {0}", "book/{0}", 10, None),
         ("Fix the overflow of CVE-2024-{0:04}", "a", 10, None),
+        ("Fix the use-after-free in case {0}", "a", 10, None),
         ("Fix the crash in #{0}", "a", 10, None),
         ("feat!: drop support for format {0}", "a", 10, None),
     ],
@@ -81,3 +84,11 @@ def test_a_message_that_says_nothing_is_described_by_its_files(repo, message):
 def test_descriptions(repo, files, title):
     repo.commit("", files)
     assert [change.title for change in accounted(repo, "start..main").changes] == [title]
+
+
+def test_a_dependency_bots_security_fix_is_not_routine(repo):
+    bot = "renovate[bot] <bot@example.invalid>"
+    repo.commit("chore(deps): update left-pad to v2 [SECURITY]", {"a": "1"}, author=bot)
+    changelog = accounted(repo, "start..main")
+    assert [highlight.reason for highlight in changelog.highlights] == ["security"]
+    assert not changelog.folded
