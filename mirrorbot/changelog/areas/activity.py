@@ -8,8 +8,10 @@ from typing import NamedTuple
 from mirrorbot.changelog.areas.layout import CODE, Folder, Location
 from mirrorbot.changelog.areas.names import GENERIC_WORDS, fold
 
+_SOME = 0.1
 _MOST = 0.5
 _NEARLY_ALL = 0.85
+_FEWEST = 30
 _LATEST = 150
 
 
@@ -66,7 +68,8 @@ def find_root(work: Sequence[Work]) -> tuple[str, ...]:
 def _root_of_sources(work: Sequence[Work]) -> tuple[str, ...]:
     """With other languages beside it, `src/acme/widget` need not hold most of the work."""
     in_sources = [each for each in work if each.locations[0].folder.in_sources]
-    return _root_of(in_sources, _NEARLY_ALL) if len(in_sources) >= _LATEST else ()
+    is_enough = len(in_sources) >= min(_LATEST, max(len(work) * _SOME, _FEWEST))
+    return _root_of(in_sources, _NEARLY_ALL) if is_enough else ()
 
 
 def _root_of(work: Sequence[Work], least_share: float) -> tuple[str, ...]:
@@ -74,7 +77,7 @@ def _root_of(work: Sequence[Work], least_share: float) -> tuple[str, ...]:
         () if location.folder.in_workspace else location.folder.route
         for _, locations in work
         for location in (locations[:1] if len(work) >= _LATEST else locations)
-        if location.role == CODE
+        if location.role == CODE and not location.folder.is_vendored
     )
     root: tuple[str, ...] = ()
     while word := _dominant_folder(routes, _NEARLY_ALL if root else least_share):

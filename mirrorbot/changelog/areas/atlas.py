@@ -21,6 +21,8 @@ _TRAVELLING_TAG = 0.01
 _NAMING_TAG = 0.25
 _STRAY_TAG = 0.12
 _ONLY_CHILD = 0.85
+# A feature's tag stops naming its folder once this many changes have gone by without it.
+_TAG_LIFE = 500
 
 
 class Region:
@@ -62,6 +64,7 @@ class Atlas:
         in_folders = sum(node.weight for node in self._top.children.values() if node.is_folder)
         self._is_flat = in_folders * 3 <= self._top.weight
         self._folder_names: dict[str, str] = {}
+        self._tags_in_use = {tag for tags, _ in work[:_TAG_LIFE] for tag in tags}
         self._tag_names = self._name_tags()
         self._starts: dict[Node, Region] = {}
         self._open: set[Node] = set()
@@ -195,6 +198,8 @@ class Atlas:
             return False
         if _is_named_after(node, tag) and fold(node.word) not in GENERIC_WORDS:
             return weight >= total / 500
+        if tag not in self._tags_in_use:
+            return False
         return weight >= max(1.5, total / 200, 0.4 * self._top.tags[tag]) and _covers(node, tag)
 
 

@@ -19,6 +19,7 @@ _WORKSPACES = word_set("packages crates apps libs modules services projects")
 _SCAFFOLDING = _WORKSPACES | word_set(
     "src srcs source sources lib pkg internal impl include main private experimental"
 )
+_VENDORED = word_set("thirdparty 3rdparty external")
 _JVM_ROOTS = word_set("src java kotlin scala groovy")
 _DOMAINS = word_set("com org net io dev edu de")
 _NAMELESS_STEMS = word_set("init index main mod lib util utils common types")
@@ -27,7 +28,7 @@ _FOLDER_ROLES = {
     TESTS: r"(.*[-_.])?(tests?|specs?)|testing|test[-_]?data|fixtures|goldens?|snapshots",
     DOCS: r"(\w*\d)?docs?([-_].*)?|documentation|man|changelog\.d|\.changeset",
     CI: r"ci([-_].*)?|\.(github|gitlab|circleci|buildkite|kokoro)",
-    BUILD: r"build|cmake|bazel|gradle|makefile|scripts|vendor|node_modules|\..*",
+    BUILD: r"build|cmake|bazel|gradle|makefile|patches|scripts|vendor|node_modules|\..*",
     "Examples": r"examples?|samples?|demos?",
     "Benchmarks": r"benchmarks?|benches",
 }
@@ -46,7 +47,7 @@ _SETTINGS_ENDINGS = word_set("json yml yaml xml in sh")
 
 
 class Folder:
-    __slots__ = ("aside", "in_sources", "in_workspace", "role", "route")
+    __slots__ = ("aside", "in_sources", "in_workspace", "is_vendored", "role", "route")
 
     def __init__(self, path: str) -> None:
         segments = _without_jvm_package(path.split("/")[:_DEEPEST])
@@ -64,6 +65,7 @@ class Folder:
         """The words that say what the code is about, down to any folder of tests or the like."""
         self.aside = tuple(aside)
         """The words below that folder, which often mirror the code's."""
+        self.is_vendored = fold(segments[0]) in _VENDORED
         self.in_sources = segments[0] == "src"
         self.in_workspace = segments[0] in _WORKSPACES
         """The route starts at one of several packages, as in `packages/NAME`."""

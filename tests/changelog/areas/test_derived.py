@@ -248,3 +248,27 @@ def test_a_namespace_repeated_in_each_language_is_no_area():
     }
     earlier = [each for path in expected for each in habit(100, path)]
     assert areas_of([change(path) for path in expected], earlier) == list(expected.values())
+
+
+def test_a_busy_vendored_project_does_not_hide_the_projects_own_folders():
+    earlier = [*habit(600, "third_party/engine/engine/pass{}.cc"), *ACME]
+    changes = [change("third_party/engine/engine/a.cc"), change("acme/core/planner/a.cc")]
+    assert areas_of(changes, earlier) == ["Engine", "Planner"]
+
+
+def test_a_companys_folder_under_src_names_no_area_in_a_young_repository():
+    folders = ["src/corp/wire", "src/corp/wire/json", "src/corp/wire/text", "ruby", "php", "rust"]
+    earlier = [each for folder in folders for each in habit(20, folder + "/part{}.cc")]
+    changes = [change("src/corp/wire/a.cc"), change("src/corp/wire/text/a.cc")]
+    assert areas_of(changes, earlier) == ["Wire core", "Text"]
+
+
+@pytest.mark.parametrize(("since", "area"), [(0, "zoom"), (2, "Charts")])
+def test_a_features_tag_gives_its_folder_back_once_it_is_out_of_use(since, area):
+    earlier = [*ACME * since, *habit(60, "acme/charts/axis{}.py", tags=["zoom"]), *ACME]
+    assert areas_of([change("acme/charts/new.py")], earlier) == [area]
+
+
+def test_patches_follow_the_code_they_came_with():
+    paths = ["patches/a.patch", "patches/b.patch", "acme/contrib/tpu/a.py"]
+    assert areas_of([change(*paths)], ACME) == ["TPU"]
