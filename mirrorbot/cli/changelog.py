@@ -92,6 +92,8 @@ def command(
             changelog, format, title=title, web_url=web_url, full=full, templates=templates
         )
     click.echo(text.encode(errors="replace"), nl=False)
+    if revisions[0].endswith("^!") and [group.reason for group in changelog.folded] == ["merge"]:
+        click.echo(f"That is a merge alone. {revisions[0][:-1]}- adds what it brought.", err=True)
 
 
 @contextmanager

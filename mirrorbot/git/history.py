@@ -193,8 +193,8 @@ class History:
         last_line = complaint.rpartition("\n")[2].removeprefix("fatal: ")
         if any(sign in complaint for sign in ("bad revision", "bad object", "Invalid", "upstream")):
             return UsageError(
-                f"Git cannot find that range ({last_line}). Check its spelling, and fetch the "
-                "branches and tags that it names."
+                f"Git cannot find that revision or range ({last_line}). Check its spelling, and "
+                "fetch the branches and tags that it names."
             )
         return MirrorbotError(f"Git could not read {self.path}: {complaint}")
 

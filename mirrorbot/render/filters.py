@@ -1,5 +1,6 @@
 """The filters that mirrorbot adds to Jinja2's own."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -14,6 +15,13 @@ _GITHUB = "https://github.com/"
 _REDIRECT = "https://redirect.github.com/"
 _SHORT_ID = 10
 _MOST_ORIGIN_IDS = 12
+_GERRIT_ID = re.compile(r"I[0-9a-f]{40}")
+# Each kind's label, and the words that make it needless.
+_KIND_LABELS = {
+    "fix": ("Fix: ", ("fix", "bug", "correct")),
+    "docs": ("Docs: ", ("doc", "readme", "guide")),
+    "test": ("Tests: ", ("test",)),
+}
 
 
 def filters_for(destination: Destination) -> dict[str, Callable[..., Any]]:
@@ -40,8 +48,17 @@ def _headline(change: Change, length: int = 200) -> str:
     """Its tags and title, which never read as shipped when it was undone."""
     area = change.area.casefold()
     tags = "".join(f"[{tag}] " for tag in change.tags[:3] if tag.casefold() != area)
-    title = status_prefix(change) + clip(tags + change.title, length)
+    title = status_prefix(change) + clip(tags + _kind_label(change, tags) + change.title, length)
     return f"{title} (relanded)" if change.status == "relanded" else title
+
+
+def _kind_label(change: Change, tags: str) -> str:
+    """Without its label, "fix: crash on start" or "docs: add paging" would say something else."""
+    if change.kind not in _KIND_LABELS or change.described_by_paths:
+        return ""
+    label, words = _KIND_LABELS[change.kind]
+    said = f"{change.area} {tags}{change.title}".lower()
+    return "" if any(word in said for word in words) else label
 
 
 def _commit(destination: Destination, commit: str, web_url: str | None) -> Escaped:
@@ -69,5 +86,6 @@ def _references(
         if item.pull_request or item.pull_request_url:
             parts.append(_pull_request(destination, item, web_url))
         if item.origin_ids:
-            parts.append(destination.escape(listed(item.origin_ids, _MOST_ORIGIN_IDS)))
+            ids = [i[:_SHORT_ID] if _GERRIT_ID.fullmatch(i) else i for i in item.origin_ids]
+            parts.append(destination.escape(listed(ids, _MOST_ORIGIN_IDS)))
     return Escaped(", ".join(parts))

@@ -9,6 +9,7 @@ import pytest
 
 from mirrorbot.cli.moments import parse_since
 from tests.support.cli import invoke
+from tests.support.histories import merge_branch
 from tests.support.repos import Repo, run_git
 
 
@@ -130,3 +131,9 @@ def test_json_from_a_folder_loads_no_heavy_library(repo):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "mirrorbot.changelog.pipeline" in loaded
     assert not loaded & {"jinja2", "pydantic", "git", "github", "rich", "sqlalchemy", "requests"}
+
+
+def test_a_merge_alone_points_to_the_range_that_holds_its_commits(repo):
+    merge_branch(repo, "Merge pull request #7 from writer/cursors", ("Use cursors", {"c": "1"}))
+    assert "main^- adds" in invoke("changelog", "main^!", "--repo", str(repo.path)).stderr
+    assert set(changes("main^-", "--repo", str(repo.path))) == {"Use cursors"}

@@ -174,3 +174,22 @@ def test_a_pull_request_of_another_project_is_named_and_linked_there():
     text = render_changelog(changelog_of(imported), web_url=UPSTREAM_URL)
 
     assert "[o/r PR 7](https://redirect.github.com/o/r/pull/7)" in text
+
+
+@pytest.mark.parametrize(
+    ("title", "kind", "line"),
+    [
+        ("crash on start", "fix", "Fix: crash on start"),
+        ("Fix a crash", "fix", "Fix a crash"),
+        ("add paging", "docs", "Docs: add paging"),
+        ("add paging", "test", "Tests: add paging"),
+        ("add paging", "feature", "add paging"),
+    ],
+)
+def test_a_title_keeps_the_label_that_gives_it_its_meaning(title, kind, line):
+    assert f"  - {line} (" in render_changelog(changelog_of(change(title, kind=kind)))
+
+
+def test_a_gerrit_id_is_shortened_like_a_commit_id():
+    changelog = changelog_of(change("Add paging", origin_ids=["I" + "a" * 40, "12345678901"]))
+    assert ", Iaaaaaaaaa and 12345678901)" in render_changelog(changelog)
