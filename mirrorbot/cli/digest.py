@@ -35,7 +35,7 @@ Examples:
 @click.option("--only", metavar="NAME", multiple=True, help="Only the destination of this name.")
 @click.option("--dry-run", is_flag=True, help="Print what would be posted, and post nothing.")
 @click.option(
-    "--since", metavar="WHEN", help="Print what arrived since 7d or a date; post nothing."
+    "--since", metavar="WHEN", help="Preview what arrived in a span (7d) or since a date."
 )
 @click.option("--retry", is_flag=True, help="Only send posts that failed before.")
 @click.option("--discard", metavar="NAME", help="Give up on this destination's failed posts.")
@@ -83,7 +83,7 @@ def command(
                 for problem in jobs.prune(mirrors, context, store=store).problems:
                     warn(problem)
     for run in runs:
-        _report(run, show_preview=not as_json)
+        _report(run, show_preview=not as_json, since=since)
     if as_json:
         print_json(previews=[{"destination": r.digest.name, "parts": r.preview} for r in runs])
     sys.exit(1 if any(run.problems for run in runs) else 0)
@@ -95,7 +95,7 @@ def _destinations(config: "Config", names: Sequence[str]) -> "list[Digest]":
     digests = config.digests or (Digest(name="markdown:-", markdown="-"),)
     by_name = {digest.name: digest for digest in digests}
     if unknown := [name for name in names if name not in by_name]:
-        raise UsageError(f"No destination is named {unknown[0]}; there is {listed(list(by_name))}.")
+        raise UsageError(f"No destination is named {unknown[0]}, only {listed(list(by_name))}.")
     return [digest for digest in digests if not names or digest.name in names]
 
 
@@ -121,7 +121,10 @@ def _mirrors(
     if forks := [mirror.name for mirror in new if mirror.fork]:
         warn(f"No sync of {listed(forks, 5)} is recorded yet; run `mirrorbot sync`.")
     if watched and explain:
-        warn(f"Digests of {listed(watched, 5)} start from now; `--since 7d` shows the past week.")
+        warn(
+            f"The first digest of {listed(watched, 5)} only notes where upstream stands; "
+            "`--since 7d` shows the past week."
+        )
     for digest in digests:
         if mirrors and not chosen(digest, mirrors):
             warn(f"{digest.name}: its `mirrors` match no mirror.")
@@ -136,7 +139,7 @@ def _discard(store: "Store", name: str) -> None:
     _say(f"{name}: discarded {counted(len(posts), 'post')}.")
 
 
-def _report(run: "DigestRun", *, show_preview: bool) -> None:
+def _report(run: "DigestRun", *, show_preview: bool, since: str | None) -> None:
     from mirrorbot.delivery.destinations import format_of
     from mirrorbot.render.digests import as_text
 
@@ -153,7 +156,7 @@ def _report(run: "DigestRun", *, show_preview: bool) -> None:
         areas, commits = listed(run.digest.areas), counted(run.outside_areas, "commit")
         _say(f"{name}: nothing new in {areas}; {commits} arrived in other areas.")
     elif not run.problems:
-        _say(f"{name}: nothing new.")
+        _say(f"{name}: nothing new." if since is None else f"{name}: nothing since {since}.")
     for problem in run.problems:
         warn(f"{name}: {problem}")
 

@@ -87,6 +87,17 @@ def retry_outbox(context: SyncContext, *, store: "Store | None" = None) -> list[
         return _warnings_from(digests, (), context, opened)
 
 
+def begin_digests(context: SyncContext, store: "Store") -> None:
+    """Start new destinations now, though their schedule may not come round for a week."""
+    from mirrorbot.delivery.fleet import known_mirrors
+    from mirrorbot.delivery.posting import begin_following
+
+    config, now, begun = context.config, context.clock(), store.cursors.destinations()
+    for digest in config.digests:
+        if digest.name not in begun:
+            begin_following(digest, known_mirrors(config, store.fleet.states()), store, now)
+
+
 def run_digests(
     digests: Sequence[Digest],
     mirrors: Sequence[Mirror],

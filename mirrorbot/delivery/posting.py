@@ -1,5 +1,7 @@
 """One destination's turn: compose, move its cursors together with the post, then send."""
 
+import shlex
+import time
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -37,12 +39,27 @@ def chosen(digest: Digest, mirrors: Sequence[Mirror]) -> list[Mirror]:
     return [m for m in mirrors if not digest.mirrors or any(map(m.is_called, digest.mirrors))]
 
 
+def begin_following(digest: Digest, mirrors: Sequence[Mirror], store: Store, now: float) -> None:
+    """Fix where a new destination starts, so that it misses nothing until its first post."""
+    if digest.name in store.cursors.destinations():
+        return
+    cursors = {
+        branch.state.key: starting_at(branch, position.before_last_arrival, now)
+        for branch in _stored_branches(chosen(digest, mirrors), store)
+        if (position := branch.state.position)
+    }
+    # If another run gets in first, its cursors stand.
+    store.cursors.move(Reading(digest.name, 0, None, {}), cursors, None, now)
+
+
 def post_digest(
     digest: Digest, mirrors: Sequence[Mirror], store: Store, context: SyncContext, urgency: Urgency
 ) -> DigestRun:
     """With no mirrors it only sends what is in the outbox. Never raises MirrorbotError."""
     run = DigestRun(digest)
     try:
+        if mirrors:
+            begin_following(digest, mirrors, store, context.clock())
         require_reachable(digest)
         try:
             if mirrors:
@@ -52,7 +69,7 @@ def post_digest(
             timeout = context.config.timeout.total_seconds()
             sent = send_pending(digest, store.outbox, timeout, urgency)
             run.posted, run.left_to_another = sent.posts, sent.left_to_another
-            run.problems += [f"{error} The post is kept for a later try." for error in sent.errors]
+            run.problems += [f"{post.error} {_prospects(post)}" for post in sent.kept]
     except MirrorbotError as error:
         run.problems.append(str(error))
     return run
@@ -86,7 +103,7 @@ def _queue(
     for _ in range(_TRIES_IN_A_RACE):
         # Cursors first: states older than the cursors would read as commits withdrawn.
         reading = store.cursors.read(digest.name)
-        branches = branches_of(mirrors, store.fleet.states([mirror.name for mirror in mirrors]))
+        branches = _stored_branches(mirrors, store)
         now = context.clock()
         draft = compose(digest, branches, reading, context)
         post = None
@@ -96,6 +113,20 @@ def _queue(
         if store.cursors.move(reading, draft.cursors, post, now):
             return DigestRun(digest, problems=draft.problems, outside_areas=draft.outside_areas)
     raise TryLater("Other runs kept posting here; what is left goes in the next digest.")
+
+
+def _stored_branches(mirrors: Sequence[Mirror], store: Store) -> list[Branch]:
+    return branches_of(mirrors, store.fleet.states([mirror.name for mirror in mirrors]))
+
+
+def _prospects(post: Post) -> str:
+    if post.rejected:
+        discard = shlex.join(["mirrorbot", "digest", "--discard", post.destination])
+        return f"The post is kept and later ones overtake it; `{discard}` drops all that wait."
+    if post.not_before > time.time():
+        moment = time.strftime("%H:%M:%S UTC", time.gmtime(post.not_before))
+        return f"The post is kept, and the destination wants no other try before {moment}."
+    return "The post is kept for a later try; `mirrorbot digest --retry` makes one now."
 
 
 def _render(digest: Digest, view: DigestView, context: SyncContext) -> list[Any]:

@@ -1,5 +1,6 @@
 """Applies the retention policy to runs, forgotten mirrors, backup refs and caches."""
 
+import logging
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from mirrorbot.sync.pruning import prune_backups
 _DAY = 24 * 3600
 # However short the history of runs is set, a mirror's cursors outlast a holiday.
 _SHORTEST_MEMORY = 90 * _DAY
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -44,6 +47,10 @@ def prune(mirrors: Sequence[Mirror], store: Store, context: SyncContext) -> Prun
                 pruned.mirrors = store.upkeep.forget_mirrors(now - max(age, _SHORTEST_MEMORY), keep)
         except (MirrorbotError, OSError) as error:
             pruned.problems.append(f"Could not prune the {chore}: {error}")
+    removed = {"mirror": pruned.mirrors, "backup": pruned.backups, "cache": pruned.caches}
+    for kind, names in removed.items():
+        for name in names:
+            _log.info("Pruned the %s %s.", kind, name)
     return pruned
 
 

@@ -25,8 +25,8 @@ class Urgency:
 @dataclass
 class Sent:
     posts: int = 0
-    errors: list[str] = field(default_factory=list)
-    """Why posts are still in the outbox."""
+    kept: list[Post] = field(default_factory=list)
+    """Posts that have failed and are still in the outbox."""
     left_to_another: bool = False
 
 
@@ -48,7 +48,7 @@ def send_pending(digest: Digest, outbox: Outbox, timeout: float, urgency: Urgenc
             post = result
             if time.time() < post.not_before <= give_up_at:
                 continue
-        sent.errors += [post.error] if post.error else []
+        sent.kept += [post] if post.error else []
         if not post.rejected:
             break
         passed_over.add(post.key)

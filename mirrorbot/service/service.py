@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from mirrorbot.delivery.jobs import begin_digests
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.forges.github.budget import Ledger, MemoryLedger
 from mirrorbot.home import Home
@@ -217,6 +218,7 @@ class Service(AbstractContextManager["Service"]):
                 self._mark_due([entry], min(waits))
 
     def _catch_up_digests(self) -> None:
+        begin_digests(self.context(), self._store)
         now, upkeep = time.time(), self._store.upkeep
         for slots, name in self._digests.items():
             if (last_run := upkeep.done_at(digest_chore(name))) is None:

@@ -99,7 +99,7 @@ def test_forks_at_different_points_share_one_changelog_and_repeat_nothing(office
     office.config["mirrors"][0]["to"] = early
     entry = office.sync_and_digest()
     assert entry.count("### Merged from") == entry.count("Document the scheduler") == 1
-    assert "For `offered` (1 commit). These commits have been described already." in entry
+    assert "For `offered` (1 commit). Described already, above or in an earlier digest." in entry
     assert accounted(entry) == short(early, late)
 
     del office.config["mirrors"][0]["to"]

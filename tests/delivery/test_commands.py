@@ -109,6 +109,44 @@ def test_a_destination_that_cannot_start_keeps_its_news(arrived, monkeypatch):
     assert [len(entries(path)) for path in ("digest.md", "summary.md", dated)] == [1, 1, 1]
 
 
+def test_a_new_destination_misses_nothing_while_it_cannot_start(arrived, monkeypatch):
+    arrived.config["digests"] = [{"job_summary": True}]
+    arrived.run("sync")
+    arrived.run("digest", status=1)
+    arrived.ship("Speed up the lexer")
+    arrived.run("sync")
+
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
+    arrived.run("digest")
+    assert "2 commits bring" in entries("summary.md")[0]
+
+
+@pytest.mark.parametrize(
+    ("fault", "advice"),
+    [
+        ("500", "`mirrorbot digest --retry`"),
+        ("429", "no other try before "),
+        ("invalid_blocks", "`mirrorbot digest --discard 'our team'`"),
+    ],
+)
+def test_a_failed_post_says_what_comes_next(arrived, slack, fault, advice):
+    arrived.config["digests"] = [{"name": "our team", "slack_webhook": slack.webhook}]
+    slack.retry_after = 600
+    slack.faults.append(fault)
+    arrived.run("sync")
+    assert advice in arrived.run("digest", status=1).stderr
+
+
+def test_a_thread_that_leaves_changes_out_says_where_they_are(office, slack):
+    office.add_fork()
+    for number in range(40):
+        office.ship(f"Teach part{number} tuples", f"core/{number}")
+    bot = {"slack_channel": "#forks", "slack_token": TOKEN, "slack_api_url": slack.api_url}
+    office.config["digests"] = [bot]
+    office.sync_and_digest()
+    assert "Every change: `mirrorbot changelog " in slack.messages[-1].text
+
+
 def test_posts_of_a_removed_destination_show_until_discarded(arrived):
     Path("digest.md").mkdir()
     arrived.run("sync")
@@ -118,7 +156,7 @@ def test_posts_of_a_removed_destination_show_until_discarded(arrived):
     assert "not in the config" in arrived.run("status").stdout
     arrived.run("digest", "--discard", "markdown:digest.md")
     assert "waiting" not in arrived.run("status").stdout
-    assert "there is markdown:-" in arrived.run("digest", "--only", "slack", status=2).stderr
+    assert "only markdown:-" in arrived.run("digest", "--only", "slack", status=2).stderr
 
 
 def test_without_a_config_digest_prints_what_manual_syncs_brought(office, monkeypatch):
@@ -178,7 +216,8 @@ def test_heavy_libraries_are_imported_only_when_needed(arrived, arguments, unwan
         assert store.fleet.states() == []
 
 
-def test_pruning_runs_daily_and_spares_the_only_copy_of_a_commit(office):
+def test_pruning_runs_daily_and_spares_the_only_copy_of_a_commit(office, caplog):
+    caplog.set_level("INFO", "mirrorbot")
     fork = office.add_fork(method="hardreset")
     patch = fork.commit("Our patch", {"ours": "1"})
     office.ship("Teach the parser tuples")
@@ -203,6 +242,7 @@ def test_pruning_runs_daily_and_spares_the_only_copy_of_a_commit(office):
     office.config["retention"]["prune_only_copies"] = True
     office.write_config()
     assert len(prune_in(4).backups) == 1
+    assert "Pruned the backup acme " in caplog.text
 
 
 def test_a_pull_request_is_linked_until_a_person_squashes_it(office, github):

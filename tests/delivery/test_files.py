@@ -43,6 +43,13 @@ def test_an_entry_goes_on_top_and_nothing_else_changes(mark, newline, before, af
     assert FILE.read_bytes() == mark + after.replace(b"\n", newline)
 
 
+def test_an_entry_goes_above_one_that_has_lost_its_marker():
+    unmarked = b"## Upstream digest, 2024-05-31\n\n"
+    FILE.write_bytes(unmarked + OLD)
+    add()
+    assert FILE.read_bytes() == NEW + b"\n" + unmarked + OLD
+
+
 @given(st.lists(st.sampled_from([OLD, b"\n", b"\r\n", b"\r", b"## a", b"```", b"\xff"])))
 def test_whatever_was_there_stays(pieces):
     old = b"".join(pieces)

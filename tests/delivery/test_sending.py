@@ -7,6 +7,8 @@ import time
 import uuid
 
 import pytest
+import requests
+import responses
 
 from mirrorbot.delivery.sending import Urgency, send_pending
 from mirrorbot.render.slack import pack_messages
@@ -45,7 +47,7 @@ def test_a_short_retry_after_is_sat_out_and_the_thread_goes_on(store, slack):
 
     sent = send(store, Urgency(patience=5), **bot(slack))
 
-    assert (sent.posts, sent.errors) == (1, [])
+    assert (sent.posts, sent.kept) == (1, [])
     assert [message.thread for message in slack.messages] == [None, slack.messages[0].ts]
 
 
@@ -55,7 +57,9 @@ def test_a_long_retry_after_holds_even_a_run_by_hand(store, slack):
     slack.faults.append("429")
 
     for _ in range(2):
-        assert "HTTP 429" in send(store, Urgency(True, 5), slack_webhook=slack.webhook).errors[0]
+        assert (
+            "HTTP 429" in send(store, Urgency(True, 5), slack_webhook=slack.webhook).kept[0].error
+        )
     assert len(slack.requests) == 1
     assert store.outbox.pending()[0].retry_at == pytest.approx(time.time() + 600, abs=30)
 
@@ -86,8 +90,8 @@ def test_a_post_refused_for_its_content_is_kept_and_overtaken(store, slack):
 
 def test_a_200_that_is_not_ok_is_a_failure(store, slack):
     queue(store)
-    sent = send(store, **bot(slack, "xoxb-revoked-token"))
-    assert sent.errors == ["Slack refused the post (HTTP 200 invalid_auth); check slack_token."]
+    [kept] = send(store, **bot(slack, "xoxb-revoked-token")).kept
+    assert kept.error == "Slack refused the post (HTTP 200 invalid_auth); check slack_token."
     assert len(store.outbox.pending()) == 1
 
 
@@ -96,18 +100,46 @@ def test_only_an_unknown_outcome_doubles_a_message(store, slack, fault, copies):
     queue(store)
     slack.faults.append(fault)
 
-    assert "did not answer" in send(store, timeout=0.2, slack_webhook=slack.webhook).errors[0]
+    assert "did not answer" in send(store, timeout=0.2, slack_webhook=slack.webhook).kept[0].error
     assert send(store, slack_webhook=slack.webhook).posts == 1
     assert len(slack.messages) == copies
 
 
-def test_no_error_holds_the_url(store, slack):
+def test_no_error_or_log_holds_the_url(store, slack, caplog):
+    caplog.set_level("DEBUG")
     queue(store)
+    errors = []
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         for host in (slack.url, f"http://127.0.0.1:{deaf.getsockname()[1]}", "http://[bad"):
-            [error] = send(store, slack_webhook=f"{host}/hidden-path").errors
-            assert "hidden" not in error
+            errors += [send(store, slack_webhook=f"{host}/hidden-path").kept[0].error]
+    requests.post(f"{slack.url}/in-the-open", "{}")
+
+    assert "hidden" not in f"{errors} {caplog.text}"
+    assert "in-the-open" in caplog.text
+    assert errors[1] == "Slack could not be reached (Connection refused)."
+
+
+@pytest.mark.parametrize(
+    ("key", "status", "body", "error"),
+    [
+        ("slack_webhook", 200, "ok", None),
+        ("slack_webhook", 200, "<!DOCTYPE html><p>Sign in", "was a web page"),
+        ("slack_webhook", 302, "", "redirects are not followed"),
+        ("slack_webhook", 500, "rollup_error", "failed on the post"),
+        ("slack_webhook", 404, "no_team", "mistyped"),
+        ("webhook", 200, '{"ok": false, "error": "invalid_auth"}', None),
+        ("webhook", 401, "invalid_auth", "refused the post (HTTP 401)."),
+    ],
+)
+def test_each_destination_reads_a_reply_by_its_own_rules(store, slack, key, status, body, error):
+    queue(store, parts=[{}], format="json" if key == "webhook" else "slack")
+    with responses.RequestsMock() as replies:
+        replies.post(slack.webhook, body=body, status=status, headers={"Location": slack.url})
+        sent = send(store, **{key: slack.webhook})
+
+    assert sent.posts == (error is None)
+    assert error is None or error in sent.kept[0].error
 
 
 def test_a_webhook_is_signed_and_a_repeat_has_the_same_id(store, slack):
@@ -126,7 +158,7 @@ def test_a_webhook_is_signed_and_a_repeat_has_the_same_id(store, slack):
 
 def test_a_post_made_for_another_kind_of_destination_is_not_sent(store, slack):
     queue(store)
-    assert "made for a slack destination" in send(store, markdown="digest.md").errors[0]
+    assert "made for a slack destination" in send(store, markdown="digest.md").kept[0].error
 
 
 @pytest.mark.parametrize(

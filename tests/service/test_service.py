@@ -149,6 +149,18 @@ def test_digests_keep_their_schedules_and_catch_up(plain_scene, store):
     assert not Path("new.md").exists()
 
 
+def test_a_first_digest_covers_every_sync_since_the_service_began(plain_scene, store):
+    write_plain_config(plain_scene, digests=[{"markdown": "weekly.md", "schedule": NEVER}])
+    invoke("sync")
+    with serving():
+        wait_until(store.cursors.destinations, "the destination's start")
+    for part in ("parser", "lexer"):
+        plain_scene.upstream.commit(f"Add the {part}", {f"{part}.py": "1"})
+        invoke("sync")
+    invoke("digest")
+    assert "Add the parser" in Path("weekly.md").read_text()
+
+
 def test_sighup_and_sigterm(plain_scene, tmp_path, store):
     fork, upstream = plain_scene.fork, plain_scene.upstream
     write_plain_config(plain_scene, schedule="1s", method="none")

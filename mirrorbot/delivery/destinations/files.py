@@ -18,7 +18,8 @@ from mirrorbot.delivery.destinations.failure import PostFailed
 Entry = Mapping[str, Any]
 
 _ENTRY_MARKER = "<!-- mirrorbot:digest {} -->"
-_FIRST_ENTRY = re.compile(rb"^<!-- mirrorbot:digest ", re.MULTILINE)
+# An entry whose marker someone has deleted is still known by its heading.
+_FIRST_ENTRY = re.compile(rb"^(<!-- mirrorbot:digest |## .* digest, \d{4}-\d\d-\d\d)", re.M)
 _CODE_BLOCK_OR_SECTION = re.compile(rb"^(?:(```|~~~).*?^\1|(?P<section>## ))", re.M | re.S)
 
 

@@ -1,21 +1,21 @@
-"""Slack and signed webhooks. Their URLs are secrets, so no error quotes one."""
+"""Slack and signed webhooks: what is sent to them, and what their replies mean."""
 
 import hmac
 import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from mirrorbot.delivery.destinations.failure import PostFailed
+from mirrorbot.delivery.destinations.transport import post, seconds_to_wait
 from mirrorbot.settings.model import Digest
 from mirrorbot.settings.secrets import reveal
 
 if TYPE_CHECKING:
     from requests import Response
 
-_USUAL_WAIT = 60
-_LONGEST_WAIT = 24 * 3600
+_SUCCESSES = range(200, 300)
+_SERVER_ERRORS = ("internal_error", "fatal_error", "service_unavailable")
 # Anything longer than a bare code may be a page that repeats the URL.
 _ERROR_CODE = re.compile(r"[a-z_]{1,60}")
 _ABOUT_CONTENT = re.compile(r"invalid_(blocks|payload|attachments)|too_long|no_text|too_many_")
@@ -24,30 +24,36 @@ _REMEDIES = {
     "not_in_channel": "invite the app to the channel",
     "is_archived": "choose a channel that is not archived",
     "channel_is_archived": "make a webhook for a channel that is not archived",
-    "invalid_auth": "check slack_token",
-    "token_revoked": "check slack_token",
     "missing_scope": "give the app the chat:write scope",
-    "invalid_token": "the webhook is no longer valid, so make a new one",
-    "no_service": "the webhook is no longer valid, so make a new one",
+    "action_prohibited": "ask an admin of the workspace to let the app post there",
+    **dict.fromkeys(
+        ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"),
+        "check slack_token",
+    ),
+    **dict.fromkeys(
+        ("invalid_token", "no_service", "no_team"),
+        "the webhook is mistyped or no longer valid, so copy it again or make a new one",
+    ),
 }
 
 
 def post_to_slack_webhook(url: str, message: Mapping[str, Any], timeout: float) -> None:
-    _post("Slack", url, json.dumps(message).encode(), {}, timeout)
+    response = _post_to_slack(url, message, {}, timeout)
+    if response.text.lstrip().startswith("<"):
+        raise PostFailed("The reply was a web page; check slack_webhook and any proxy.")
 
 
 def post_as_slack_bot(
     digest: Digest, message: Mapping[str, Any], thread: str | None, timeout: float
 ) -> str:
     where = {"channel": digest.slack_channel} | ({"thread_ts": thread} if thread else {})
-    reply = _post(
-        "Slack",
+    response = _post_to_slack(
         f"{digest.slack_api_url}/chat.postMessage",
-        json.dumps({**message, **where}).encode(),
+        {**message, **where},
         {"Authorization": f"Bearer {reveal(digest.slack_token)}"},
         timeout,
     )
-    if reply.get("ok") is not True:
+    if (reply := _json_in(response)).get("ok") is not True:
         raise PostFailed("The reply was not Slack's; check slack_api_url and any proxy.")
     return str(reply.get("ts", ""))
 
@@ -60,49 +66,41 @@ def post_signed(
     if secret is not None:
         signature = hmac.new(secret.encode(), body, "sha256")
         headers["X-Mirrorbot-Signature-256"] = f"sha256={signature.hexdigest()}"
-    _post("The webhook", url, body, headers, timeout)
+    response = post("The webhook", url, body, headers, timeout)
+    if response.status_code not in _SUCCESSES:
+        raise _failure("The webhook", response)
 
 
-def _post(
-    who: str, url: str, body: bytes, headers: dict[str, str], timeout: float
-) -> dict[str, Any]:
-    import requests
+def _post_to_slack(
+    url: str, message: Mapping[str, Any], headers: Mapping[str, str], timeout: float
+) -> "Response":
+    response = post("Slack", url, json.dumps(message).encode(), headers, timeout)
+    reply = _json_in(response)
+    if response.status_code not in _SUCCESSES or reply.get("ok") is False:
+        said = str(reply.get("error", response.text)).strip()
+        raise _failure("Slack", response, said if _ERROR_CODE.fullmatch(said) else "")
+    return response
 
-    headers = {"Content-Type": "application/json; charset=utf-8", **headers}
+
+def _json_in(response: "Response") -> dict[str, Any]:
     try:
-        # A redirect would turn the POST into a GET that succeeds and delivers nothing.
-        response = requests.post(url, body, headers=headers, timeout=timeout, allow_redirects=False)
-    except requests.Timeout:
-        raise PostFailed(f"{who} did not answer within {timeout:g} s.") from None
-    except (OSError, ValueError) as error:
-        raise PostFailed(f"{who} could not be reached ({type(error).__name__}).") from None
-    reply: dict[str, Any] = {}
-    with suppress(ValueError, TypeError):
-        reply = {**response.json()}
-    if not 200 <= response.status_code < 300 or reply.get("ok") is False:
-        raise _refusal(who, response, str(reply.get("error", response.text)).strip())
-    return reply
+        return {**response.json()}
+    except (ValueError, TypeError):
+        return {}
 
 
-def _refusal(who: str, response: "Response", said: str) -> PostFailed:
-    code = said if _ERROR_CODE.fullmatch(said) else ""
-    message = f"{who} refused the post (HTTP {response.status_code} {code}".rstrip() + ")"
-    if code in _REMEDIES:
-        message += f"; {_REMEDIES[code]}"
-    limited = response.status_code == 429 or code == "ratelimited"
+def _failure(who: str, response: "Response", slack_code: str = "") -> PostFailed:
+    status = response.status_code
+    # After a server error the post may have arrived all the same.
+    verb = "failed on" if status >= 500 or slack_code in _SERVER_ERRORS else "refused"
+    message = f"{who} {verb} the post (HTTP {status} {slack_code}".rstrip() + ")"
+    if response.is_redirect:
+        message += "; redirects are not followed, so check the URL"
+    elif slack_code in _REMEDIES:
+        message += f"; {_REMEDIES[slack_code]}"
+    rate_limited = status == 429 or slack_code in ("ratelimited", "rate_limited")
     return PostFailed(
         f"{message}.",
-        retry_after=_seconds_to_wait(response, _USUAL_WAIT if limited else 0),
-        rejected=response.status_code in (400, 413, 422) or bool(_ABOUT_CONTENT.search(code)),
+        retry_after=seconds_to_wait(response, rate_limited=rate_limited),
+        rejected=status in (400, 413, 422) or bool(_ABOUT_CONTENT.search(slack_code)),
     )
-
-
-def _seconds_to_wait(response: "Response", default: float) -> float:
-    from urllib3.exceptions import InvalidHeader
-    from urllib3.util import Retry
-
-    try:
-        asked = Retry().parse_retry_after(response.headers["Retry-After"])
-    except (KeyError, InvalidHeader):
-        return default
-    return min(max(asked, 1), _LONGEST_WAIT)
