@@ -93,10 +93,7 @@ class Bot:
             taken, own_commits = world.past[world.fork.tip()]
             assert own_commits == world.own_commits, "undo took away a person's commit"
             self.undone, world.taken = world.taken - taken, taken
-            if world.proposal and world.proposal.landed_as == tip:
-                world.proposal.landed_as = None
-            elif world.proposal:
-                world.proposal.mergeable = False
+            world.note_undoing(tip)
 
     def _arguments(self):
         world = self.world

@@ -52,6 +52,7 @@ class World:
         self.proposal, self.closed_for = None, None
         self.own_commits = 0
         self.past = {root: (self.taken, 0)}
+        self.landed_edits = {}
         self._numbers = count(1)
 
     def word(self, prefix):
@@ -72,6 +73,17 @@ class World:
         self.past[tip] = (self.taken, self.own_commits)
         if self.proposal and self.proposal.upstream == upstream and not self.proposal.landed_as:
             self.proposal.landed_as, self.proposal.mergeable = tip, False
+            self.landed_edits[tip] = dict(self.proposal.edits)
+
+    def note_undoing(self, tip):
+        """People's edits in the undone landing are pending again where the proposal has them."""
+        if self.proposal and self.proposal.landed_as == tip:
+            self.proposal.landed_as = None
+        elif self.proposal:
+            self.proposal.mergeable = False
+            if self.proposal.edits:
+                held = self.landed_edits.get(tip, {}).items() & self.fork_facts(PROPOSAL).items()
+                self.proposal.edits = dict(held) | self.proposal.edits
 
     @property
     def pending(self):
