@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
 
@@ -36,20 +37,19 @@ class _Server:
         self._identity = {"user": user.pw_uid, "group": user.pw_gid} if user else {}
 
     def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="mirrorbot-server-"))
-        try:
+        with ExitStack() as undo:
+            folder = undo.enter_context(tempfile.TemporaryDirectory(prefix="mirrorbot-server-"))
+            undo.callback(self.stop)
+            self.folder = Path(folder)
             if self._identity:
-                shutil.chown(self.folder, **self._identity)
+                shutil.chown(folder, **self._identity)
             self._install()
             self.start()
-        except BaseException:
-            self.__exit__()
-            raise
+            self._undo = undo.pop_all()
         return self
 
     def __exit__(self, *_):
-        self.stop()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        self._undo.close()
 
     def start(self):
         with open(self.folder / "output.log", "ab") as output:

@@ -97,7 +97,8 @@ class Worker:
 def _keep_our_log() -> None:
     # With any receiver Celery leaves our log, which redacts, as it is.
     signals.setup_logging.connect(lambda **_: None, weak=False)
-    get_multiprocessing_logger().propagate = True
+    if pool_log := get_multiprocessing_logger():
+        pool_log.propagate = True
     # Its one warning is a traceback for a job that we have given back and explained.
     logging.getLogger("celery.app.trace").setLevel(logging.ERROR)
 
