@@ -1,6 +1,7 @@
 """Prints the results of syncs for people."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _COMMITS_PER_SIDE = 5
 _LINES_PER_LIST = 50
+_ROWS_AT_A_GLANCE = 10
 
 
 def print_results(results: Sequence[SyncResult]) -> None:
@@ -26,6 +28,9 @@ def print_results(results: Sequence[SyncResult]) -> None:
             click.echo("\n".join(lines) + "\n")
     rows = [(r.fork or r.mirror, r.branch or "-", r.outcome, r.reason) for r in results]
     print_table(("Fork", "Branch", "Outcome", "Reason"), rows)
+    if len(results) > _ROWS_AT_A_GLANCE:
+        counts = Counter(result.outcome for result in results)
+        click.echo(", ".join(f"{counts[o]:,} {o}" for o in Outcome if o in counts), err=True)
 
 
 def print_next_step(mirror: "Mirror", result: SyncResult, config_path: Path | None) -> None:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from mirrorbot.forges.github.app_access import AppAccess
 from mirrorbot.forges.github.inquiry import Inquiry
-from mirrorbot.forges.github.questions import Facts, File
+from mirrorbot.forges.github.questions import About, Facts, File
 from mirrorbot.results import Outcome
 from mirrorbot.settings.files import CONFIG_PATHS
 from mirrorbot.settings.forks import Fork, discover_mirrors
@@ -91,6 +91,7 @@ class Rules:
             app.allowed_hosts if app else (),
             inquiry.content,
             ever_held,
+            lambda repository: about.parent if (about := inquiry[About(repository)]) else None,
         )
         if facts.is_fork:
             return discover_mirrors(fork)

@@ -1,5 +1,8 @@
 """The config that a fork carries: `.github/mirrorbot.yml`, or pull[bot]'s `.github/pull.yml`."""
 
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from functools import partial
 from pathlib import PurePosixPath
 
 from mirrorbot.settings import mirrors
@@ -33,31 +36,53 @@ def discover_mirrors(fork: Fork) -> tuple[Mirror, ...] | None:
     for repository in dict.fromkeys(filter(None, (fork.name, sibling(fork.name, None, ".github")))):
         for path in CONFIG_PATHS:
             if (content := fork.fetch(repository, path)) is not None:
-                read = mirrors_from_bytes if repository == fork.name else read_rules
-                return read(content, f"{repository}/{path}", fork)
+                file = f"{repository}/{path}"
+                if repository == fork.name:
+                    return mirrors_from_bytes(content, file, fork)
+                # The owner's `.github` repository may be a fork too, with its parent's file.
+                return _marking_inherited(content, file, fork, partial(_parent, fork, repository))
     return None
+
+
+def _parent(fork: Fork, repository: str, _rule: Mirror) -> list[str]:
+    parent = fork.parent_of and fork.parent_of(repository)
+    return [parent] if parent else []
 
 
 def mirrors_from_bytes(content: bytes, file: str, fork: Fork) -> tuple[Mirror, ...]:
     """The rules in the fork's own file, whose name decides its format. Raises ConfigError."""
+
+    def sources(mirror: Mirror) -> list[str] | None:
+        known = {name for name in (fork.parent, mirror.upstream) if name}
+        return sorted(known - {fork.name}) if known else None
+
+    return _marking_inherited(content, file, fork, sources)
+
+
+def _marking_inherited(
+    content: bytes, file: str, fork: Fork, sources: Callable[[Mirror], list[str] | None]
+) -> tuple[Mirror, ...]:
+    """`sources` are where a rule's file may have come from; None if that is hidden from us."""
     return tuple(
         mirror.model_copy(update={"origin": f"inherited {mirror.origin}"})
-        if mirror.method is Method.HARDRESET and _is_inherited(mirror, content, file, fork)
+        if mirror.method is Method.HARDRESET
+        and _is_inherited(mirror, content, file, fork, sources(mirror))
         else mirror
         for mirror in read_rules(content, file, fork)
     )
 
 
-def _is_inherited(mirror: Mirror, content: bytes, file: str, fork: Fork) -> bool:
-    """Whether upstream's copy of the file asks the same of this fork, or once was this file."""
-    if not (fork.parent or mirror.upstream):
-        return True  # The parent is hidden from us, so nobody can tell.
-    upstreams = sorted({name for name in (fork.parent, mirror.upstream) if name} - {fork.name})
+def _is_inherited(
+    mirror: Mirror, content: bytes, file: str, fork: Fork, sources: list[str] | None
+) -> bool:
+    """Whether a source's copy of the file asks the same of this fork, or once was this file."""
     stem = _path(file).rpartition(".")[0]
-    return any(
-        (fork.ever_held and fork.ever_held(repository, path, content))
+    # An editor's line endings are nobody's choice of a reset.
+    spellings = dict.fromkeys([content, content.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")])
+    return sources is None or any(
+        (fork.ever_held and any(fork.ever_held(repository, path, each) for each in spellings))
         or _asks_for_reset(repository, path, mirror.branch, fork)
-        for repository in upstreams
+        for repository in sources
         for path in (f"{stem}.yml", f"{stem}.yaml")
     )
 

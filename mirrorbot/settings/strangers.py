@@ -39,6 +39,7 @@ class Fork:
     """Gives a path on a repository's default branch; None only if it does not exist."""
     ever_held: Callable[[str, str, bytes], bool] | None = None
     """Whether a repository's history has these bytes at this path."""
+    parent_of: Callable[[str], str | None] | None = None
 
     def mirror(self, rule: Mirror) -> Mirror:
         """The rule, for this fork, over the operator's defaults."""

@@ -75,8 +75,8 @@ class Side:
     @property
     def _branch_option(self) -> str:
         if self.link.role == "fork":
-            return "--branch (`branch` in the config)"
-        return "--upstream-branch (`upstream_branch` in the config)"
+            return "--branch (`branch` in the config, `base` in pull.yml)"
+        return "--upstream-branch (`upstream_branch` in the config, `upstream` in pull.yml)"
 
 
 @dataclass(frozen=True)

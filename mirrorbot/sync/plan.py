@@ -23,6 +23,11 @@ def plan_sync(snapshot: Snapshot) -> Plan:
     warnings: tuple[str, ...] = ()
     if snapshot.rewrite:
         warnings = (f"{_rewrite_news(snapshot)}.",)
+    if trial.erased_config:
+        warnings += (
+            f"The reset removes {trial.erased_config}, so the fork's own rules end with it; keep "
+            "them on a default branch that is not reset, or in the owner's .github repository.",
+        )
     then_land = outcome is Outcome.PROPOSED and lands_by_itself(snapshot)
     return Plan(outcome, reason, propose(snapshot, trial), warnings, then_land)
 
@@ -133,7 +138,8 @@ def _unsafe(snapshot: Snapshot, trial: Trial) -> Plan | None:
     if snapshot.mirror.inherited and snapshot.method is Method.HARDRESET and snapshot.own_commits:
         return _held(
             f"The hardreset rule is inherited from upstream and would drop the fork's "
-            f"{counted(snapshot.own_commits, 'commit')}; give the fork a config of its own."
+            f"{counted(snapshot.own_commits, 'commit')}; choose another method in the fork's "
+            "config, or have the operator's config ask for the reset."
         )
     if not trial.can_copy_large_files:
         return _held(needs_lfs(trial.large_files))

@@ -22,6 +22,8 @@ class Trial:
     last_clean: str | None = None
     taken: tuple[TakenPatch, ...] = ()
     kept_paths: tuple[str, ...] = ()
+    erased_config: str | None = None
+    """The fork's own config file, if the reset that it asks for takes it away."""
     files_with_markers: tuple[str, ...] = ()
     large_files: tuple[str, ...] = ()
     can_copy_large_files: bool = True

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from mirrorbot.git import lfs
 from mirrorbot.git.merging import added_conflict_markers
-from mirrorbot.git.repository import displayable
+from mirrorbot.git.repository import Repository, displayable
 from mirrorbot.render.escaping import inert
 from mirrorbot.results import TakenPatch
+from mirrorbot.settings.files import CONFIG_PATHS
 from mirrorbot.settings.model import Method
 from mirrorbot.sync import candidates, restacking
 from mirrorbot.sync.arrivals import changelog_of
@@ -39,6 +40,7 @@ def run_trial(connection: Connection, snapshot: Snapshot, work: ForkWork) -> Tri
         ),
         taken=taken + _taken_by_content(snapshot, candidate, taken),
         kept_paths=tuple(map(displayable, candidates.skipped_paths(materials, snapshot.bases))),
+        erased_config=_erased_config(cache, snapshot, candidate),
     )
     if candidate.conflicts:
         trial = replace(trial, conflicts=divergence.explain(candidate.conflicts))
@@ -111,6 +113,13 @@ def _taken_by_content(
         for commit in candidate.dropped
         if commit.commit not in matched
     )
+
+
+def _erased_config(cache: Repository, snapshot: Snapshot, candidate: Candidate) -> str | None:
+    if snapshot.mirror.origin == "operator" or snapshot.method is not Method.HARDRESET:
+        return None
+    had = {path for path in CONFIG_PATHS if cache.read(snapshot.standing.tip, path)}
+    return min((path for path in had if not cache.read(candidate.commit, path)), default=None)
 
 
 def _rolled_back(connection: Connection, snapshot: Snapshot) -> set[str]:

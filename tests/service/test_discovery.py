@@ -160,6 +160,26 @@ def test_a_forks_own_hard_reset_runs(app):
     assert app.outcome() == "synced"
     assert fork.tip() == tip
     assert own in fork.repo.refs("refs/mirrorbot/backup").values()
+    assert PULL_YML in app.results[0]["warnings"][0]
+
+
+@pytest.mark.parametrize(("is_forked", "outcome"), [(True, "held"), (False, "synced")])
+def test_a_reset_in_a_forked_dot_github_repository_is_inherited(app, is_forked, outcome):
+    rules = {PULL_YML: pull_yml("hardreset")}
+    if is_forked:
+        app.fork("acme/.github", parent=app.create("upstream/.github", rules))
+    else:
+        app.create("acme/.github", rules)
+    app.fork(files={"ours": "1"})
+    app.move_upstream()
+    assert app.outcomes(status=3 * is_forked)["acme/project"] == outcome
+
+
+def test_upstreams_old_file_is_inherited_whatever_its_line_endings(app):
+    app.upstream.commit("Tell forks to reset", {PULL_YML: pull_yml("hardreset") + "\n"})
+    app.fork(files={PULL_YML: (pull_yml("hardreset") + "\n").replace("\n", "\r\n")})
+    app.upstream.commit("Leave forks alone", {PULL_YML: None})
+    assert app.outcome(status=3) == "held"
 
 
 @pytest.mark.parametrize(
