@@ -24,6 +24,36 @@ def test_reads_every_page_of_check_runs_and_statuses(scene):
     assert (len(readiness.passed), readiness.awaiting, readiness.blockers) == (200, (), ())
 
 
+def test_a_cancelled_run_fails_only_if_none_took_its_place(scene):
+    cancelled = [(name, "cancelled") for name in ("lint", "build", "docs")]
+    scene.fork.state.check_runs[scene.commit] = [
+        *cancelled,
+        ("lint", "success"),
+        ("build", "queued"),
+    ]
+    readiness = scene.readiness()
+    assert (readiness.passed, readiness.pending) == (("lint",), ("build",))
+    assert readiness.failing == ("docs",)
+
+
+@pytest.mark.parametrize(
+    ("state", "failing", "blockers"),
+    [
+        ("clean", (), ()),
+        ("unstable", ("lint",), ()),
+        ("blocked", (), ("a rerun of the cancelled lint",)),
+    ],
+)
+def test_a_replaced_run_is_named_if_github_still_counts_it(
+    scene, monkeypatch, state, failing, blockers
+):
+    scene.fork.protect(checks=["lint"])
+    scene.fork.state.check_runs[scene.commit] = [("lint", "cancelled"), ("lint", "success")]
+    monkeypatch.setattr("tests.fakes.github.shapes.mergeable_state", lambda *_: state)
+    readiness = scene.readiness()
+    assert (readiness.failing, readiness.blockers) == (failing, blockers)
+
+
 def test_names_what_a_ruleset_requires(scene):
     scene.fork.protect(checks=["build"], reviews=2, ruleset=True)
     assert scene.readiness() == Readiness(
@@ -65,7 +95,7 @@ def test_an_objection_stands_if_its_authors_access_is_hidden(scene, fake):
 def test_green_check_runs_are_not_enough_while_a_workflow_goes_on(scene, suite, pending):
     scene.fork.state.check_runs[scene.commit] = [("lint", "success")]
     scene.fork.state.check_suites[scene.commit] = [suite]
-    readiness = scene.forge.readiness(scene.listed()[0], scene.commit, "main", has_workflows=True)
+    readiness = scene.readiness(has_workflows=True)
     assert (readiness.passed, readiness.pending) == (("lint",), pending)
 
 

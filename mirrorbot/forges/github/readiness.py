@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from mirrorbot.forges.api import Forbidden, Json
 from mirrorbot.forges.checks import (
@@ -29,6 +30,14 @@ _OPAQUE_RULES = {
 }
 
 
+class _Results(NamedTuple):
+    checks: list[Check]
+    restarted: list[str]
+    """Checks with a cancelled run besides, which GitHub sometimes goes on counting."""
+    some_are_hidden: bool
+    """The token was refused a part of them, which must not read as green."""
+
+
 def read_readiness(
     forge: Forge,
     repository: RepositoryApi,
@@ -43,7 +52,7 @@ def read_readiness(
     rules = rules_for(repository, base)
     # What GitHub says of an earlier head says nothing of this one.
     state = pull.get("mergeable_state") if pull["head"]["sha"] == commit else "unknown"
-    checks, some_are_hidden = _checks(repository, commit)
+    checks, restarted, some_are_hidden = _checks(repository, commit)
     required = _required_checks(branch, rules)
     if some_are_hidden and state in ("clean", "unstable"):
         # Neither state is given until the required checks have passed.
@@ -51,6 +60,8 @@ def read_readiness(
     if all(check.verdict == "passed" for check in checks):
         if has_workflows and _has_unfinished_workflow(repository, commit):
             checks.append(Check("a workflow with jobs still to start", "pending"))
+        elif state == "unstable" and restarted:
+            checks += [Check(name, "failing") for name in restarted]
         elif state == "unstable":
             checks.append(Check("a check that GitHub does not show to this token", "pending"))
     found = tally(checks)
@@ -68,7 +79,9 @@ def read_readiness(
     elif state == "unknown" and some_are_hidden:
         awaiting.append("GitHub's verdict on checks that the token may not read")
     elif state == "blocked" and not (blockers or checks_explain_it or "merge_queue" in rules):
-        blockers += [phrase for rule, phrase in _OPAQUE_RULES.items() if rule in rules] or [
+        causes = [f"a rerun of the cancelled {name}" for name in restarted if name in required]
+        causes += [phrase for rule, phrase in _OPAQUE_RULES.items() if rule in rules]
+        blockers += causes or [
             f"an approving review, the merge queue or whatever else protection asks on {base}"
         ]
 
@@ -76,7 +89,7 @@ def read_readiness(
     expects_checks = (
         bool(checks or required)
         or (has_workflows and not _workflows_are_disabled(repository))
-        or any(_checks(repository, other)[0] for other in earlier)
+        or any(_checks(repository, other).checks for other in earlier)
     )
     return replace(
         found,
@@ -95,27 +108,30 @@ def rules_for(repository: RepositoryApi, branch: str) -> Rules:
     return rules
 
 
-def _checks(repository: RepositoryApi, commit: str) -> tuple[list[Check], bool]:
-    """And whether the token was refused a part of them, which must not read as green."""
-    checks, some_are_hidden = [], False
+def _checks(repository: RepositoryApi, commit: str) -> _Results:
+    runs: list[tuple[str, str]] = []
+    some_are_hidden = False
     for read in (_check_runs, _statuses):
         try:
-            checks += list(read(repository, commit))
+            runs += list(read(repository, commit))
         except Forbidden:
             some_are_hidden = True
-    return checks, some_are_hidden
+    # Labelling or editing a pull request can start a workflow again, cancelling its first run.
+    carried_on = {name for name, state in runs if state != "cancelled"}
+    replaced = {(name, "cancelled") for name in carried_on}.intersection(runs)
+    checks = [Check(run[0], status_verdict(run[1])) for run in runs if run not in replaced]
+    return _Results(checks, sorted(name for name, _ in replaced), some_are_hidden)
 
 
-def _check_runs(repository: RepositoryApi, commit: str) -> Iterator[Check]:
+def _check_runs(repository: RepositoryApi, commit: str) -> Iterator[tuple[str, str]]:
     for run in repository.pages(f"/commits/{commit}/check-runs", "check_runs", tolerate=(404,)):
-        state = run["conclusion"] if run["status"] == "completed" else "pending"
-        yield Check(run["name"], status_verdict(state))
+        yield run["name"], run["conclusion"] if run["status"] == "completed" else "pending"
 
 
-def _statuses(repository: RepositoryApi, commit: str) -> Iterator[Check]:
+def _statuses(repository: RepositoryApi, commit: str) -> Iterator[tuple[str, str]]:
     # The combined `state` is no use: it is "pending" when there are no statuses at all.
     for status in repository.pages(f"/commits/{commit}/status", "statuses", tolerate=(404,)):
-        yield Check(status["context"], status_verdict(status["state"]))
+        yield status["context"], status["state"]
 
 
 def _has_unfinished_workflow(repository: RepositoryApi, commit: str) -> bool:
