@@ -36,6 +36,7 @@ _NAMED_ALONE = re.compile(
 _REVERT_BUTTON_BRANCH = re.compile(r"revert-(\d{1,9})-")
 _OWN_NUMBER = re.compile(r" \(#\d++\)$")
 _ONLY_IN_PART = re.compile(r"\bpartial(?:ly)?\b|\bparts? of\b|\bin part\b", re.IGNORECASE)
+_WITH_EXCEPTION = re.compile(r"\W*+(?:except|apart from|but keep)", re.IGNORECASE)
 _PARTIAL_ROLLBACK = re.compile(r"\bpartial(?:ly)? (?:revert|roll|undo)", re.IGNORECASE)
 _PARTIAL_MARKER = re.compile(
     r"^(?:This (?:\w++ )?(?:is )?(?:an? )?)?(?:partial(?:ly)?|partly) revert"
@@ -84,6 +85,8 @@ def read_claim(
     own_words = subject.replace(quoted, "") if quoted else subject
     in_part = _ONLY_IN_PART if claim and claim.undoes else _PARTIAL_ROLLBACK
     if in_part.search(own_words) or any(_ONLY_IN_PART.search(m["rest"]) for m in markers):
+        return Claim(undoes=True)
+    if any(_WITH_EXCEPTION.match(marker["rest"]) for marker in markers):
         return Claim(undoes=True)
     if not references and _PARTIAL_MARKER.search(text.partition("\n")[2]):
         return Claim(undoes=True)

@@ -27,7 +27,7 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         "A disk is full while working with {url} ({said}); free some space and run again.",
     ),
     (
-        r"without .?workflows?.? (permission|scope)",
+        r"without .?workflows?.? (permission|scope)|workflows?.? scope may be required",
         MirrorbotError,
         "{url} refused commits that change workflow files; give the App the `workflows` "
         "permission, or the token the `workflow` scope (GITHUB_TOKEN in Actions cannot have it).",
@@ -61,6 +61,18 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         MirrorbotError,
         "{url} can be read but not pushed to; if it is a bundle, make a fork from it with "
         "`git clone --bare`.",
+    ),
+    (
+        r"(?i)push protection|cannot contain secrets",
+        NeedsPerson,
+        "Secret scanning in {url} refused upstream's commits ({said}); allow the secret in the "
+        "fork's security settings.",
+    ),
+    (
+        r"IP allow list|SAML",
+        MirrorbotError,
+        "The organisation behind {url} refuses this token ({said}); authorise the token for it, "
+        "or run from an address that it allows.",
     ),
     (
         r"hook declined|protected branch|GH006|GH013|rule violations|denying non-fast-forward",

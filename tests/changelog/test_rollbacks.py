@@ -106,6 +106,7 @@ def test_the_same_title_in_other_files_is_no_reland(repo, original):
         'Tune paging (#9)\n\n* Tune\n\n* Revert "Add paging"\n\nThis reverts commit {sha}.',
         'Revert "Add paging"\n\nThis partially reverts commit {sha}.',
         'Revert "Add paging"\n\nThis reverts part of commit {sha}.',
+        'Revert "Add paging"\n\nThis reverts commit {sha}, except for its tests.',
         "Revert the default\n\nRefs: {sha}",
         "Explain history\n\n    This reverts commit {sha}.",
         "Merge changes from github.\n\n---\nCommit abcdef123 authored by T<t>\nReverts {sha}",

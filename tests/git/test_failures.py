@@ -21,6 +21,9 @@ URL = "https://example.invalid/acme/redirect-SSL.git"
         ("git@host: Permission denied (publickey).", MirrorbotError, "ssh-agent"),
         ("fatal: sha1 file 'tmp_idx' write error. Out of diskspace", MirrorbotError, "is full"),
         ("fatal: write error: No space left on device", MirrorbotError, "is full"),
+        ("due to timeout; `workflows` scope may be required", MirrorbotError, "`workflows` perm"),
+        ("GH013: rule violations: Push cannot contain secrets", NeedsPerson, "Secret scanning"),
+        ("owner has an IP allow list; returned error: 403", MirrorbotError, "organisation"),
         ("fatal: something new", GitError, "something new"),
     ],
 )

@@ -2,7 +2,6 @@ import pytest
 
 from tests.support.scene import PROPOSAL, edited
 
-TRACKED = ".mirrorbot/main"
 
 
 def diverge(scene):
