@@ -26,11 +26,17 @@ def print_results(results: Sequence[SyncResult]) -> None:
             if len(results) > 1:
                 click.echo(plain(f"{result.fork or result.mirror} {result.branch or ''}") + ":")
             click.echo("\n".join(lines) + "\n")
-    rows = [(r.fork or r.mirror, r.branch or "-", r.outcome, r.reason) for r in results]
+    rows = [(_subject(r), r.branch or "-", r.outcome, r.reason) for r in results]
     print_table(("Fork", "Branch", "Outcome", "Reason"), rows)
     if len(results) > _ROWS_AT_A_GLANCE:
         counts = Counter(result.outcome for result in results)
         click.echo(", ".join(f"{counts[o]:,} {o}" for o in Outcome if o in counts), err=True)
+
+
+def _subject(result: SyncResult) -> str:
+    """With no branch to show, only their names tell a fork's rules apart."""
+    is_one_of_several = not result.branch and result.mirror.startswith(f"{result.fork}:")
+    return result.mirror if is_one_of_several or not result.fork else result.fork
 
 
 def print_next_step(mirror: "Mirror", result: SyncResult, config_path: Path | None) -> None:

@@ -49,6 +49,10 @@ class Runner:
         if isinstance(self._access, AppAccess):
             self._access.app.require_key()
 
+    def try_app_credentials(self) -> None:
+        if isinstance(self._access, AppAccess):
+            self._access.app.try_credentials()
+
     def run(self, job: Job) -> list[Job]:
         """Returns the jobs that should follow. Raises only if the store cannot be read."""
         if job.kind == "digest":

@@ -83,7 +83,9 @@ class Service(AbstractContextManager["Service"]):
         """A bad config leaves the old one in force."""
         try:
             require_same_servers(config := read(), self.config)
-            self._runner = self._runner_for(config)
+            runner = self._runner_for(config)
+            runner.try_app_credentials()
+            self._runner = runner
         except MirrorbotError as error:
             self._note("reload", [f"The config was not reloaded; the old one stands. {error}"])
             return
@@ -175,6 +177,7 @@ class Service(AbstractContextManager["Service"]):
             )
         if not (failure and account in self._entries):
             self._enter(runner, account, entries_of(survey))
+        self._resume([mirror.name for each in survey.members for mirror in each.runnable])
         if survey.retired:
             survey.members = []
             runner.fleet.round(survey).settle()
@@ -216,6 +219,12 @@ class Service(AbstractContextManager["Service"]):
             waits = [r.retry_at or now for r in results if r.outcome is Outcome.WAITING]
             if waits and not is_due(entry):
                 self._mark_due([entry], min(waits))
+
+    def _resume(self, runnable: list[str]) -> None:
+        """What was suspended, archived or left out need not wait for its schedule."""
+        results = [state.result for state in self._store.fleet.states(runnable)]
+        names = {r.mirror for r in results if r.outcome is Outcome.SKIPPED and r.branch is None}
+        self._mark_due(filter(None, map(self._by_name.get, names)))
 
     def _catch_up_digests(self) -> None:
         begin_digests(self.context(), self._store)

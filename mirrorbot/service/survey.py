@@ -124,10 +124,14 @@ class Survey:
 
     def _retire_dropped_rules(self) -> None:
         current = {mirror.name for each in self.members + self.retired for mirror in each.mirrors}
-        verdict = skipped(f"{RETIRED} no config has this rule any more.")
         for fork, states in self._known.items():
             dropped = {s.mirror: s.result.fork for s in states if s.mirror not in current}
             if dropped:
+                is_excluded = self.rules.excludes(fork)
+                why = (
+                    "the config excludes it" if is_excluded else "no config has this rule any more"
+                )
+                verdict = skipped(f"{RETIRED} {why}.")
                 stand_ins = tuple(self._stand_in(*each) for each in dropped.items())
                 self.retired.append(Member(fork, stand_ins, verdict))
         self.retired = [each for each in self.retired if each.name.casefold() in self._known]

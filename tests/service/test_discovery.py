@@ -78,6 +78,14 @@ def test_patterns_exclusions_and_named_forks(app):
     assert app.outcomes() == expected
 
 
+def test_the_rules_of_a_fork_that_is_gone_are_told_apart(app):
+    fork = app.fork(files={OUR_YML: "mirrors: [{branch: main}, {branch: dev}]"})
+    invoke("sync")
+    app.fake.repositories.pop(fork.name)
+    rows = [line.split("\t")[:3] for line in invoke("sync").stdout.splitlines()]
+    assert sorted(rows) == [[f"acme/project:{name}", "-", "skipped"] for name in ("dev", "main")]
+
+
 def test_a_pattern_that_the_app_cannot_serve_fails(app):
     app.configure({"fork": "acne/*"})
     assert app.outcomes(status=1) == {"acne/*": "failed"}
@@ -191,7 +199,7 @@ def test_upstreams_old_file_is_inherited_whatever_its_line_endings(app):
         (lambda app, fork: app.fake.move(fork.state, "new/name"), "transferred to new/name"),
         (lambda app, fork: app.fake.app.installations.clear(), "not installed on acme"),
         (lambda app, fork: setattr(app.installation, "repositories", set()), "does not include"),
-        (lambda app, fork: app.configure({"fork": "acme/*", "exclude": "pro*"}), "no config has"),
+        (lambda app, fork: app.configure({"fork": "acme/*", "exclude": "pro*"}), "excludes it"),
     ],
 )
 def test_a_fork_that_can_no_longer_run_is_skipped_with_the_reason(app, happening, says):

@@ -85,6 +85,33 @@ def test_downtime_is_caught_up_once_and_only_where_a_run_was_missed(app, store):
     assert len(store.fleet.runs("acme/missed")) == 2
 
 
+@pytest.mark.parametrize("pause", ["suspended", "archived"])
+def test_a_fork_that_can_run_again_does_not_wait_for_its_schedule(app, store, pause):
+    fork = app.fork()
+    app.configure(defaults={"schedule": NEVER})
+    app.sync()
+    paused = app.installation if pause == "suspended" else fork.state
+    setattr(paused, pause, True)
+    assert app.outcome() == "skipped"
+    with serving() as service:
+        wait_until(service.mirrors, "the discovery")
+        setattr(paused, pause, False)
+        service.request_discovery("acme")
+        until(store, project="up-to-date")
+
+
+def test_a_reload_keeps_the_credentials_that_work(app):
+    with serving() as service:
+        app.configure(app={"id": app.fake.app.id + 1})
+        service.reload(read)
+        assert service.config.app.id == app.fake.app.id
+        assert "rejected the App's credentials" in service.health().problems[0]
+        app.configure(defaults={"schedule": NEVER})
+        app.fake.inject("fail", times=float("inf"))
+        service.reload(read)
+        assert service.config.defaults.schedule == NEVER
+
+
 def test_a_waiting_mirror_is_tried_again_at_its_time(app, store):
     app.fork()
     app.move_upstream()

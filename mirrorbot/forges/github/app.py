@@ -25,6 +25,10 @@ class Suspended(MirrorbotError):
         super().__init__(f"The App's installation on {account} is suspended; unsuspend it.")
 
 
+class _Rejected(MirrorbotError):
+    """GitHub does not take the App's id and key."""
+
+
 def app_site() -> Site:
     return replace(environment_sites()[0], token=None, token_source="the App")
 
@@ -66,6 +70,15 @@ class GitHubApp:
 
     def require_key(self) -> None:
         self._jwt()
+
+    def try_credentials(self) -> None:
+        """Raises only if GitHub rejects them; an outage says nothing about them."""
+        try:
+            self.api.call("GET", "/app/installations", subject="the App", query={"per_page": 1})
+        except _Rejected:
+            raise
+        except MirrorbotError:
+            return
 
     def _list(self) -> dict[str, "Installation"]:
         found = {}
@@ -149,7 +162,7 @@ class Installation:
 class _AppApi(GitHubApi):
     def _raise_if_hopeless(self, reply: Reply, subject: str) -> None:
         if reply.status == 401 or reply.says("integration not found"):
-            raise MirrorbotError(
+            raise _Rejected(
                 f"{self.site.url} rejected the App's credentials: {reply.complaint}. Check "
                 "`app.id`, that the private key is this App's, and this machine's clock."
             )

@@ -1,5 +1,6 @@
 """The fleet's page, each mirror's page and its button. Addresses are relative, for proxies."""
 
+import glob
 import math
 import time
 from collections.abc import Callable
@@ -73,10 +74,13 @@ class Pages:
 
     def sync(self) -> Redirect:
         name, now = request.args.get("name", ""), time.time()
-        if not any(mirror.name == name for mirror in self._service.mirrors()):
-            raise NotFound("No mirror of that name is scheduled.")
-        self._service.request_sync([name], force=True)
-        return redirect(_address("mirror", name=name, asked=now), 303)
+        mirrors = self._service.mirrors()
+        names = [mirror.name for mirror in mirrors if mirror.name == name]
+        names = names or [mirror.name for mirror in mirrors if mirror.is_called(glob.escape(name))]
+        if not names:
+            raise NotFound("No mirror or fork of that name is scheduled.")
+        self._service.request_sync(names, force=True)
+        return redirect(_address("mirror", name=names[0], asked=now), 303)
 
 
 def error_page(error: HTTPException) -> Response:

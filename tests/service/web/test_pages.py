@@ -143,6 +143,13 @@ def test_sync_now_waits_on_the_mirrors_page_for_the_run(desk):
     assert 'http-equiv="refresh"' not in client.get(address).text
 
 
+def test_sync_now_takes_a_forks_name_in_any_case_but_no_pattern(desk):
+    client = desk.client()
+    assert client.post("/sync?name=acme/*", headers=SAME_ORIGIN).status_code == 404
+    assert client.post("/sync?name=ACME/Torn", headers=SAME_ORIGIN).status_code == 303
+    assert desk.forced == ["acme/torn"]
+
+
 def test_what_is_not_scheduled_cannot_be_synced(desk):
     client = desk.client()
     page = client.get("/mirror?name=acme/gone").text
