@@ -5,8 +5,17 @@ from datetime import datetime, tzinfo
 
 from mirrorbot.delivery.fleet import Branch
 from mirrorbot.render.digest_views import Notice, Trouble
+from mirrorbot.results import Outcome
 
-_MOST_URGENT_FIRST = ("conflict", "held", "failed", "unreadable", "stale", "left-waiting")
+_MOST_URGENT_FIRST = (
+    "dropped",
+    "conflict",
+    "held",
+    "failed",
+    "unreadable",
+    "stale",
+    "left-waiting",
+)
 
 
 @dataclass(frozen=True)
@@ -25,9 +34,21 @@ def judge(branch: Branch, announced: tuple[str, ...], now: float, zone: tzinfo) 
         if trouble in announced:
             return Verdict(announced, ongoing=notice)
         return Verdict((*announced, trouble), alert=notice)
-    if branch.retired or branch.put_off or not announced:
+    result = branch.state.result
+    if branch.stopped and (announced or branch.state.position) and announced != ("stopped",):
+        return Verdict(("stopped",), alert=Notice("stopped", branch.label, result.reason))
+    if branch.retired or branch.put_off or result.outcome is Outcome.SKIPPED or not announced:
         return Verdict(announced)
-    return Verdict((), recovered=Notice("recovered", branch.label, branch.state.result.reason))
+    return Verdict((), recovered=Notice("recovered", branch.label, result.reason))
+
+
+def dropped_since(branch: Branch, announced: int) -> Notice | None:
+    position = branch.state.position
+    if position is None or position.dropped <= announced:
+        return None
+    refs = (drop.backup_ref for drop in reversed(position.drops) if drop.earlier >= announced)
+    commits, backups = position.dropped - announced, tuple(filter(None, refs))
+    return Notice("dropped", branch.label, commits=commits, backup_refs=backups)
 
 
 def urgency(notice: Notice) -> int:

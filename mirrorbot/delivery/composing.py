@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from mirrorbot.delivery.alerts import date_of, judge, urgency
+from mirrorbot.delivery.alerts import date_of, dropped_since, judge, urgency
 from mirrorbot.delivery.arrivals import Move, News, commits_mentioned, read_news
 from mirrorbot.delivery.fleet import Branch
 from mirrorbot.delivery.upstream import Upstream
@@ -51,10 +51,17 @@ def compose(
         fork = branch.state.result.fork
         if cursor.merged and cursor.fork != fork:
             draft.view.alerts.append(Notice("replaced", branch.label))
-        cursor = cursors[key] = replace(cursor, fork=fork, alerts=verdict.announced)
-        draft.view.alerts.extend(filter(None, [verdict.alert]))
+        draft.view.alerts.extend(
+            filter(None, [verdict.alert, dropped_since(branch, cursor.dropped)])
+        )
+        dropped = position.dropped if position else 0
+        cursor = cursors[key] = replace(
+            cursor, fork=fork, alerts=verdict.announced, dropped=dropped
+        )
         draft.view.ongoing.extend(filter(None, [verdict.ongoing]))
         draft.view.recovered.extend(filter(None, [verdict.recovered]))
+        if branch.stopped and cursor.unreadable:
+            continue  # Its changes wait, unmentioned, until it is synced again.
         since = (by_date or {}).get(key)
         if position and (since or _has_moved(position.merged, position.proposed, cursor)):
             moves[position.source].append(Move(branch, position, cursor, since))
@@ -71,9 +78,15 @@ def compose(
 
 
 def starting_at(branch: Branch, start: Tips, now: float) -> Cursor:
-    assert branch.state.position
-    source = branch.state.position.source
-    return Cursor(source, branch.state.result.fork, started=start, merged=start, moved_at=now)
+    position = branch.state.position
+    assert position
+    # Those of the last arrival are news, and all are to one who starts from the beginning.
+    news = (
+        d for d in position.drops if start == position.first_merged or d.merged == position.merged
+    )
+    dropped = next((drop.earlier for drop in news), position.dropped)
+    fork = branch.state.result.fork
+    return Cursor(position.source, fork, started=start, merged=start, moved_at=now, dropped=dropped)
 
 
 def _cursor_for(branch: Branch, reading: Reading, now: float) -> Cursor:
@@ -109,7 +122,7 @@ def _read(
 ) -> News:
     """Never raises: one upstream that cannot be read must not hold up the others."""
     # The mirror that worked most recently is the likeliest to reach upstream.
-    guide = max(moves, key=lambda move: move.branch.state.succeeded_at or 0)
+    guide = max(moves, key=lambda m: (not m.branch.stopped, m.branch.state.succeeded_at or 0))
     try:
         with upstream_history(
             guide.branch.mirror,
@@ -139,6 +152,7 @@ def _add(draft: Draft, news: News, before: Mapping[BranchKey, Cursor]) -> None:
         notices = draft.view.ongoing if cursor.unreadable else draft.view.alerts
         notices.append(Notice("unreadable", branch.label, reason))
         draft.cursors[branch.state.key] = replace(cursor, unreadable=True)
-        draft.problems.append(
-            f"The changes in {branch.label} are kept for a later digest. {reason}"
-        )
+        if not branch.stopped:
+            draft.problems.append(
+                f"The changes in {branch.label} are kept for a later digest. {reason}"
+            )

@@ -44,6 +44,12 @@ class Branch:
         result = self.state.result
         return result.outcome is Outcome.WAITING and result.pull_request is None
 
+    @property
+    def stopped(self) -> bool:
+        """Runs no longer even look at the branch, as when it is archived or the App is gone."""
+        result = self.state.result
+        return result.outcome is Outcome.SKIPPED and result.before is None
+
     def trouble(self, now: float) -> Trouble | None:
         state, too_long_ago = self.state, now - self.mirror.stale_after.total_seconds()
         if self.retired or state.result.outcome is Outcome.SKIPPED:

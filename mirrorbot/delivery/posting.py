@@ -4,7 +4,7 @@ import shlex
 import time
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mirrorbot.delivery.composing import compose, starting_at
@@ -150,5 +150,6 @@ def _reading_as_of(
                 is_new = position.first_seen_at >= moment
                 start = position.first_merged if is_new else position.before_last_arrival
                 by_date[branch.state.key] = moment
-            cursors[branch.state.key] = starting_at(branch, start, moment)
+            dropped = next((d.earlier for d in position.drops if d.at > moment), position.dropped)
+            cursors[branch.state.key] = replace(starting_at(branch, start, moment), dropped=dropped)
     return Reading(digest.name, 0, None, cursors), by_date

@@ -6,7 +6,10 @@ from typing import Literal
 from mirrorbot.changelog.model import Changelog
 
 Trouble = Literal["conflict", "held", "failed", "stale", "left-waiting"]
-NoticeKind = Trouble | Literal["unreadable", "withdrawn", "gap", "replaced", "recovered"]
+NoticeKind = (
+    Trouble
+    | Literal["dropped", "stopped", "unreadable", "withdrawn", "gap", "replaced", "recovered"]
+)
 Track = Literal["merged", "watched", "proposed"]
 
 
@@ -19,7 +22,9 @@ class Notice:
     since: str | None = None
     """The date on which a stale mirror last ran, or a proposal began to wait."""
     commits: int = 0
-    """How many were withdrawn."""
+    """How many were withdrawn or dropped."""
+    backup_refs: tuple[str, ...] = ()
+    """Where the dropped commits are kept, newest first."""
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,11 @@ from mirrorbot.store import tables
 from mirrorbot.store.database import Database, batches
 from mirrorbot.store.records import (
     BranchState,
-    Position,
     Run,
     Tips,
+    position_from_json,
     result_from_json,
     result_to_json,
-    tuples,
 )
 from mirrorbot.store.states import after_runs, branch_of
 
@@ -142,7 +141,7 @@ def _states(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[Br
             mirror=row.mirror,
             branch=row.branch,
             result=result_from_json(row.result),
-            position=row.position and Position(**tuples(row.position)),
+            position=row.position and position_from_json(row.position),
             checked_at=row.checked_at,
             succeeded_at=row.succeeded_at,
             stuck_since=row.stuck_since,

@@ -12,6 +12,18 @@ BranchKey = tuple[str, str]
 
 
 @dataclass(frozen=True)
+class Drop:
+    """A sync that took commits off the branch, other than patches that upstream now has."""
+
+    at: float
+    commits: int
+    earlier: int
+    """How many commits all the drops before it took."""
+    backup_ref: str | None
+    merged: Tips
+
+
+@dataclass(frozen=True)
 class Position:
     """Where a branch stands in upstream's history, by the last run that could tell."""
 
@@ -25,6 +37,13 @@ class Position:
     """`merged` as it was before it last moved. A new destination starts here."""
     first_merged: Tips
     first_seen_at: float
+    drops: tuple[Drop, ...] = ()
+    """The latest few, oldest first."""
+
+    @property
+    def dropped(self) -> int:
+        """How many commits have ever been dropped."""
+        return self.drops[-1].earlier + self.drops[-1].commits if self.drops else 0
 
     @property
     def source(self) -> str:
@@ -77,6 +96,8 @@ class Cursor:
     """The troubles announced since the branch was last well."""
     unreadable: bool = False
     """It has been told that the changes since `merged` cannot be read for now."""
+    dropped: int = 0
+    """How many of the branch's dropped commits need no more announcing."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +131,12 @@ _RESULT_DEFAULTS = {field.name: field.default for field in fields(SyncResult)}
 def tuples(data: Mapping[str, Any]) -> dict[str, Any]:
     """JSON has only lists."""
     return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}
+
+
+def position_from_json(data: Mapping[str, Any]) -> Position:
+    values = tuples(data)
+    values["drops"] = tuple(Drop(**tuples(drop)) for drop in data.get("drops", ()))
+    return Position(**values)
 
 
 def result_to_json(result: SyncResult) -> dict[str, Any]:

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from mirrorbot.results import Outcome, SyncResult
-from mirrorbot.store.records import BranchState, Position, Tips
+from mirrorbot.results import KEEPING_TITLE, Outcome, SyncResult
+from mirrorbot.store.records import BranchState, Drop, Position, Tips
 
 _SUCCESSES = (Outcome.UP_TO_DATE, Outcome.SYNCED, Outcome.PROPOSED)
 _SETTLED = (Outcome.UP_TO_DATE, Outcome.SYNCED, Outcome.SKIPPED)
 # A run recorded just after a newer one has lost a race. Further back, the clock has been reset.
 _RACE_SECONDS = 60
+_DROPS_REMEMBERED = 20
 
 
 def branch_of(result: SyncResult) -> str:
@@ -71,6 +72,7 @@ def _next_state(
 
 
 def _next_position(old: Position | None, result: SyncResult, now: float) -> Position | None:
+    drops = _drops(old, result, now)  # Before an undo is made to look like a sync.
     if old and result.upstream_branch is None:
         # An undo moves the branch without looking at upstream.
         result = replace(
@@ -101,7 +103,19 @@ def _next_position(old: Position | None, result: SyncResult, now: float) -> Posi
         before_last_arrival=before_last_arrival,
         first_merged=old.first_merged if old else found,
         first_seen_at=old.first_seen_at if old else now,
+        drops=drops,
     )
+
+
+def _drops(old: Position | None, result: SyncResult, now: float) -> tuple[Drop, ...]:
+    drops, earlier = (old.drops, old.dropped) if old else ((), 0)
+    taken = {patch.commit for patch in result.taken}
+    lost = [c for c in result.dropped if c.commit not in taken and c.title != KEEPING_TITLE]
+    # What an undo drops is announced as withdrawn.
+    if not lost or result.upstream_branch is None:
+        return drops
+    drop = Drop(now, len(lost), earlier, result.backup_ref, tuple(sorted(result.merged_after)))
+    return (*drops, drop)[-_DROPS_REMEMBERED:]
 
 
 def _proposed(old: Position | None, result: SyncResult) -> Tips:

@@ -7,7 +7,7 @@ from typing import Literal
 from mirrorbot.forges.protocol import LandingStyle
 from mirrorbot.git.merging import PathFilter, entries_from, merge, merge_keeping, take_paths
 from mirrorbot.git.repository import Repository
-from mirrorbot.results import CommitTitle
+from mirrorbot.results import KEEPING_TITLE, CommitTitle
 from mirrorbot.sync.provenance import trailer, with_tracked_file
 from mirrorbot.sync.standing import Standing, merge_proposal
 
@@ -49,7 +49,7 @@ class Materials:
         restored = take_paths(self.cache, tree, source, self.kept)
         if restored == tree:
             return commit
-        return self.commit(restored, [commit], "Keep the fork's own version of some paths")
+        return self.commit(restored, [commit], KEEPING_TITLE)
 
     def conflicted(self, conflicts: Mapping[str, str]) -> Candidate:
         return Candidate(self.with_kept_paths(self.target, self.standing.tip), conflicts=conflicts)

@@ -122,6 +122,36 @@ def test_an_undo_is_announced_and_the_redo_repeats_nothing(office):
     assert office.accounted == short(first, second)
 
 
+def test_dropped_commits_are_announced_once_with_their_backups(office):
+    fork = office.add_fork(method="hardreset")
+    for part in ("lexer", "parser"):
+        fork.commit(f"Patch the {part}", {part: "ours"})
+        office.ship(f"Improve the {part}")
+        office.run("sync")
+    office.run("sync")
+
+    # A new destination starts with the last arrival.
+    assert "**Commits dropped:** `acme`. Syncing took 1 commit " in office.next_entry()
+    for part in ("linker", "loader"):
+        fork.commit(f"Patch the {part}", {part: "ours"})
+        office.run("sync")
+    entry = office.next_entry()
+    assert "took 2 commits " in entry
+    assert entry.count("`refs/mirrorbot/backup/") == 2
+    assert office.sync_and_digest() is None
+    assert "took 4 commits " in office.run("digest", "--since", "1d").stdout
+
+
+@pytest.mark.parametrize("keys", [{"method": "replay"}, {"method": "hardreset", "keep": ["ours"]}])
+def test_a_sync_that_loses_no_work_raises_no_alarm(office, keys):
+    fork = office.add_fork(**keys)
+    fork.commit("Add ours", {"ours": "1"})
+    office.ship("Improve the lexer")
+    office.sync_and_digest()
+    office.upstream.commit("Add ours", {"ours": "1"} if keys["method"] == "replay" else {"b": "1"})
+    assert "dropped" not in office.sync_and_digest()
+
+
 def test_pinning_a_fork_to_an_older_commit_withdraws_nothing(office):
     office.add_fork()
     first = office.ship("Teach the parser tuples")

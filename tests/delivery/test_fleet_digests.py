@@ -90,6 +90,37 @@ def test_a_skipped_mirror_is_never_stale(scene):
     assert scene.after(days=10) is None
 
 
+def test_a_mirror_that_is_given_up_has_not_recovered(scene):
+    gone = replace(scene.result("skipped", branch=None), reason="No longer synced: it was deleted.")
+    scene.after(scene.result("failed"))
+
+    entry = scene.after(gone)
+    assert "**No longer synced:** `acme`. Reason: it was deleted." in entry
+    assert "Recovered" not in entry
+    assert scene.after(gone) is None
+    assert "**Recovered:** `acme`" in scene.after(scene.result("up-to-date"))
+
+
+def test_closing_a_conflicting_proposal_is_neither_recovery_nor_the_end(scene):
+    scene.after(scene.result("conflict"))
+    assert scene.after(scene.result("skipped", before=scene.office.root)) is None
+
+
+def test_changes_of_a_stopped_mirror_that_cannot_be_read_fail_no_digest(scene):
+    office, new = scene.office, scene.office.ship("Teach the parser tuples")
+    moved = scene.result("synced", merged_before=(office.root,), merged_after=(new,))
+    scene.store.fleet.record([moved], scene.now)
+    away = office.upstream.path.rename("away")
+
+    entry = scene.after(scene.result("skipped", branch=None))
+    assert "**No longer synced:**" in entry
+    assert "**Changes not readable:**" in entry
+    assert "acme" not in scene.after(scene.result("failed", "other"))
+
+    away.rename(office.upstream.path)
+    assert accounted(scene.after(scene.result("up-to-date", merged_after=(new,)))) == short(new)
+
+
 def test_hundreds_of_mirrors_make_one_short_digest(scene):
     office = scene.office
     points = [office.root, *(office.ship(f"Improve the {part}") for part in ("lexer", "a", "b c"))]
