@@ -4,9 +4,6 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
-KEEPING_TITLE = "Keep the fork's own version of some paths"
-"""Of the bot's own commit that each reset with `keep` drops and makes anew."""
-
 
 class Outcome(StrEnum):
     UP_TO_DATE = "up-to-date"

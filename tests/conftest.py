@@ -7,7 +7,12 @@ from hypothesis import settings
 from tests.support import repos
 from tests.support.needs import need_path
 
-pytest_plugins = ["tests.support.hosts", "tests.support.scene", "tests.support.servers"]
+pytest_plugins = [
+    "tests.support.hosts",
+    "tests.support.scene",
+    "tests.support.servers",
+    "tests.support.app_scene",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -8,7 +8,7 @@ import re
 
 from mirrorbot.changelog.file_roles import edits_release_notes, ships_nothing
 from mirrorbot.changelog.model import Change
-from mirrorbot.changelog.wording import clip
+from mirrorbot.wording import clip
 
 _BODY_READ = 4000
 _LONGEST_QUOTE = 140

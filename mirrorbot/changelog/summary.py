@@ -14,8 +14,9 @@ from mirrorbot.changelog.model import (
     Highlight,
 )
 from mirrorbot.changelog.notability import notability
+from mirrorbot.changelog.statuses import status_prefix
 from mirrorbot.changelog.totals import count_rolled_back, folded_commit_counts
-from mirrorbot.changelog.wording import clip, counted, listed, status_prefix
+from mirrorbot.wording import clip, counted, listed
 
 _BUSY = 3
 _NEEDS_A_LOOK = {

@@ -11,7 +11,7 @@ from mirrorbot.cli.output import plain
 from mirrorbot.errors import MirrorbotError, UsageError
 
 if TYPE_CHECKING:
-    from mirrorbot.forges.github.manifest import NewApp
+    from mirrorbot.forges.github.app.manifest import NewApp
 
 
 @click.group(
@@ -58,8 +58,8 @@ def create(
     """
     import webbrowser
 
-    from mirrorbot.forges.github.manifest import Registration
-    from mirrorbot.service.handover import Handover
+    from mirrorbot.cli.handover import Handover
+    from mirrorbot.forges.github.app.manifest import Registration
 
     registration = Registration(org, name, webhook_url, public)
     key_file = key_file.expanduser().absolute()

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mirrorbot.changelog.wording import counted
 from mirrorbot.cli.options import new_context
 from mirrorbot.cli.output import plain, print_table, warn
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.settings.files import CONFIG_PATHS, find_config, is_fork_config, read_bytes
+from mirrorbot.wording import counted
 
 if TYPE_CHECKING:
     from mirrorbot.settings.model import Config, Mirror
@@ -151,7 +151,7 @@ def _online_problems(config: Config) -> list[str]:
     if config.app and (error := config.app.missing_variables()):
         problems.append(f"app: {error}")
     if config.app:
-        from mirrorbot.service.fleet import Fleet
+        from mirrorbot.fleet.discovery import Fleet
 
         fleet = Fleet(context)
         mirrors, unreadable = fleet.discover()

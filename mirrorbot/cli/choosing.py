@@ -1,12 +1,11 @@
 """Which mirrors a command is about: the config's, adjusted by the command line."""
 
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from mirrorbot.cli.fork_config import read_fork_config
-from mirrorbot.cli.options import new_context, read_config
+from mirrorbot.cli.options import from_anywhere, new_context, read_config
 from mirrorbot.cli.output import warn
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.settings.files import is_fork_config
@@ -30,8 +29,8 @@ def choose_mirrors(
 
     config = read_config(config_path)
     if given.get("upstream"):
-        given["upstream"] = _from_anywhere(given["upstream"])
-    typed = (fork, fork and _from_anywhere(fork), given.get("upstream"))
+        given["upstream"] = from_anywhere(given["upstream"])
+    typed = (fork, fork and from_anywhere(fork), given.get("upstream"))
     context = new_context(config, *filter(None, typed))
     if not fork:
         return list(map(adjuster(config, **given), _all_mirrors(context))), context
@@ -42,7 +41,7 @@ def choose_mirrors(
     named = named or [m.model_copy(update={"fork": fork, "name": fork}) for m in patterns[:1]]
     if named:
         return _adjusted(config, named, fork, given), context
-    return [make_mirror(config, fork=_from_anywhere(fork), **given)], context
+    return [make_mirror(config, fork=from_anywhere(fork), **given)], context
 
 
 def recorded_mirrors() -> tuple[list[Mirror], SyncContext]:
@@ -91,7 +90,7 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
 
 def _all_mirrors(context: SyncContext) -> Sequence[Mirror]:
     if context.config.app:
-        from mirrorbot.service.fleet import Fleet
+        from mirrorbot.fleet.discovery import Fleet
 
         mirrors, problems = Fleet(context).discover()
         for problem in problems:
@@ -109,7 +108,7 @@ def _all_mirrors(context: SyncContext) -> Sequence[Mirror]:
 
 def _discovered_rules(context: SyncContext, name: str) -> list[Mirror] | None:
     """`name` is a fork, or one of its rules as `fork:branch`."""
-    from mirrorbot.service.fleet import Fleet
+    from mirrorbot.fleet.discovery import Fleet
 
     fork = name.partition(":")[0] if is_short_name(name.partition(":")[0]) else name
     rules = Fleet(context).mirrors_of(fork)
@@ -120,14 +119,8 @@ def _discovered_rules(context: SyncContext, name: str) -> list[Mirror] | None:
     return chosen
 
 
-def _from_anywhere(repository: str) -> str:
-    """Runs are recorded by name, and `fork.git` means another repository in every folder."""
-    path = os.path.expanduser(repository)
-    return os.path.abspath(path) if os.path.exists(path) else repository
-
-
 def _is_meant(mirror: Mirror, fork: str) -> bool:
-    return mirror.is_called(fork) or mirror.fork == _from_anywhere(fork)
+    return mirror.is_called(fork) or mirror.fork == from_anywhere(fork)
 
 
 def _adjusted(

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mirrorbot.changelog.wording import counted, listed
 from mirrorbot.cli import options
 from mirrorbot.cli.moments import parse_since
 from mirrorbot.cli.output import plain, print_json, showing_progress, warn
 from mirrorbot.errors import UsageError
+from mirrorbot.wording import counted, listed
 
 if TYPE_CHECKING:
     from mirrorbot.delivery.posting import DigestRun

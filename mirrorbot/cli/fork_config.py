@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 
+from mirrorbot.cli.options import from_anywhere
 from mirrorbot.forges.sites import find_location
 from mirrorbot.git.cache import cache_path, open_cache
 from mirrorbot.git.repository import Repository
@@ -26,8 +27,8 @@ def read_fork_config(
     parent: str | None = None,
 ) -> tuple[Mirror, ...]:
     content = read_bytes(path)
-    fork = _never_a_name(fork)
-    given = parent and _never_a_name(parent)
+    fork = from_anywhere(fork)
+    given = parent and from_anywhere(parent)
     forge = None if given else context.access.locate(fork).forge
     rules = mirrors_from_bytes(
         content,
@@ -45,11 +46,6 @@ def read_fork_config(
         rule.model_copy(update={"upstream": rule.upstream and _never_a_folder(rule.upstream)})
         for rule in rules
     )
-
-
-def _never_a_name(typed: str) -> str:
-    """On the command line, a folder that exists is meant."""
-    return os.path.abspath(typed) if os.path.exists(typed) else typed
 
 
 def _never_a_folder(written: str) -> str:

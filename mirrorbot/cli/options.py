@@ -1,5 +1,6 @@
 """Options and wiring that several commands share. Importing this stays cheap."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,6 +58,12 @@ verbose_logs_option = click.option(
 )
 
 
+def from_anywhere(repository: str) -> str:
+    """Runs are recorded by name, and `fork.git` means another repository in every folder."""
+    path = os.path.expanduser(repository)
+    return os.path.abspath(path) if os.path.exists(path) else repository
+
+
 def read_config(path: Path | None, *, required: bool = False) -> "Config":
     from mirrorbot.settings.load import load_config
     from mirrorbot.settings.model import Config
@@ -72,7 +79,7 @@ def read_config(path: Path | None, *, required: bool = False) -> "Config":
 
 def new_context(config: "Config", *typed: str) -> "SyncContext":
     """`typed` are repositories from the command line, which the operator thereby vouches for."""
-    from mirrorbot.forges.github.app_access import access_for
+    from mirrorbot.forges.github.app.access import access_for
     from mirrorbot.sync.context import SyncContext
 
     return SyncContext(config, access_for(config, typed=typed), Home.from_environment())

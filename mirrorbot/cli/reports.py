@@ -41,7 +41,7 @@ def _subject(result: SyncResult) -> str:
 
 def print_next_step(mirror: "Mirror", result: SyncResult, config_path: Path | None) -> None:
     from mirrorbot.sync.markers import proposal_branch
-    from mirrorbot.sync.wording import resolve_command
+    from mirrorbot.sync.pull_request import resolve_command
 
     if not (result.fork and result.branch) or result.dry_run:
         return

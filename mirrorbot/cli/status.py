@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mirrorbot.changelog.wording import counted, span
 from mirrorbot.cli import options
 from mirrorbot.cli.output import print_json, print_table, warn
 from mirrorbot.home import Home
+from mirrorbot.wording import counted, span
 
 if TYPE_CHECKING:
     from mirrorbot.delivery.status import DeliveryStatus, MirrorStatus

@@ -94,7 +94,7 @@ def _prepare(
 
     is_whole = not fork and not (config_path and is_fork_config(config_path))
     if is_whole and (config := options.read_config(config_path)).app:
-        from mirrorbot.service.one_pass import FleetPass
+        from mirrorbot.fleet.one_pass import FleetPass
 
         context = options.new_context(config)
         fleet_pass = FleetPass(context, adjuster(config, **flags), dry_run=dry_run)

@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 from mirrorbot.changelog.model import Change, FoldedGroup, Highlight
-from mirrorbot.changelog.wording import clip, counted, listed, status_prefix
+from mirrorbot.changelog.statuses import status_prefix
 from mirrorbot.render import escaping
 from mirrorbot.render.destinations import Destination
 from mirrorbot.render.escaping import Escaped
+from mirrorbot.wording import clip, counted, listed
 
 _GITHUB = "https://github.com/"
 _REDIRECT = "https://redirect.github.com/"

@@ -1,1 +1,1 @@
-"""The GitHub App's fleet, and the service that runs mirrors and digests on their schedules."""
+"""The service that runs mirrors and digests on their schedules."""

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from mirrorbot.fleet.survey import Survey
 from mirrorbot.service.jobs import Job, Target, subject_of, sync_job
-from mirrorbot.service.survey import Survey
 from mirrorbot.service.timetable import Slots
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.schedule import Schedule

@@ -10,13 +10,13 @@ from mirrorbot.changelog.model import Changelog
 from mirrorbot.delivery import jobs
 from mirrorbot.delivery.fleet import known_mirrors
 from mirrorbot.delivery.jobs import MirrorRun
-from mirrorbot.forges.github.app_access import AppAccess, access_for
-from mirrorbot.forges.github.budget import Ledger
+from mirrorbot.fleet.discovery import Fleet
+from mirrorbot.fleet.members import Member
+from mirrorbot.forges.github.app.access import AppAccess, access_for
+from mirrorbot.forges.github.app.budget import Ledger
 from mirrorbot.home import Home
 from mirrorbot.results import Outcome
-from mirrorbot.service.fleet import Fleet
 from mirrorbot.service.jobs import Job, Target, subject_of, sync_job
-from mirrorbot.service.members import Member
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.store import Store
 from mirrorbot.sync.context import SyncContext

@@ -10,7 +10,7 @@ from functools import partial
 
 from mirrorbot.delivery.jobs import begin_digests
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.forges.github.budget import Ledger, MemoryLedger
+from mirrorbot.forges.github.app.budget import Ledger, MemoryLedger
 from mirrorbot.home import Home
 from mirrorbot.results import Outcome
 from mirrorbot.service.catalogue import Entry, entries_apart, entries_of, jobs_for

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from mirrorbot.results import KEEPING_TITLE, Outcome, SyncResult
+from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.store.records import BranchState, Drop, Position, Tips
 
 _SUCCESSES = (Outcome.UP_TO_DATE, Outcome.SYNCED, Outcome.PROPOSED)
@@ -110,7 +110,7 @@ def _next_position(old: Position | None, result: SyncResult, now: float) -> Posi
 def _drops(old: Position | None, result: SyncResult, now: float) -> tuple[Drop, ...]:
     drops, earlier = (old.drops, old.dropped) if old else ((), 0)
     taken = {patch.commit for patch in result.taken}
-    lost = [c for c in result.dropped if c.commit not in taken and c.title != KEEPING_TITLE]
+    lost = [c for c in result.dropped if c.commit not in taken]
     # What an undo drops is announced as withdrawn.
     if not lost or result.upstream_branch is None:
         return drops

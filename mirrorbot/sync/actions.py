@@ -86,12 +86,3 @@ class Plan:
     """The proposal is to be landed if its checks allow, which only shows once it is made."""
     retry_at: float | None = None
     backup_ref: str | None = None
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: tuple[str, ...], most: int = 5) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest

@@ -1,5 +1,6 @@
 """Carries out a plan. These are the only writes to a fork and its forge."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson
@@ -26,8 +27,8 @@ from mirrorbot.sync.snapshot import Snapshot
 
 
 @dataclass
-class Rehearsal:
-    """Notes each action and performs none: a dry run."""
+class Writer(ABC):
+    """Takes a plan's actions in order, and notes each."""
 
     connection: Connection
     snapshot: Snapshot | None = None
@@ -41,11 +42,16 @@ class Rehearsal:
             self._perform(action)
             self.done.append(action.says)
 
+    @abstractmethod
+    def _perform(self, action: Action) -> None: ...
+
+
+class DryRun(Writer):
     def _perform(self, action: Action) -> None:
-        pass
+        """Noting it is all."""
 
 
-class Performance(Rehearsal):
+class LiveWriter(Writer):
     def _perform(self, action: Action) -> None:
         connection = self.connection
         match action:

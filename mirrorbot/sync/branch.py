@@ -8,7 +8,7 @@ from mirrorbot.git.folders import refuses_checked_out_branch
 from mirrorbot.git.process import GitError
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.sync.actions import Plan
-from mirrorbot.sync.apply import Rehearsal
+from mirrorbot.sync.apply import Writer
 from mirrorbot.sync.connection import Side
 from mirrorbot.sync.landing import plan_landing
 from mirrorbot.sync.observe import observe, observe_readiness
@@ -17,26 +17,26 @@ from mirrorbot.sync.plan import plan_sync
 from mirrorbot.sync.snapshot import Snapshot
 
 
-def sync_branch(hands: Rehearsal, blank: SyncResult) -> SyncResult:
+def sync_branch(writer: Writer, blank: SyncResult) -> SyncResult:
     assert blank.branch
     assert blank.upstream_branch
-    connection = hands.connection
-    hands.snapshot = observe(connection, blank.branch, blank.upstream_branch)
-    plan = plan_sync(hands.snapshot)
-    hands.warnings += plan.warnings
+    connection = writer.connection
+    writer.snapshot = observe(connection, blank.branch, blank.upstream_branch)
+    plan = plan_sync(writer.snapshot)
+    writer.warnings += plan.warnings
     try:
         if plan.then_land:
             _require_movable(connection.fork, blank.branch)
-        hands.apply(plan.actions)
+        writer.apply(plan.actions)
         if plan.then_land:
-            plan = plan_landing(hands.snapshot, observe_readiness(connection, hands.snapshot))
-            hands.apply(plan.actions)
-            hands.warnings += plan.warnings
+            plan = plan_landing(writer.snapshot, observe_readiness(connection, writer.snapshot))
+            writer.apply(plan.actions)
+            writer.warnings += plan.warnings
     except (RemoteMoved, GitError):
         raise  # The caller tries these again.
     except MirrorbotError as error:
         plan = plan_for_error(error)
-    return _report(hands, hands.snapshot, plan, blank)
+    return _report(writer, writer.snapshot, plan, blank)
 
 
 def _require_movable(fork: Side, branch: str) -> None:
@@ -45,10 +45,10 @@ def _require_movable(fork: Side, branch: str) -> None:
         raise MirrorbotError(CHECKED_OUT.format(url=url))
 
 
-def _report(hands: Rehearsal, snapshot: Snapshot, plan: Plan, blank: SyncResult) -> SyncResult:
-    cache, standing, trial = hands.connection.cache, snapshot.standing, snapshot.trial
+def _report(writer: Writer, snapshot: Snapshot, plan: Plan, blank: SyncResult) -> SyncResult:
+    cache, standing, trial = writer.connection.cache, snapshot.standing, snapshot.trial
     pull_request = standing.open_pull_request
-    arrived = bool(hands.new_tip) or plan.outcome is Outcome.UP_TO_DATE
+    arrived = bool(writer.new_tip) or plan.outcome is Outcome.UP_TO_DATE
     lacking = (
         [] if arrived else cache.commits("--first-parent", snapshot.target, f"^{standing.view}")
     )
@@ -57,19 +57,19 @@ def _report(hands: Rehearsal, snapshot: Snapshot, plan: Plan, blank: SyncResult)
         outcome=plan.outcome,
         reason=plan.reason,
         before=standing.tip,
-        after=hands.new_tip or standing.tip,
+        after=writer.new_tip or standing.tip,
         upstream_commit=snapshot.target,
         new_commits=snapshot.new_commits,
         pull_request=pull_request.number if pull_request else None,
         pull_request_url=pull_request.url if pull_request else None,
         proposal_commit=standing.proposal_tip,
         merged_before=snapshot.merged,
-        merged_after=(snapshot.target,) if hands.new_tip else snapshot.merged,
+        merged_after=(snapshot.target,) if writer.new_tip else snapshot.merged,
         behind=snapshot.later_commits + (0 if arrived else snapshot.new_commits),
         behind_since=min((commit.time for commit in lacking), default=None),
-        backup_ref=plan.backup_ref if hands.new_tip else None,
-        actions=tuple(hands.done),
-        warnings=tuple(hands.warnings),
+        backup_ref=plan.backup_ref if writer.new_tip else None,
+        actions=tuple(writer.done),
+        warnings=tuple(writer.warnings),
         retry_at=plan.retry_at,
     )
     if trial is None:

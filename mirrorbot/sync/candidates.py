@@ -7,9 +7,11 @@ from typing import Literal
 from mirrorbot.forges.protocol import LandingStyle
 from mirrorbot.git.merging import PathFilter, entries_from, merge, merge_keeping, take_paths
 from mirrorbot.git.repository import Repository
-from mirrorbot.results import KEEPING_TITLE, CommitTitle
-from mirrorbot.sync.provenance import trailer, with_tracked_file
+from mirrorbot.results import CommitTitle
+from mirrorbot.sync.provenance import carries_upstream, trailer, with_tracked_file
 from mirrorbot.sync.standing import Standing, merge_proposal
+
+_KEEPING_TITLE = "Keep the fork's own version of some paths"
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Materials:
         restored = take_paths(self.cache, tree, source, self.kept)
         if restored == tree:
             return commit
-        return self.commit(restored, [commit], KEEPING_TITLE)
+        return self.commit(restored, [commit], _KEEPING_TITLE)
 
     def conflicted(self, conflicts: Mapping[str, str]) -> Candidate:
         return Candidate(self.with_kept_paths(self.target, self.standing.tip), conflicts=conflicts)
@@ -92,7 +94,12 @@ def resetting(materials: Materials) -> Candidate:
         and cache.commit(commit).tree == cache.commit(tip).tree
         and cache.contains(tip, materials.target)
     )
-    dropped = tuple(CommitTitle(c.sha, c.title) for c in cache.commits(tip, f"^{commit}"))
+    dropped = tuple(
+        CommitTitle(each.sha, each.title)
+        for each in cache.commits(tip, f"^{commit}")
+        # Every reset makes that one anew.
+        if not (carries_upstream(each) and each.title == _KEEPING_TITLE)
+    )
     unchanged = commit == tip or only_kept_paths_differ
     return Candidate(commit, commit, "reset", changes_nothing=unchanged, dropped=dropped)
 

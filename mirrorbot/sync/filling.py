@@ -6,21 +6,22 @@ from dataclasses import replace
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import Outcome, SyncResult
-from mirrorbot.sync.actions import Action, Push, counted
-from mirrorbot.sync.apply import Rehearsal
+from mirrorbot.sync.actions import Action, Push
+from mirrorbot.sync.apply import Writer
 from mirrorbot.sync.candidates import Materials
 from mirrorbot.sync.large_files import copy_large_files
 from mirrorbot.sync.markers import Marker, Markers
 from mirrorbot.sync.ownership import keep_filter
 from mirrorbot.sync.standing import Landing, Standing
 from mirrorbot.sync.target import fetch_upstream_tip, resolve_target
+from mirrorbot.wording import counted
 
 # GitHub refuses pushes over 2 GB, and sizes on disk only approximate a push's.
 STAGE_BYTES = 1 << 30
 
 
-def fill_branch(hands: Rehearsal, blank: SyncResult) -> SyncResult:
-    connection, branch, upstream_branch = hands.connection, blank.branch, blank.upstream_branch
+def fill_branch(writer: Writer, blank: SyncResult) -> SyncResult:
+    connection, branch, upstream_branch = writer.connection, blank.branch, blank.upstream_branch
     assert branch
     assert upstream_branch
     cache, fork = connection.cache, connection.fork
@@ -56,7 +57,7 @@ def fill_branch(hands: Rehearsal, blank: SyncResult) -> SyncResult:
         values[markers.followed_name(upstream_branch)] = target
     updates = (RefUpdate(f"refs/heads/{branch}", tip), *markers.updates(values))
     updates += (RefUpdate(staging, None, staged),) if staged else ()
-    hands.apply((*actions, Push(f"create {branch} at {tip[:10]}", updates)))
+    writer.apply((*actions, Push(f"create {branch} at {tip[:10]}", updates)))
 
     warnings = []
     if not (home_tip or blank.dry_run or fork.endpoint.forge or fork.listing.default_branch):
@@ -76,7 +77,7 @@ def fill_branch(hands: Rehearsal, blank: SyncResult) -> SyncResult:
         merged_before=(target,),
         merged_after=(target,),
         behind=0,
-        actions=tuple(hands.done),
+        actions=tuple(writer.done),
         warnings=tuple(warnings),
     )
 

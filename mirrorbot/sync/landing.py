@@ -6,20 +6,13 @@ from mirrorbot.forges.protocol import Readiness
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import Outcome
 from mirrorbot.settings.model import Method
-from mirrorbot.sync.actions import (
-    Action,
-    ClosePullRequest,
-    LandPullRequest,
-    Plan,
-    Push,
-    counted,
-    listed,
-)
+from mirrorbot.sync.actions import Action, ClosePullRequest, LandPullRequest, Plan, Push
 from mirrorbot.sync.body import read_record
 from mirrorbot.sync.markers import Marker, backup, proposal_branch
 from mirrorbot.sync.proposing import followed_marker
 from mirrorbot.sync.snapshot import Snapshot, Trial
 from mirrorbot.sync.standing import Landing
+from mirrorbot.wording import counted, listed
 
 _SECONDS_BETWEEN_LOOKS = 300
 _VERBS = {
@@ -90,23 +83,23 @@ def _gate(snapshot: Snapshot, readiness: Readiness) -> Plan | None:
     absent = tuple(check for check in readiness.required if check not in started)
     grace_ends = _proposed_at(snapshot) + mirror.check_grace.total_seconds()
     if failing := decisive(readiness.failing):
-        return Plan(Outcome.HELD, f"Checks are failing: {listed(failing)}; fix or rerun them.")
+        return Plan(Outcome.HELD, f"Checks are failing: {listed(failing, 5)}; fix or rerun them.")
     if pending := decisive(readiness.pending):
-        return waiting(f"Waiting for checks to finish: {listed(pending)}.")
+        return waiting(f"Waiting for checks to finish: {listed(pending, 5)}.")
     if absent and now < grace_ends:
-        return waiting(f"Waiting for required checks to start: {listed(absent)}.", grace_ends)
+        return waiting(f"Waiting for required checks to start: {listed(absent, 5)}.", grace_ends)
     if absent:
         return Plan(
             Outcome.HELD,
-            f"Required checks never started: {listed(absent)}; start them, or change the branch's "
-            "protection.",
+            f"Required checks never started: {listed(absent, 5)}; start them, or change the "
+            "branch's protection.",
         )
     if readiness.blockers:
-        return Plan(Outcome.HELD, f"The pull request needs {listed(readiness.blockers)}.")
+        return Plan(Outcome.HELD, f"The pull request needs {listed(readiness.blockers, 5)}.")
     if _unchecked(snapshot, readiness) and now < grace_ends:
         return waiting("Waiting for the fork's checks to start.", grace_ends)
     if readiness.awaiting:
-        return waiting(f"Waiting for {listed(readiness.awaiting)}.")
+        return waiting(f"Waiting for {listed(readiness.awaiting, 5)}.")
     return None
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from mirrorbot.errors import NeedsPerson
 from mirrorbot.git import lfs
 from mirrorbot.git.repository import Repository
-from mirrorbot.sync.actions import CopyLargeFiles, counted
+from mirrorbot.sync.actions import CopyLargeFiles
+from mirrorbot.wording import counted
 
 
 def copy_large_files(

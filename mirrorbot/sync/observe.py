@@ -10,6 +10,7 @@ from mirrorbot.settings.model import Method
 from mirrorbot.sync.connection import Connection, Side
 from mirrorbot.sync.markers import Marker
 from mirrorbot.sync.ownership import ForkWork, fork_work, made_by_bot
+from mirrorbot.sync.pull_request import pull_request_text
 from mirrorbot.sync.snapshot import Snapshot
 from mirrorbot.sync.standing import Standing, observe_standing, upstream_in
 from mirrorbot.sync.target import (
@@ -20,7 +21,6 @@ from mirrorbot.sync.target import (
     resolve_target,
 )
 from mirrorbot.sync.trial import run_trial
-from mirrorbot.sync.wording import pull_request_text
 
 _WORKFLOW_FOLDERS = (".github/workflows", ".gitea/workflows", ".forgejo/workflows")
 

@@ -1,14 +1,18 @@
 """Decides, from a snapshot alone, whether to propose and what to tell people."""
 
+import shlex
+
 from mirrorbot.results import Outcome
 from mirrorbot.settings.model import Method
-from mirrorbot.sync.actions import Action, ClosePullRequest, Plan, Push, counted, listed
+from mirrorbot.settings.repositories import without_credentials
+from mirrorbot.sync.actions import Action, ClosePullRequest, Plan, Push
 from mirrorbot.sync.body import read_record
 from mirrorbot.sync.large_files import needs_lfs
 from mirrorbot.sync.markers import Marker, proposal_branch
 from mirrorbot.sync.proposing import followed_marker, propose
 from mirrorbot.sync.snapshot import Snapshot, Trial
 from mirrorbot.sync.target import LAST_CLEAN
+from mirrorbot.wording import counted, listed
 
 
 def plan_sync(snapshot: Snapshot) -> Plan:
@@ -150,16 +154,17 @@ def _state_of_proposal(snapshot: Snapshot, trial: Trial) -> tuple[Outcome, str]:
     proposal = proposal_branch(snapshot.standing.branch)
     new = counted(snapshot.new_commits, "upstream commit")
     if trial.files_with_markers:
-        files = listed(trial.files_with_markers)
+        files = listed(trial.files_with_markers, 5)
         return Outcome.HELD, f"{proposal} has conflict markers in {files}; remove them and push."
     if trial.conflicts:
+        fork = shlex.quote(without_credentials(snapshot.mirror.fork or "FORK"))
         paths = tuple(conflict.path for conflict in trial.conflicts)
         clean = ", or sync with --to last-clean" if trial.last_clean else ""
         if snapshot.mirror.to == LAST_CLEAN and not snapshot.persons_proposal:
             clean = ", since no earlier one syncs cleanly either"
         return Outcome.CONFLICT, (
             f"Syncing {new} conflicts in {counted(len(paths), 'file')} ({listed(paths, 3)}); "
-            f"run `mirrorbot resolve`{clean}."
+            f"run `mirrorbot resolve {fork}`{clean}."
         )
     if snapshot.persons_proposal and not lands_by_itself(snapshot):
         if snapshot.later_commits:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from mirrorbot.git.merging import Merge, cherry_pick, merge_keeping, take_paths, with_parents
 from mirrorbot.git.repository import Commit, Repository, displayable
 from mirrorbot.results import CommitTitle, TakenPatch
-from mirrorbot.sync.actions import listed
 from mirrorbot.sync.candidates import Candidate, Materials, adopting
 from mirrorbot.sync.ownership import ForkWork
 from mirrorbot.sync.provenance import is_tracked_path, trailer
 from mirrorbot.sync.taken import patch_ids
+from mirrorbot.wording import listed
 
 
 def rebasing(materials: Materials) -> Candidate:

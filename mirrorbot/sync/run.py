@@ -9,7 +9,7 @@ from mirrorbot.git.failures import RemoteMoved
 from mirrorbot.git.process import GitError
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
-from mirrorbot.sync.apply import Performance, Rehearsal
+from mirrorbot.sync.apply import DryRun, LiveWriter, Writer
 from mirrorbot.sync.branch import sync_branch
 from mirrorbot.sync.connection import CacheDiscarded, Connection, connect
 from mirrorbot.sync.context import SyncContext
@@ -38,7 +38,7 @@ def sync_mirror(mirror: Mirror, context: SyncContext, *, dry_run: bool = False) 
 class _Run:
     def __init__(self, mirror: Mirror, context: SyncContext, dry_run: bool) -> None:
         self.mirror, self.context = mirror, context
-        self.hands = Rehearsal if dry_run else Performance
+        self.writer = DryRun if dry_run else LiveWriter
         self.results: dict[str | None, SyncResult] = {}
         self.paused = False
         self.blank = blank_result(mirror, dry_run=dry_run)
@@ -90,11 +90,11 @@ class _Run:
         if self.mirror.tags and not self.paused and last.outcome is not Outcome.FAILED:
             self.results[self.blank.branch] = self._attempt(connection, sync_tags, last)
 
-    def _sync_pair(self, hands: Rehearsal, blank: SyncResult, *, may_create: bool) -> SyncResult:
-        if may_create and blank.branch not in hands.connection.fork.branches:
-            return fill_branch(hands, blank)
-        result = sync_branch(hands, blank)
-        if (snapshot := hands.snapshot) and result.outcome is Outcome.HELD:
+    def _sync_pair(self, writer: Writer, blank: SyncResult, *, may_create: bool) -> SyncResult:
+        if may_create and blank.branch not in writer.connection.fork.branches:
+            return fill_branch(writer, blank)
+        result = sync_branch(writer, blank)
+        if (snapshot := writer.snapshot) and result.outcome is Outcome.HELD:
             # Tags would carry a rewritten history in, although nobody has accepted it.
             self.paused |= is_paused(snapshot) or bool(snapshot.rewrite)
         return result
@@ -113,14 +113,14 @@ class _Run:
     def _attempt(
         self,
         connection: Connection,
-        step: Callable[[Rehearsal, SyncResult], SyncResult],
+        step: Callable[[Writer, SyncResult], SyncResult],
         so_far: SyncResult,
     ) -> SyncResult:
         """Looks again after losing a race, since everything decided so far may be outdated."""
         tries = _TRIES_IN_A_RACE
         while True:
             try:
-                return step(self.hands(connection), so_far)
+                return step(self.writer(connection), so_far)
             except RemoteMoved as error:
                 if not (tries := tries - 1):
                     return ended_by(error, so_far)

@@ -5,14 +5,15 @@ from fnmatch import fnmatchcase
 
 from mirrorbot.git.transfer import RefUpdate, batches
 from mirrorbot.results import Outcome, SyncResult
-from mirrorbot.sync.actions import Push, counted, listed
-from mirrorbot.sync.apply import Rehearsal
+from mirrorbot.sync.actions import Push
+from mirrorbot.sync.apply import Writer
 from mirrorbot.sync.large_files import copy_large_files
+from mirrorbot.wording import counted, listed
 
 
-def sync_tags(hands: Rehearsal, result: SyncResult) -> SyncResult:
+def sync_tags(writer: Writer, result: SyncResult) -> SyncResult:
     """Adds what happened to a branch's result."""
-    connection = hands.connection
+    connection = writer.connection
     theirs = {
         name: value
         for name, value in connection.upstream.listing.under("refs/tags/").items()
@@ -32,10 +33,10 @@ def sync_tags(hands: Rehearsal, result: SyncResult) -> SyncResult:
     for batch in batches(list(values)):
         copies = copy_large_files(connection.cache, [values[name] for name in batch], known)
         updates = tuple(RefUpdate(name, values[name]) for name in batch)
-        hands.apply((*copies, Push(f"push {counted(len(batch), 'tag')}", updates)))
+        writer.apply((*copies, Push(f"push {counted(len(batch), 'tag')}", updates)))
 
     result = replace(
-        result, actions=(*result.actions, *hands.done), warnings=(*result.warnings, *warnings)
+        result, actions=(*result.actions, *writer.done), warnings=(*result.warnings, *warnings)
     )
     if not new:
         return result

@@ -7,8 +7,8 @@ from mirrorbot.git.repository import BOT_EMAIL, Commit, Repository
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import CommitTitle, Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
-from mirrorbot.sync.actions import Plan, Push, counted, listed
-from mirrorbot.sync.apply import Performance, Rehearsal
+from mirrorbot.sync.actions import Plan, Push
+from mirrorbot.sync.apply import DryRun, LiveWriter
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.markers import Marker, backup, proposal_branch
@@ -16,6 +16,7 @@ from mirrorbot.sync.outcomes import blank_result, worded_for_dry_run
 from mirrorbot.sync.ownership import made_by_bot
 from mirrorbot.sync.provenance import carries_upstream
 from mirrorbot.sync.standing import Landing, Standing, observe_standing
+from mirrorbot.wording import counted, listed
 
 
 def undo_last_sync(
@@ -30,8 +31,8 @@ def undo_last_sync(
             _other_work(cache, standing, landing, theirs) if landing and landing.before else []
         )
         plan = plan_undo(standing, at_risk, context.clock(), bool(theirs))
-        hands = (Rehearsal if dry_run else Performance)(connection)
-        hands.apply(plan.actions)
+        writer = (DryRun if dry_run else LiveWriter)(connection)
+        writer.apply(plan.actions)
         result = replace(
             blank_result(mirror, dry_run=dry_run),
             outcome=plan.outcome,
@@ -39,7 +40,7 @@ def undo_last_sync(
             branch=standing.branch,
             before=standing.tip,
             after=standing.tip,
-            actions=tuple(hands.done),
+            actions=tuple(writer.done),
         )
         if plan.actions and landing and landing.before and not dry_run:
             dropped = cache.commits(standing.tip, f"^{landing.before}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from mirrorbot.errors import RateLimited, UsageError
-from mirrorbot.forges.github.budget import Budget
+from mirrorbot.forges.github.app.budget import Budget
 from mirrorbot.home import Home
 from mirrorbot.service.jobs import Job, Target
 from mirrorbot.service.runner import Runner

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.fakes.github.app import key_pair
 from tests.support.cli import invoke
 from tests.support.repos import Repo
@@ -72,3 +74,9 @@ class AppScene:
     def reason(self):
         (result,) = self.results
         return result["reason"]
+
+
+@pytest.fixture
+def app(github, tmp_path, monkeypatch):
+    monkeypatch.delenv("GITHUB_TOKEN")
+    return AppScene(github, tmp_path)

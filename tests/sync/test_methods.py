@@ -3,7 +3,6 @@ import pytest
 from tests.support.scene import PROPOSAL, edited
 
 
-
 def diverge(scene):
     patch = scene.fork.commit("Our patch", {"code.txt": edited(l20="ours")})
     news = [

@@ -34,7 +34,7 @@ def test_kept_paths_stay_as_the_fork_has_them(with_workflows, method):
     result = scene.sync(*flags, expect="synced")
     assert len(result["kept_paths"]) == 3
     scene.upstream.commit("Rework it again", {CI: "2", "b": "1"})
-    scene.sync(*flags, expect="synced")
+    assert scene.sync(*flags, expect="synced")["dropped"] == []
     for branch in ("main", PROPOSAL):
         assert scene.fork.repo.git("rev-parse", f"{branch}:.github") == before
     assert {"a", "b"} <= scene.fork.repo.files()

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 
-from mirrorbot.forges.github.budget import HOUR, MemoryLedger
+from mirrorbot.forges.github.app.budget import HOUR, MemoryLedger
 from mirrorbot.service.cluster.broker import Broker, BrokerError
 
 _PAUSES = "mirrorbot:pauses"

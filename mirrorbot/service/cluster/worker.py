@@ -14,7 +14,7 @@ from celery.utils.log import get_multiprocessing_logger
 from celery.worker import state
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.forges.github.budget import MemoryLedger
+from mirrorbot.forges.github.app.budget import MemoryLedger
 from mirrorbot.home import Home
 from mirrorbot.service.cluster.broker import TASK, Broker, BrokerError
 from mirrorbot.service.cluster.execution import Execution

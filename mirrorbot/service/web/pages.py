@@ -11,12 +11,12 @@ from flask import Response, redirect, request
 from werkzeug.exceptions import HTTPException, NotFound
 from werkzeug.wrappers import Response as Redirect
 
-from mirrorbot.changelog.wording import span
 from mirrorbot.delivery.status import delivery_statuses
 from mirrorbot.render.templating import render_template
 from mirrorbot.service.running import RunningService
 from mirrorbot.service.web.history import has_changelog, run_id, stretches
 from mirrorbot.service.web.overview import GROUPS, Overview, count_groups, open_store, rows_of
+from mirrorbot.wording import span
 
 ROWS_PER_PAGE = 100
 RUNS_PER_PAGE = 500

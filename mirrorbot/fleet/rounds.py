@@ -8,13 +8,13 @@ from functools import partial
 from mirrorbot.delivery import jobs
 from mirrorbot.delivery.jobs import MirrorRun
 from mirrorbot.errors import MirrorbotError, RateLimited
-from mirrorbot.forges.github.app_access import AppAccess
+from mirrorbot.fleet import shortcuts
+from mirrorbot.fleet.inheritance import own_resets, with_true_origin
+from mirrorbot.fleet.members import Member
+from mirrorbot.fleet.survey import Survey
+from mirrorbot.fleet.views import View, Viewer
+from mirrorbot.forges.github.app.access import AppAccess
 from mirrorbot.results import Outcome, SyncResult
-from mirrorbot.service import shortcuts
-from mirrorbot.service.inheritance import own_resets, with_true_origin
-from mirrorbot.service.members import Member
-from mirrorbot.service.survey import Survey
-from mirrorbot.service.views import View, Viewer
 from mirrorbot.settings.model import Mirror
 from mirrorbot.store import Store
 from mirrorbot.sync.actions import Plan

@@ -5,15 +5,15 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from mirrorbot.errors import MirrorbotError, RateLimited, UsageError
-from mirrorbot.forges.github.app import Installation
-from mirrorbot.forges.github.app_access import AppAccess
-from mirrorbot.forges.github.budget import Budget
-from mirrorbot.forges.github.manifest import PERMISSIONS
+from mirrorbot.fleet.inheritance import own_resets, with_true_origin
+from mirrorbot.fleet.members import Rules
+from mirrorbot.fleet.rounds import Round
+from mirrorbot.fleet.survey import NO_RULE, Survey
+from mirrorbot.forges.github.app.access import AppAccess
+from mirrorbot.forges.github.app.budget import Budget
+from mirrorbot.forges.github.app.installations import Installation
+from mirrorbot.forges.github.app.manifest import PERMISSIONS
 from mirrorbot.results import Outcome, SyncResult
-from mirrorbot.service.inheritance import own_resets, with_true_origin
-from mirrorbot.service.members import Rules
-from mirrorbot.service.rounds import Round
-from mirrorbot.service.survey import NO_RULE, Survey
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.repositories import is_short_name
 from mirrorbot.store import Store

@@ -1,11 +1,6 @@
-"""Numbers, lists and titles as a sentence holds them."""
+"""Numbers, lists and lengths of time as a sentence holds them."""
 
-import re
 from collections.abc import Sequence
-
-from mirrorbot.changelog.model import Change
-
-_SAYS_ROLLBACK = r"(?i)\W*(?:automated (?:\w+ )?)?(?:revert|roll(?:ing|ed)?[ -]?back|undo)"
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -28,15 +23,6 @@ def clip(text: str, length: int) -> str:
     kept = text[: length - 1]
     last_break = kept.rfind(" ", length * 3 // 4)
     return (kept[:last_break] if last_break > 0 else kept).rstrip(" ,;:") + "…"
-
-
-def status_prefix(change: Change) -> str:
-    """Goes before the title of work that was undone, so that it never reads as shipped."""
-    if change.status == "rolled-back":
-        return "Rolled back, not shipped: "
-    if change.status == "rollback" and not re.match(_SAYS_ROLLBACK, change.title):
-        return "Rollback of: "
-    return ""
 
 
 def span(seconds: float) -> str:

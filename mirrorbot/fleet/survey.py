@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.forges.github.app import GitHubApp, Installation, Suspended
-from mirrorbot.forges.github.inquiry import Inquiry
-from mirrorbot.forges.github.questions import About, Facts, File, Outline, Question, Tip
+from mirrorbot.fleet.members import Member, Rules, skipped
+from mirrorbot.fleet.views import branch_questions
+from mirrorbot.forges.github.app.inquiry import Inquiry
+from mirrorbot.forges.github.app.installations import GitHubApp, Installation, Suspended
+from mirrorbot.forges.github.app.questions import About, Facts, File, Outline, Question, Tip
 from mirrorbot.results import Outcome
-from mirrorbot.service.members import Member, Rules, skipped
-from mirrorbot.service.views import branch_questions
 from mirrorbot.settings.files import CONFIG_PATHS
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.repositories import is_short_name
@@ -21,6 +21,7 @@ from mirrorbot.sync.actions import Plan
 from mirrorbot.sync.outcomes import plan_for_error
 
 RETIRED = "No longer synced:"
+"""Stored rows are recognised by it, so it must not be reworded."""
 NO_RULE = skipped("No rule in its config applies to this fork.")
 _MOST_UPSTREAMS_GUESSED = 50
 

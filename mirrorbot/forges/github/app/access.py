@@ -12,8 +12,8 @@ from dataclasses import replace
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.forges.access import TokenAccess
 from mirrorbot.forges.github.api import GitHubApi
-from mirrorbot.forges.github.app import GitHubApp, Installation
-from mirrorbot.forges.github.budget import Ledger, MemoryLedger
+from mirrorbot.forges.github.app.budget import Ledger, MemoryLedger
+from mirrorbot.forges.github.app.installations import GitHubApp, Installation
 from mirrorbot.forges.github.forge import GitHubForge
 from mirrorbot.forges.protocol import Access, Endpoint
 from mirrorbot.forges.sites import Location, find_location

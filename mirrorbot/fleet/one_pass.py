@@ -9,11 +9,11 @@ from itertools import takewhile
 from mirrorbot.delivery import jobs
 from mirrorbot.delivery.jobs import MirrorRun
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.forges.github.budget import Paced
+from mirrorbot.fleet.discovery import Fleet
+from mirrorbot.fleet.members import Member
+from mirrorbot.fleet.rounds import Round
+from mirrorbot.forges.github.app.budget import Paced
 from mirrorbot.results import SyncResult
-from mirrorbot.service.fleet import Fleet
-from mirrorbot.service.members import Member
-from mirrorbot.service.rounds import Round
 from mirrorbot.settings.model import Mirror
 from mirrorbot.store import Store
 from mirrorbot.sync.context import SyncContext

@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, Protocol
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.forges.github.app_access import AppAccess
-from mirrorbot.forges.github.inquiry import Inquiry
-from mirrorbot.forges.github.questions import About, OpenPulls, Outline, Question, Refs, Tip
+from mirrorbot.forges.github.app.access import AppAccess
+from mirrorbot.forges.github.app.inquiry import Inquiry
+from mirrorbot.forges.github.app.questions import About, OpenPulls, Outline, Question, Refs, Tip
 from mirrorbot.forges.protocol import Endpoint
 from mirrorbot.git.transfer import Listing
 from mirrorbot.settings.model import Mirror

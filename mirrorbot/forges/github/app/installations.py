@@ -8,7 +8,7 @@ from datetime import datetime
 from mirrorbot.errors import MirrorbotError, RateLimited, UsageError
 from mirrorbot.forges.api import Json, Reply
 from mirrorbot.forges.github.api import GitHubApi
-from mirrorbot.forges.github.budget import Budget, Ledger
+from mirrorbot.forges.github.app.budget import Budget, Ledger
 from mirrorbot.forges.sites import Site, environment_sites
 from mirrorbot.redaction import remember_secret
 from mirrorbot.settings.model import App

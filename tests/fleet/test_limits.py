@@ -5,9 +5,9 @@ import time
 import pytest
 
 from mirrorbot.errors import RateLimited
-from mirrorbot.forges.github import budget
-from mirrorbot.forges.github.app import GitHubApp
-from mirrorbot.forges.github.budget import Budget, MemoryLedger, Paced
+from mirrorbot.forges.github.app import budget
+from mirrorbot.forges.github.app.budget import Budget, MemoryLedger, Paced
+from mirrorbot.forges.github.app.installations import GitHubApp
 from mirrorbot.settings.model import App
 
 

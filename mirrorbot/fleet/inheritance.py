@@ -4,9 +4,9 @@ from collections.abc import Collection
 from functools import cache
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.forges.github.inquiry import Inquiry
-from mirrorbot.forges.github.questions import About
-from mirrorbot.service.members import Member, Rules
+from mirrorbot.fleet.members import Member, Rules
+from mirrorbot.forges.github.app.inquiry import Inquiry
+from mirrorbot.forges.github.app.questions import About
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext

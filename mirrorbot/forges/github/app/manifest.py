@@ -8,7 +8,7 @@ from urllib.parse import quote, urlsplit
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.forges.api import Json
 from mirrorbot.forges.github.api import GitHubApi
-from mirrorbot.forges.github.app import app_site
+from mirrorbot.forges.github.app.installations import app_site
 
 PERMISSIONS = {
     "metadata": "read",

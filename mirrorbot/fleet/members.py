@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from mirrorbot.forges.github.app_access import AppAccess
-from mirrorbot.forges.github.inquiry import Inquiry
-from mirrorbot.forges.github.questions import About, Facts, File
+from mirrorbot.forges.github.app.access import AppAccess
+from mirrorbot.forges.github.app.inquiry import Inquiry
+from mirrorbot.forges.github.app.questions import About, Facts, File
 from mirrorbot.results import Outcome
 from mirrorbot.settings.files import CONFIG_PATHS
 from mirrorbot.settings.forks import Fork, discover_mirrors

@@ -10,8 +10,8 @@ from dataclasses import replace
 from hashlib import sha256
 from importlib.metadata import version
 
+from mirrorbot.fleet.views import BranchView, View
 from mirrorbot.results import Outcome, SyncResult
-from mirrorbot.service.views import BranchView, View
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.sync.outcomes import blank_result
 from mirrorbot.sync.plan import has_everything

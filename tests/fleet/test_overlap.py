@@ -1,6 +1,6 @@
 """A look at the fleet can overlap a sync: on another worker, or one run by hand."""
 
-from mirrorbot.forges.github.budget import MemoryLedger
+from mirrorbot.forges.github.app.budget import MemoryLedger
 from mirrorbot.home import Home
 from mirrorbot.service.runner import Runner
 from mirrorbot.settings.load import load_config

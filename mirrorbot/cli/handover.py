@@ -10,7 +10,7 @@ from flask import Flask, abort, request
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.forges.github.manifest import Registration
+from mirrorbot.forges.github.app.manifest import Registration
 from mirrorbot.render.templating import render_template
 
 # GitHub forgets the registration after an hour.

@@ -7,8 +7,8 @@ from typing import Any, TypeVar, cast
 
 from mirrorbot.errors import MirrorbotError, RateLimited
 from mirrorbot.forges.api import Json, NoAnswer, goes_on_after
-from mirrorbot.forges.github.app import Installation
-from mirrorbot.forges.github.questions import (
+from mirrorbot.forges.github.app.installations import Installation
+from mirrorbot.forges.github.app.questions import (
     About,
     Answer,
     File,

@@ -1,0 +1,1 @@
+"""Finds the App's forks and their rules, and runs only those that have something new."""

@@ -1,0 +1,1 @@
+"""GitHub as an App: installations, their tokens and budgets, and batched questions."""
