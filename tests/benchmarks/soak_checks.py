@@ -33,7 +33,8 @@ def doubled_pulls(fork):
         len(pulls) > most
         or len({(pull.title, pull.body) for pull in pulls}) < len(pulls)
         or sum(pull.state == "open" for pull in pulls) > (fork.method == "none")
-        or any(pull.state == "closed" for pull in pulls)
+        # A replay lands by a forced push, which Gitea does not count as a merge.
+        or any(pull.state == "closed" and fork.method != "replay" for pull in pulls)
     )
     listed = ", ".join(f"#{pull.number} {pull.state} {pull.title!r}" for pull in pulls)
     return [f"{fork.name} has {listed}"] if is_doubled else []
