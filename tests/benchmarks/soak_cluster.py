@@ -112,7 +112,9 @@ class Soak(ExitStack):
         )
         self.store = enter(self.cluster.store())
         self.workers = [self.cluster.worker(name) for name in ("east", "west")]
-        self.serve = self.cluster.serve()
+        self.serve = self.cluster.serve().wait_for("Serving on")
+        for worker in self.workers:
+            worker.wait_for("Taking jobs")
 
     def _has_begun(self):
         return len(self.store.cursors.read("checked").cursors) == len(self.world.forks)

@@ -15,7 +15,7 @@ def kill_a_worker(soak):
     worker = soak.busy_worker()
     worker.kill()
     time.sleep(soak.takeover * 1.5)
-    worker.start()
+    _start_again(worker, "Taking jobs")
 
 
 def kill_a_workers_processes(soak):
@@ -27,7 +27,13 @@ def kill_a_workers_processes(soak):
 
 def kill_the_scheduler(soak):
     soak.serve.kill()
-    soak.serve.start()
+    _start_again(soak.serve, "Serving on")
+
+
+def _start_again(daemon, sign_of_life):
+    """Until it is up, since it refuses to start while the next fault has a server away."""
+    times = daemon.log.count(sign_of_life) + 1
+    daemon.start().wait_for(sign_of_life, times)
 
 
 def restart_redis(soak):
