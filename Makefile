@@ -12,10 +12,10 @@ demo: $(VENV)/.run
 	@$(BIN)/mirrorbot demo
 
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n auto -m "not real"
+	$(BIN)/pytest -q -n auto -m "not real and not thorough"
 
 test-real: $(VENV)/.dev
-	$(BIN)/pytest -q -n 2 --dist loadfile -m real
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "real or thorough"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -10,6 +10,8 @@ from mirrorbot.forges.github.app.budget import Budget, MemoryLedger, Paced
 from mirrorbot.forges.github.app.installations import GitHubApp
 from mirrorbot.settings.model import App
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def clock(monkeypatch):

@@ -9,6 +9,8 @@ from mirrorbot.settings.model import Config
 from mirrorbot.store import Store
 from tests.support.app_scene import pull_yml
 
+pytestmark = pytest.mark.thorough
+
 PULL_YML, OUR_YML = ".github/pull.yml", ".github/mirrorbot.yml"
 PROPOSAL = "mirrorbot/main"
 

@@ -21,6 +21,8 @@ from tests.support.cli import invoke
 from tests.support.daemons import Daemon
 from tests.support.gitea_server import wait_until
 
+pytestmark = pytest.mark.thorough
+
 NEVER = "0 0 29 2 *"
 
 

@@ -159,7 +159,7 @@ def gitea(gitea_server, tmp_path, monkeypatch):
 _FORGES = ["github", pytest.param("gitea", marks=pytest.mark.real)]
 
 
-@pytest.fixture(params=["plain", *_FORGES])
+@pytest.fixture(params=[pytest.param("plain", marks=pytest.mark.thorough), *_FORGES])
 def host(request):
     return request.getfixturevalue(request.param)
 

@@ -10,6 +10,8 @@ from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.sync.run import sync_mirror
 from tests.support.scene import LINES, PROPOSAL, edited
 
+pytestmark = pytest.mark.thorough
+
 SQUASH = ("--method", "squash")
 
 
