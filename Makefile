@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 BENCHMARKS ?= changelog_speed areas highlights conflict_speed fleet digest_replay
 
-.PHONY: install demo test test-real lint bench soak
+.PHONY: install demo test test-real lint bench faults soak
 
 install: $(VENV)/.run
 
@@ -12,7 +12,7 @@ demo: $(VENV)/.run
 	@$(BIN)/mirrorbot demo
 
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n auto -m "not real and not thorough"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not real and not thorough"
 
 test-real: $(VENV)/.dev
 	$(BIN)/pytest -q -n 2 --dist loadfile -m "real or thorough"
@@ -28,10 +28,6 @@ bench: $(VENV)/.dev
 	@status=0; for name in $(BENCHMARKS); do \
 		$(BIN)/python -m tests.benchmarks.$$name || status=1; echo; \
 	done; exit $$status
-
-soak: $(VENV)/.dev
-	@$(BIN)/python -m compileall -q mirrorbot
-	$(BIN)/python -m tests.benchmarks.soak
 
 faults soak: $(VENV)/.dev
 	$(BIN)/python -m tests.benchmarks.$@

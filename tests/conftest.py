@@ -21,7 +21,7 @@ _OUTSIDE_VARIABLES = ("GITHUB_", "GH_", "GITEA_", "GIT_", "SLACK_")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _isolated_machine():
+def _isolated_machine(tmp_path_factory):
     """No test sees the user's tokens or git config, or connects beyond loopback."""
     connect = socket.socket.connect
 
@@ -34,7 +34,9 @@ def _isolated_machine():
         for name in list(os.environ):
             if name.startswith(_OUTSIDE_VARIABLES) or name.lower().endswith("_proxy"):
                 patch.delenv(name)
-        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        git_config = tmp_path_factory.mktemp("git") / "config"
+        git_config.write_text("[core]\nfsync = none\n")  # No test outlives a power cut.
+        patch.setenv("GIT_CONFIG_GLOBAL", str(git_config))
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_NAME", "Test Author")

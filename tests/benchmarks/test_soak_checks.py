@@ -10,6 +10,8 @@ from tests.benchmarks.soak_flat import ALLOWED, Sample, growth
 from tests.benchmarks.soak_world import World
 from tests.support.cli import invoke
 
+pytestmark = pytest.mark.thorough
+
 
 def test_a_fork_that_is_behind_or_was_reset_is_caught(github, tmp_path):
     world = World(tmp_path / "desks")

@@ -9,6 +9,8 @@ import pytest
 from mirrorbot.home import Home
 from tests.support.digests import accounted, entries, open_store, short
 
+pytestmark = pytest.mark.thorough
+
 
 def test_first_digest_holds_the_last_arrival_and_later_ones_hold_everything(office):
     office.add_fork()

@@ -11,6 +11,8 @@ from tests.support.cli import invoke
 from tests.support.hosts import GitHubHost
 from tests.support.repos import Repo
 
+pytestmark = pytest.mark.thorough
+
 OUR_YML = ".github/mirrorbot.yml"
 
 

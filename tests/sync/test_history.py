@@ -12,6 +12,8 @@ from mirrorbot.sync.pruning import prune_backups
 from tests.support.cli import invoke
 from tests.support.scene import PROPOSAL
 
+pytestmark = pytest.mark.thorough
+
 
 def behind(scene):
     patch = scene.fork.commit("Our patch", {"ours.txt": "1"})
