@@ -3,6 +3,8 @@
 import pytest
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson
+from mirrorbot.forges.access import TokenAccess
+from mirrorbot.settings.model import Config
 from tests.forges.scene import Scene
 from tests.support.gitea_server import BOT
 from tests.support.repos import Repo
@@ -62,3 +64,8 @@ def test_an_archived_moved_or_stopped_server_says_so(scene, gitea):
     scene.fork.call("PATCH", body={"name": "renamed"})
     with pytest.raises(MirrorbotError, match="has moved"):
         scene.forge.describe()
+
+
+def test_an_empty_repository_has_no_pull_requests(gitea):
+    forge = TokenAccess(Config()).locate(gitea.create("acme/empty").name).forge
+    assert forge.pull_requests("mirrorbot/main", "main") == []

@@ -152,7 +152,8 @@ class Bot:
         left = world.fork.repo.commits(tip, "^main")
         if self.method == "hardreset":
             expected = world.facts[upstream] | ({KEPT: ours[KEPT]} if world.keeps else {})
-            assert left == {each.commit for each in result.dropped}
+            remade = world.fork.repo.commits("--grep=^Keep the fork's own version", tip)
+            assert left - remade == {each.commit for each in result.dropped}
         elif self.method == "replay":
             open_keys = world.retracted  # They go or stay by the way in which they had come.
         else:

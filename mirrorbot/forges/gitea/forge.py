@@ -34,6 +34,9 @@ class GiteaForge(RestForge):
         )
 
     def _proposals(self, head: str, base: str) -> list[Json]:
+        # Gitea answers 404 for an empty repository, as which a new one counts for a moment.
+        if self._repository.get("").get("empty"):
+            return []
         pages = self._repository.pages
         closed = pages("/pulls", state="closed", base_branch=base, sort="recentupdate")
         ours = (p for p in islice(closed, _CLOSED_SEARCHED) if self._is_proposal(p, head, base))
