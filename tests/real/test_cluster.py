@@ -125,6 +125,30 @@ def test_a_mirror_stays_with_one_worker_through_restarts(cluster, fork, redis_se
     fork.wait_until_level()
 
 
+def test_a_busy_worker_takes_jobs_again_after_redis_was_away(cluster, tmp_path, redis_server):
+    # With both of its slots taken it is not reading from Redis, and so sees no lost connection.
+    forks = [GatedFork(tmp_path / name) for name in ("one", "other")]
+    for fork in forks:
+        fork.gate.touch()
+    cluster.configure(mirrors=[fork.rule("2s") for fork in forks])
+    worker = cluster.worker("east").wait_for("Taking jobs")
+    cluster.serve()
+    try:
+        for fork in forks:
+            fork.wait_for_push()
+        redis_server.stop()
+    finally:
+        for fork in forks:
+            fork.gate.unlink()
+    wait_until(lambda: worker.log.count("will be delivered again") >= 2, "both jobs to end")
+    time.sleep(3)  # Each is given back a second later, which must fail too.
+    redis_server.start()
+
+    for fork in forks:
+        fork.upstream.commit("Teach the lexer spaces", {"a.txt": "3"})
+        fork.wait_until_level()
+
+
 def test_a_worker_cut_off_from_its_lease_stops_git_before_another_begins(cluster, fork, postgres):
     fork.gate.touch()
     cluster.configure(mirrors=[fork.rule()])

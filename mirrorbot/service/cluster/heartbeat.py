@@ -36,8 +36,19 @@ def _beat(consumer: Any, broker: Broker, machine: str) -> None:
             redis.zadd(TAKEN_MESSAGES, dict.fromkeys(held, time.time()), xx=True)
         if state.should_stop is None and consumer.task_consumer:
             routing.announce(broker, machine)
-            consumer.task_consumer.channel.qos.restore_visible(num=None, start=None, interval=1)
+            qos = consumer.task_consumer.channel.qos
+            _free_lost_slots(qos, held)
+            qos.restore_visible(num=None, start=None, interval=1)
             _listen_to(consumer, _queues_for(machine, broker))
+
+
+def _free_lost_slots(qos: Any, held: list[str]) -> None:
+    """A message that was answered while Redis was away keeps its prefetch slot for ever.
+
+    With every slot lost a worker takes no job, and so never notices the outage. The message
+    itself is delivered again, like a dead worker's.
+    """
+    qos._dirty.update(qos._delivered.keys() - held)
 
 
 def _queues_for(machine: str, broker: Broker) -> set[str]:
