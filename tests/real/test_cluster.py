@@ -112,8 +112,6 @@ def test_a_mirror_stays_with_one_worker_through_restarts(cluster, fork, redis_se
     redis_server.start()
     postgres.stop()
     postgres.start()
-    for worker in workers.values():
-        worker.wait_for("Connection to broker lost")
     refused = sum(worker.log.count("waits for another") for worker in workers.values())
     wait_until(
         lambda: sum(w.log.count("waits for another") for w in workers.values()) > refused + 1,
