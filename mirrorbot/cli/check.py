@@ -141,7 +141,7 @@ def _row(mirror: Mirror) -> list[str]:
 
 
 def _online_problems(config: Config) -> list[str]:
-    from mirrorbot.sync.preflight import check_online
+    from mirrorbot.sync.operations.preflight import check_online
 
     mirrors: Sequence[Mirror] = config.mirrors
     context = new_context(config)

@@ -13,7 +13,7 @@ from mirrorbot.errors import MirrorbotError
 from mirrorbot.settings.files import find_config
 
 if TYPE_CHECKING:
-    from mirrorbot.sync.find import Finding
+    from mirrorbot.sync.operations.find import Finding
 
 _IN_FORK = {
     "present": "has it",
@@ -51,7 +51,7 @@ def command(
     ID is a changelist number or other origin id, a commit, or upstream's pull request as #123.
     """
     from mirrorbot.cli.choosing import choose_mirrors, recorded_mirrors
-    from mirrorbot.sync.find import Finding, Query, find_change
+    from mirrorbot.sync.operations.find import Finding, Query, find_change
 
     query = Query.parse(change)
     is_told_where = fork or find_config(config_path) or any(flags.values())

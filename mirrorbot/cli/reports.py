@@ -40,8 +40,8 @@ def _subject(result: SyncResult) -> str:
 
 
 def print_next_step(mirror: "Mirror", result: SyncResult, config_path: Path | None) -> None:
-    from mirrorbot.sync.markers import proposal_branch
-    from mirrorbot.sync.pull_request import resolve_command
+    from mirrorbot.sync.observe.pull_request import resolve_command
+    from mirrorbot.sync.stored.markers import proposal_branch
 
     if not (result.fork and result.branch) or result.dry_run:
         return

@@ -40,7 +40,7 @@ def command(fork: str, folder: Path | None, config_path: Path | None, **flags: A
     proposal yet, it merges upstream itself.
     """
     from mirrorbot.cli.choosing import choose_one
-    from mirrorbot.sync.resolve import lay_out_conflict
+    from mirrorbot.sync.operations.resolve import lay_out_conflict
 
     mirror, context = choose_one(config_path, fork, **flags)
     name = re.split("[/:]", (mirror.fork or fork).rstrip("/"))[-1].removesuffix(".git")

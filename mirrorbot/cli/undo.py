@@ -39,7 +39,7 @@ def command(
     """
     from mirrorbot.cli.choosing import choose_one
     from mirrorbot.delivery import jobs
-    from mirrorbot.sync.undo import undo_last_sync
+    from mirrorbot.sync.operations.undo import undo_last_sync
 
     mirror, context = choose_one(config_path, fork, branch=branch, upstream=upstream)
     with showing_progress() as context.progress:

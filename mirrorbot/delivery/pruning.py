@@ -10,7 +10,7 @@ from mirrorbot.git.cache import prune_caches
 from mirrorbot.settings.model import Method, Mirror
 from mirrorbot.store import Store
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.pruning import prune_backups
+from mirrorbot.sync.operations.pruning import prune_backups
 
 _DAY = 24 * 3600
 # However short the history of runs is set, a mirror's cursors outlast a holiday.

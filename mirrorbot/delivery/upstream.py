@@ -11,7 +11,7 @@ from mirrorbot.git.merging import with_parents
 from mirrorbot.git.repository import Repository
 from mirrorbot.render.digests import commits_of
 from mirrorbot.store.records import Position, Tips
-from mirrorbot.sync.provenance import view_of
+from mirrorbot.sync.stored.provenance import view_of
 
 Commits = frozenset[str]
 

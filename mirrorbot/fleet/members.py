@@ -12,7 +12,7 @@ from mirrorbot.settings.files import CONFIG_PATHS
 from mirrorbot.settings.forks import Fork, discover_mirrors
 from mirrorbot.settings.mirrors import default_name
 from mirrorbot.settings.model import Config, Mirror
-from mirrorbot.sync.actions import Plan
+from mirrorbot.sync.plan.actions import Plan
 
 EverHeld = Callable[[str, str, bytes], bool]
 

@@ -17,9 +17,9 @@ from mirrorbot.forges.github.app.access import AppAccess
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.store import Store
-from mirrorbot.sync.actions import Plan
 from mirrorbot.sync.context import Consent, SyncContext
 from mirrorbot.sync.outcomes import blank_result, plan_for_error
+from mirrorbot.sync.plan.actions import Plan
 
 
 class Round:

@@ -14,7 +14,7 @@ from mirrorbot.fleet.views import BranchView, View
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.sync.outcomes import blank_result
-from mirrorbot.sync.plan import has_everything
+from mirrorbot.sync.plan.planner import has_everything
 
 # The others depend on checks, reviews, protection, credentials or the time.
 _LASTING = (

@@ -17,8 +17,8 @@ from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.repositories import is_short_name
 from mirrorbot.store import Store
 from mirrorbot.store.records import BranchState
-from mirrorbot.sync.actions import Plan
 from mirrorbot.sync.outcomes import plan_for_error
+from mirrorbot.sync.plan.actions import Plan
 
 RETIRED = "No longer synced:"
 """Stored rows are recognised by it, so it must not be reworded."""

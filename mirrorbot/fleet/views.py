@@ -16,9 +16,9 @@ from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.secrets import reveal
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.markers import PROPOSAL_PREFIX, proposal_branch
+from mirrorbot.sync.observe.target import LAST_CLEAN
 from mirrorbot.sync.pairs import map_branches
-from mirrorbot.sync.target import LAST_CLEAN
+from mirrorbot.sync.stored.markers import PROPOSAL_PREFIX, proposal_branch
 
 _HEADS, _TAGS = "refs/heads/", "refs/tags/"
 _MOST_PAGES = 20

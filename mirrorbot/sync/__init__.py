@@ -1,1 +1,1 @@
-"""Observes a mirror, plans its sync and applies the plan."""
+"""Syncs a mirror. Start at `run`, whose `steps` each go `observe`, then `plan`, then `apply`."""

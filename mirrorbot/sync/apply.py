@@ -8,7 +8,9 @@ from mirrorbot.forges.protocol import Forge, LandingStyle, PullRequest
 from mirrorbot.git import lfs
 from mirrorbot.git.failures import RemoteMoved
 from mirrorbot.git.transfer import RefUpdate
-from mirrorbot.sync.actions import (
+from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.observe.snapshot import Snapshot
+from mirrorbot.sync.plan.actions import (
     Action,
     AdvanceBranch,
     ClosePullRequest,
@@ -19,11 +21,9 @@ from mirrorbot.sync.actions import (
     OpenPullRequest,
     Push,
 )
-from mirrorbot.sync.connection import Connection
-from mirrorbot.sync.landing import landing_markers
-from mirrorbot.sync.markers import proposal_branch
-from mirrorbot.sync.provenance import trailer
-from mirrorbot.sync.snapshot import Snapshot
+from mirrorbot.sync.plan.landing import landing_markers
+from mirrorbot.sync.stored.markers import proposal_branch
+from mirrorbot.sync.stored.provenance import trailer
 
 
 @dataclass

@@ -13,7 +13,7 @@ from mirrorbot.results import SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.provenance import view_of
+from mirrorbot.sync.stored.provenance import view_of
 
 _CHANGELOGS_REMEMBERED = 16
 

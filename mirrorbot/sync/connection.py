@@ -16,7 +16,7 @@ from mirrorbot.git.transfer import Link, Listing
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.secrets import reveal
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.markers import PROPOSAL_PREFIX
+from mirrorbot.sync.stored.markers import PROPOSAL_PREFIX
 
 
 class CacheDiscarded(MirrorbotError):

@@ -9,7 +9,7 @@ from mirrorbot.redaction import redact
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.repositories import without_credentials
-from mirrorbot.sync.actions import Plan
+from mirrorbot.sync.plan.actions import Plan
 
 _log = logging.getLogger(__name__)
 

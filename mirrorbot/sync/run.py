@@ -10,15 +10,14 @@ from mirrorbot.git.process import GitError
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.apply import DryRun, LiveWriter, Writer
-from mirrorbot.sync.branch import sync_branch
 from mirrorbot.sync.connection import CacheDiscarded, Connection, connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.filling import fill_branch
+from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
 from mirrorbot.sync.outcomes import blank_result, ended_by, worded_for_dry_run
 from mirrorbot.sync.pairs import branch_pairs
-from mirrorbot.sync.plan import is_paused
-from mirrorbot.sync.tags import sync_tags
-from mirrorbot.sync.target import fetch_upstream_tip, resolve_target
+from mirrorbot.sync.steps.branch import sync_branch
+from mirrorbot.sync.steps.filling import fill_branch
+from mirrorbot.sync.steps.tags import sync_tags
 
 _TRIES_IN_A_RACE = 3
 
@@ -96,7 +95,7 @@ class _Run:
         result = sync_branch(writer, blank)
         if (snapshot := writer.snapshot) and result.outcome is Outcome.HELD:
             # Tags would carry a rewritten history in, although nobody has accepted it.
-            self.paused |= is_paused(snapshot) or bool(snapshot.rewrite)
+            self.paused |= snapshot.is_paused or bool(snapshot.rewrite)
         return result
 
     def _noting_chains(self, connection: Connection, result: SyncResult) -> SyncResult:

@@ -8,9 +8,9 @@ from random import Random
 from mirrorbot.cli.options import new_context
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.sync.context import Consent
-from mirrorbot.sync.resolve import lay_out_conflict
+from mirrorbot.sync.operations.resolve import lay_out_conflict
+from mirrorbot.sync.operations.undo import undo_last_sync
 from mirrorbot.sync.run import sync_mirror
-from mirrorbot.sync.undo import undo_last_sync
 from tests.support.facts import CONFLICT, KEPT, MARKED
 from tests.support.repos import Repo
 from tests.support.scene import PROPOSAL, kept_commits

@@ -10,7 +10,7 @@ import pytest
 
 from mirrorbot.cli.options import new_context
 from mirrorbot.settings.model import Config, Mirror
-from mirrorbot.sync.preflight import check_online
+from mirrorbot.sync.operations.preflight import check_online
 from tests.support.cli import invoke, spawn
 from tests.support.repos import Repo
 from tests.support.scene import PROPOSAL

@@ -8,7 +8,7 @@ import pytest
 
 from mirrorbot.cli.options import new_context
 from mirrorbot.settings.model import Config, Mirror, Retention
-from mirrorbot.sync.pruning import prune_backups
+from mirrorbot.sync.operations.pruning import prune_backups
 from tests.support.cli import invoke
 from tests.support.scene import PROPOSAL
 

@@ -7,16 +7,16 @@ import pytest
 from mirrorbot.forges.protocol import PullRequest, Readiness
 from mirrorbot.results import Conflict
 from mirrorbot.settings.model import Method, Mirror
-from mirrorbot.sync.actions import Push
-from mirrorbot.sync.body import Record, with_section
-from mirrorbot.sync.candidates import Candidate
 from mirrorbot.sync.context import Consent
-from mirrorbot.sync.landing import plan_landing
-from mirrorbot.sync.markers import Markers
-from mirrorbot.sync.plan import plan_sync
-from mirrorbot.sync.snapshot import Snapshot, Trial
-from mirrorbot.sync.standing import Standing
-from mirrorbot.sync.target import Rewrite
+from mirrorbot.sync.observe.candidates import Candidate
+from mirrorbot.sync.observe.snapshot import Snapshot, Trial
+from mirrorbot.sync.observe.standing import Standing
+from mirrorbot.sync.observe.target import Rewrite
+from mirrorbot.sync.plan.actions import Push
+from mirrorbot.sync.plan.landing import plan_landing
+from mirrorbot.sync.plan.planner import plan_sync
+from mirrorbot.sync.stored.body import Record, with_section
+from mirrorbot.sync.stored.markers import Markers
 
 BASE, TIP, TARGET, LANDED, THEIRS = (digit * 40 for digit in "12345")
 NOW = 1_700_000_000

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from mirrorbot.sync.body import Record, read_record, with_section
-from mirrorbot.sync.markers import Marker, Markers, backup, backup_origin
+from mirrorbot.sync.stored.body import Record, read_record, with_section
+from mirrorbot.sync.stored.markers import Marker, Markers, backup, backup_origin
 from tests.support.scene import edited
 
 MARKERS = {

@@ -8,7 +8,7 @@ from typing import Any
 from mirrorbot.results import Outcome
 from mirrorbot.service.web.overview import Overview, Row
 from mirrorbot.settings.files import CONFIG_PATHS
-from mirrorbot.sync.markers import PROPOSAL_PREFIX
+from mirrorbot.sync.stored.markers import PROPOSAL_PREFIX
 
 Payload = Mapping[str, Any]
 

@@ -4,11 +4,10 @@ from mirrorbot.render.proposals import render_proposal
 from mirrorbot.render.views import ProposalView
 from mirrorbot.settings.model import Method
 from mirrorbot.sync.arrivals import changelog_of
-from mirrorbot.sync.body import room_in
 from mirrorbot.sync.connection import Connection
-from mirrorbot.sync.markers import proposal_branch
-from mirrorbot.sync.plan import lands_by_itself
-from mirrorbot.sync.snapshot import Snapshot
+from mirrorbot.sync.observe.snapshot import Snapshot
+from mirrorbot.sync.stored.body import room_in
+from mirrorbot.sync.stored.markers import proposal_branch
 
 
 def pull_request_text(connection: Connection, snapshot: Snapshot) -> tuple[str, str]:
@@ -28,7 +27,7 @@ def pull_request_text(connection: Connection, snapshot: Snapshot) -> tuple[str, 
         changelog=changelog_of(connection, [snapshot.target], snapshot.bases, fork=marked_against),
         upstream_web_url=upstream.web_url,
         fork_web_url=fork.web_url,
-        lands_by_itself=lands_by_itself(snapshot),
+        lands_by_itself=snapshot.lands_by_itself,
         resolve_command=resolve_command(fork.name, standing.branch, snapshot.method),
         conflicts=trial.conflicts,
         last_clean_commit=trial.last_clean,

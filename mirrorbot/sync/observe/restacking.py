@@ -6,10 +6,10 @@ from dataclasses import replace
 from mirrorbot.git.merging import Merge, cherry_pick, merge_keeping, take_paths, with_parents
 from mirrorbot.git.repository import Commit, Repository, displayable
 from mirrorbot.results import CommitTitle, TakenPatch
-from mirrorbot.sync.candidates import Candidate, Materials, adopting
-from mirrorbot.sync.ownership import ForkWork
-from mirrorbot.sync.provenance import is_tracked_path, trailer
-from mirrorbot.sync.taken import patch_ids
+from mirrorbot.sync.observe.candidates import Candidate, Materials, adopting
+from mirrorbot.sync.observe.ownership import ForkWork
+from mirrorbot.sync.observe.taken import patch_ids
+from mirrorbot.sync.stored.provenance import is_tracked_path, trailer
 from mirrorbot.wording import listed
 
 

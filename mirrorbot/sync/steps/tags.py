@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 
 from mirrorbot.git.transfer import RefUpdate, batches
 from mirrorbot.results import Outcome, SyncResult
-from mirrorbot.sync.actions import Push
 from mirrorbot.sync.apply import Writer
-from mirrorbot.sync.large_files import copy_large_files
+from mirrorbot.sync.plan.actions import Push
+from mirrorbot.sync.steps.large_files import copy_large_files
 from mirrorbot.wording import counted, listed
 
 

@@ -8,19 +8,19 @@ from mirrorbot.git.failures import RemoteMoved
 from mirrorbot.git.repository import Repository
 from mirrorbot.settings.model import Method
 from mirrorbot.sync.connection import Connection, Side
-from mirrorbot.sync.markers import Marker
-from mirrorbot.sync.ownership import ForkWork, fork_work, made_by_bot
-from mirrorbot.sync.pull_request import pull_request_text
-from mirrorbot.sync.snapshot import Snapshot
-from mirrorbot.sync.standing import Standing, observe_standing, upstream_in
-from mirrorbot.sync.target import (
+from mirrorbot.sync.observe.ownership import ForkWork, fork_work, made_by_bot
+from mirrorbot.sync.observe.pull_request import pull_request_text
+from mirrorbot.sync.observe.snapshot import Snapshot
+from mirrorbot.sync.observe.standing import Standing, observe_standing, upstream_in
+from mirrorbot.sync.observe.target import (
     LAST_CLEAN,
     Rewrite,
     fetch_upstream_tip,
     find_rewrite,
     resolve_target,
 )
-from mirrorbot.sync.trial import run_trial
+from mirrorbot.sync.observe.trial import run_trial
+from mirrorbot.sync.stored.markers import Marker
 
 _WORKFLOW_FOLDERS = (".github/workflows", ".gitea/workflows", ".forgejo/workflows")
 

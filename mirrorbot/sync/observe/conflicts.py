@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
-from mirrorbot.changelog.identity import identify
+from mirrorbot.changelog.messages.identity import identify
 from mirrorbot.git.repository import Commit, Repository, displayable
 from mirrorbot.results import CommitTitle, Conflict
 

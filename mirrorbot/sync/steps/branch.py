@@ -7,14 +7,14 @@ from mirrorbot.git.failures import CHECKED_OUT, RemoteMoved
 from mirrorbot.git.folders import refuses_checked_out_branch
 from mirrorbot.git.process import GitError
 from mirrorbot.results import Outcome, SyncResult
-from mirrorbot.sync.actions import Plan
 from mirrorbot.sync.apply import Writer
 from mirrorbot.sync.connection import Side
-from mirrorbot.sync.landing import plan_landing
-from mirrorbot.sync.observe import observe, observe_readiness
+from mirrorbot.sync.observe.observer import observe, observe_readiness
+from mirrorbot.sync.observe.snapshot import Snapshot
 from mirrorbot.sync.outcomes import plan_for_error
-from mirrorbot.sync.plan import plan_sync
-from mirrorbot.sync.snapshot import Snapshot
+from mirrorbot.sync.plan.actions import Plan
+from mirrorbot.sync.plan.landing import plan_landing
+from mirrorbot.sync.plan.planner import plan_sync
 
 
 def sync_branch(writer: Writer, blank: SyncResult) -> SyncResult:

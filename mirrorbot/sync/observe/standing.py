@@ -9,8 +9,8 @@ from mirrorbot.git.failures import RemoteMoved
 from mirrorbot.git.merging import Merge, merge
 from mirrorbot.git.repository import Commit, Repository
 from mirrorbot.sync.connection import Connection
-from mirrorbot.sync.markers import BACKUP_PREFIX, Marker, Markers, proposal_branch
-from mirrorbot.sync.provenance import tracked_within, view_of
+from mirrorbot.sync.stored.markers import BACKUP_PREFIX, Marker, Markers, proposal_branch
+from mirrorbot.sync.stored.provenance import tracked_within, view_of
 
 
 @dataclass(frozen=True)

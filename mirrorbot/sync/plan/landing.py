@@ -6,12 +6,12 @@ from mirrorbot.forges.protocol import Readiness
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import Outcome
 from mirrorbot.settings.model import Method
-from mirrorbot.sync.actions import Action, ClosePullRequest, LandPullRequest, Plan, Push
-from mirrorbot.sync.body import read_record
-from mirrorbot.sync.markers import Marker, backup, proposal_branch
-from mirrorbot.sync.proposing import followed_marker
-from mirrorbot.sync.snapshot import Snapshot, Trial
-from mirrorbot.sync.standing import Landing
+from mirrorbot.sync.observe.snapshot import Snapshot, Trial
+from mirrorbot.sync.observe.standing import Landing
+from mirrorbot.sync.plan.actions import Action, ClosePullRequest, LandPullRequest, Plan, Push
+from mirrorbot.sync.plan.proposing import followed_marker
+from mirrorbot.sync.stored.body import read_record
+from mirrorbot.sync.stored.markers import Marker, backup, proposal_branch
 from mirrorbot.wording import counted, listed
 
 _SECONDS_BETWEEN_LOOKS = 300

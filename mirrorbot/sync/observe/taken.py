@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 
-from mirrorbot.changelog.identity import identify
+from mirrorbot.changelog.messages.identity import identify
 from mirrorbot.git.repository import Commit, Repository
 from mirrorbot.results import TakenPatch
-from mirrorbot.sync.conflicts import Divergence
+from mirrorbot.sync.observe.conflicts import Divergence
 
 _CHERRY_PICKED = re.compile(r"\(cherry picked from commit ([0-9a-f]{40,64})\)")
 

@@ -7,7 +7,7 @@ from pathspec import GitIgnoreSpec
 
 from mirrorbot.git.merging import PathFilter
 from mirrorbot.git.repository import BOT_EMAIL, Commit, Repository
-from mirrorbot.sync.provenance import carries_upstream, is_tracked_path
+from mirrorbot.sync.stored.provenance import carries_upstream, is_tracked_path
 
 
 @dataclass(frozen=True)

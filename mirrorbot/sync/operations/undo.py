@@ -7,15 +7,15 @@ from mirrorbot.git.repository import BOT_EMAIL, Commit, Repository
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import CommitTitle, Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
-from mirrorbot.sync.actions import Plan, Push
 from mirrorbot.sync.apply import DryRun, LiveWriter
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.markers import Marker, backup, proposal_branch
+from mirrorbot.sync.observe.ownership import made_by_bot
+from mirrorbot.sync.observe.standing import Landing, Standing, observe_standing
 from mirrorbot.sync.outcomes import blank_result, worded_for_dry_run
-from mirrorbot.sync.ownership import made_by_bot
-from mirrorbot.sync.provenance import carries_upstream
-from mirrorbot.sync.standing import Landing, Standing, observe_standing
+from mirrorbot.sync.plan.actions import Plan, Push
+from mirrorbot.sync.stored.markers import Marker, backup, proposal_branch
+from mirrorbot.sync.stored.provenance import carries_upstream
 from mirrorbot.wording import counted, listed
 
 

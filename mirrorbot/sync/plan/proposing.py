@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.settings.model import Method
-from mirrorbot.sync.actions import (
+from mirrorbot.sync.observe.snapshot import Snapshot, Trial
+from mirrorbot.sync.plan.actions import (
     Action,
     AdvanceBranch,
     Decorate,
@@ -12,10 +13,9 @@ from mirrorbot.sync.actions import (
     OpenPullRequest,
     Push,
 )
-from mirrorbot.sync.body import Record, digest, read_record, with_section
-from mirrorbot.sync.large_files import copying
-from mirrorbot.sync.markers import Marker, backup, proposal_branch
-from mirrorbot.sync.snapshot import Snapshot, Trial
+from mirrorbot.sync.plan.large_files import copying
+from mirrorbot.sync.stored.body import Record, digest, read_record, with_section
+from mirrorbot.sync.stored.markers import Marker, backup, proposal_branch
 
 
 def propose(snapshot: Snapshot, trial: Trial) -> tuple[Action, ...]:

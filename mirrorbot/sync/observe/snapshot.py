@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from mirrorbot.results import Conflict, TakenPatch
 from mirrorbot.settings.model import Method, Mirror
-from mirrorbot.sync.candidates import Candidate
 from mirrorbot.sync.context import Consent
-from mirrorbot.sync.standing import Standing
-from mirrorbot.sync.target import Rewrite
+from mirrorbot.sync.observe.candidates import Candidate
+from mirrorbot.sync.observe.standing import Standing
+from mirrorbot.sync.observe.target import Rewrite
 
 
 @dataclass(frozen=True)
@@ -62,3 +62,17 @@ class Snapshot:
     trial: Trial | None = None
     """None when there is nothing to try."""
     pull_request_text: tuple[str, str] | None = None
+
+    @property
+    def lands_by_itself(self) -> bool:
+        if self.method is Method.AUTO:
+            return not self.own_commits and not self.persons_proposal
+        if self.method is Method.HARDRESET:
+            return not self.persons_proposal
+        return self.method is not Method.NONE
+
+    @property
+    def is_paused(self) -> bool:
+        pull_request = self.standing.open_pull_request
+        labels = {label.casefold() for label in pull_request.labels} if pull_request else set()
+        return self.mirror.hold_label.casefold() in labels

@@ -9,12 +9,12 @@ from mirrorbot.results import Conflict
 from mirrorbot.settings.model import Method, Mirror
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.markers import Marker, Markers, proposal_branch
-from mirrorbot.sync.observe import observe, observe_towards
+from mirrorbot.sync.observe.observer import observe, observe_towards
+from mirrorbot.sync.observe.snapshot import Snapshot
+from mirrorbot.sync.observe.standing import is_built_on_fork, observe_standing
+from mirrorbot.sync.observe.trial import materials_for
 from mirrorbot.sync.pairs import branch_pairs
-from mirrorbot.sync.snapshot import Snapshot
-from mirrorbot.sync.standing import is_built_on_fork, observe_standing
-from mirrorbot.sync.trial import materials_for
+from mirrorbot.sync.stored.markers import Marker, Markers, proposal_branch
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from mirrorbot.errors import MirrorbotError
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.markers import proposal_branch
+from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
 from mirrorbot.sync.outcomes import plan_for_error
 from mirrorbot.sync.pairs import branch_pairs
-from mirrorbot.sync.target import fetch_upstream_tip, resolve_target
+from mirrorbot.sync.stored.markers import proposal_branch
 
 
 def check_online(mirror: Mirror, context: SyncContext) -> list[str]:

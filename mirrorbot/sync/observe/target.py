@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.git.repository import Repository
 from mirrorbot.sync.connection import Connection
-from mirrorbot.sync.markers import Marker
-from mirrorbot.sync.ownership import fork_work
-from mirrorbot.sync.provenance import tracked_commits, tracked_path
-from mirrorbot.sync.standing import Standing
+from mirrorbot.sync.observe.ownership import fork_work
+from mirrorbot.sync.observe.standing import Standing
+from mirrorbot.sync.stored.markers import Marker
+from mirrorbot.sync.stored.provenance import tracked_commits, tracked_path
 
 LAST_CLEAN = "last-clean"
 

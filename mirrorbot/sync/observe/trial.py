@@ -10,16 +10,16 @@ from mirrorbot.render.escaping import inert
 from mirrorbot.results import TakenPatch
 from mirrorbot.settings.files import CONFIG_PATHS
 from mirrorbot.settings.model import Method
-from mirrorbot.sync import candidates, restacking
 from mirrorbot.sync.arrivals import changelog_of
-from mirrorbot.sync.candidates import Candidate, Materials
-from mirrorbot.sync.conflicts import Divergence
 from mirrorbot.sync.connection import Connection
-from mirrorbot.sync.markers import Marker
-from mirrorbot.sync.ownership import ForkWork, keep_filter
-from mirrorbot.sync.provenance import tracked_commits, tracked_path
-from mirrorbot.sync.snapshot import Snapshot, Trial
-from mirrorbot.sync.taken import taken_patches
+from mirrorbot.sync.observe import candidates, restacking
+from mirrorbot.sync.observe.candidates import Candidate, Materials
+from mirrorbot.sync.observe.conflicts import Divergence
+from mirrorbot.sync.observe.ownership import ForkWork, keep_filter
+from mirrorbot.sync.observe.snapshot import Snapshot, Trial
+from mirrorbot.sync.observe.taken import taken_patches
+from mirrorbot.sync.stored.markers import Marker
+from mirrorbot.sync.stored.provenance import tracked_commits, tracked_path
 
 
 def run_trial(connection: Connection, snapshot: Snapshot, work: ForkWork) -> Trial:

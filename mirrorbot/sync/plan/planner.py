@@ -5,13 +5,13 @@ import shlex
 from mirrorbot.results import Outcome
 from mirrorbot.settings.model import Method
 from mirrorbot.settings.repositories import without_credentials
-from mirrorbot.sync.actions import Action, ClosePullRequest, Plan, Push
-from mirrorbot.sync.body import read_record
-from mirrorbot.sync.large_files import needs_lfs
-from mirrorbot.sync.markers import Marker, proposal_branch
-from mirrorbot.sync.proposing import followed_marker, propose
-from mirrorbot.sync.snapshot import Snapshot, Trial
-from mirrorbot.sync.target import LAST_CLEAN
+from mirrorbot.sync.observe.snapshot import Snapshot, Trial
+from mirrorbot.sync.observe.target import LAST_CLEAN
+from mirrorbot.sync.plan.actions import Action, ClosePullRequest, Plan, Push
+from mirrorbot.sync.plan.large_files import needs_lfs
+from mirrorbot.sync.plan.proposing import followed_marker, propose
+from mirrorbot.sync.stored.body import read_record
+from mirrorbot.sync.stored.markers import Marker, proposal_branch
 from mirrorbot.wording import counted, listed
 
 
@@ -32,22 +32,8 @@ def plan_sync(snapshot: Snapshot) -> Plan:
             f"The reset removes {trial.erased_config}, so the fork's own rules end with it; keep "
             "them on a default branch that is not reset, or in the owner's .github repository.",
         )
-    then_land = outcome is Outcome.PROPOSED and lands_by_itself(snapshot)
+    then_land = outcome is Outcome.PROPOSED and snapshot.lands_by_itself
     return Plan(outcome, reason, propose(snapshot, trial), warnings, then_land)
-
-
-def lands_by_itself(snapshot: Snapshot) -> bool:
-    if snapshot.method is Method.AUTO:
-        return not snapshot.own_commits and not snapshot.persons_proposal
-    if snapshot.method is Method.HARDRESET:
-        return not snapshot.persons_proposal
-    return snapshot.method is not Method.NONE
-
-
-def is_paused(snapshot: Snapshot) -> bool:
-    pull_request = snapshot.standing.open_pull_request
-    labels = {label.casefold() for label in pull_request.labels} if pull_request else set()
-    return snapshot.mirror.hold_label.casefold() in labels
 
 
 def has_everything(branch: str, upstream_commit: str) -> str:
@@ -59,7 +45,7 @@ def _held(reason: str) -> Plan:
 
 
 def _paused(snapshot: Snapshot) -> Plan | None:
-    if not is_paused(snapshot):
+    if not snapshot.is_paused:
         return None
     return _held(
         f"The pull request has the label {snapshot.mirror.hold_label}; remove it to go on."
@@ -166,7 +152,7 @@ def _state_of_proposal(snapshot: Snapshot, trial: Trial) -> tuple[Outcome, str]:
             f"Syncing {new} conflicts in {counted(len(paths), 'file')} ({listed(paths, 3)}); "
             f"run `mirrorbot resolve {fork}`{clean}."
         )
-    if snapshot.persons_proposal and not lands_by_itself(snapshot):
+    if snapshot.persons_proposal and not snapshot.lands_by_itself:
         if snapshot.later_commits:
             later = counted(snapshot.later_commits, "newer upstream commit")
             return Outcome.HELD, (

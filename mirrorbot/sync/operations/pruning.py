@@ -4,7 +4,7 @@ from mirrorbot.git.transfer import RefUpdate, batches
 from mirrorbot.settings.model import Mirror, Retention
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.markers import BACKUP_PREFIX, backup_origin
+from mirrorbot.sync.stored.markers import BACKUP_PREFIX, backup_origin
 
 
 def prune_backups(mirror: Mirror, context: SyncContext, retention: Retention) -> list[str]:

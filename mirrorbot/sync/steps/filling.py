@@ -6,14 +6,14 @@ from dataclasses import replace
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import Outcome, SyncResult
-from mirrorbot.sync.actions import Action, Push
 from mirrorbot.sync.apply import Writer
-from mirrorbot.sync.candidates import Materials
-from mirrorbot.sync.large_files import copy_large_files
-from mirrorbot.sync.markers import Marker, Markers
-from mirrorbot.sync.ownership import keep_filter
-from mirrorbot.sync.standing import Landing, Standing
-from mirrorbot.sync.target import fetch_upstream_tip, resolve_target
+from mirrorbot.sync.observe.candidates import Materials
+from mirrorbot.sync.observe.ownership import keep_filter
+from mirrorbot.sync.observe.standing import Landing, Standing
+from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
+from mirrorbot.sync.plan.actions import Action, Push
+from mirrorbot.sync.steps.large_files import copy_large_files
+from mirrorbot.sync.stored.markers import Marker, Markers
 from mirrorbot.wording import counted
 
 # GitHub refuses pushes over 2 GB, and sizes on disk only approximate a push's.

@@ -8,8 +8,8 @@ from mirrorbot.forges.protocol import LandingStyle
 from mirrorbot.git.merging import PathFilter, entries_from, merge, merge_keeping, take_paths
 from mirrorbot.git.repository import Repository
 from mirrorbot.results import CommitTitle
-from mirrorbot.sync.provenance import carries_upstream, trailer, with_tracked_file
-from mirrorbot.sync.standing import Standing, merge_proposal
+from mirrorbot.sync.observe.standing import Standing, merge_proposal
+from mirrorbot.sync.stored.provenance import carries_upstream, trailer, with_tracked_file
 
 _KEEPING_TITLE = "Keep the fork's own version of some paths"
 

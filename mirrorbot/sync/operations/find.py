@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from mirrorbot.changelog.identity import identify
+from mirrorbot.changelog.messages.identity import identify
 from mirrorbot.changelog.model import Change
 from mirrorbot.errors import UsageError
 from mirrorbot.git.repository import Commit, displayable
@@ -13,9 +13,9 @@ from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.arrivals import changelog_of
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.ownership import keep_filter
+from mirrorbot.sync.observe.ownership import keep_filter
+from mirrorbot.sync.observe.standing import observe_standing
 from mirrorbot.sync.pairs import branch_pairs
-from mirrorbot.sync.standing import observe_standing
 
 Presence = Literal["present", "absent", "rolled-back", "relanded", "unknown"]
 _UNDONE = ("rolled-back", "rollback")
