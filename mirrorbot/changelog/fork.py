@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain
 
-from mirrorbot.changelog.drafts import Draft, DraftReader
-from mirrorbot.changelog.duplicates import is_same_work
+from mirrorbot.changelog.changes.duplicates import is_same_work
+from mirrorbot.changelog.messages.drafts import Draft, DraftReader
+from mirrorbot.changelog.messages.trailers import printable
 from mirrorbot.changelog.model import Change, FoldedGroup
-from mirrorbot.changelog.past import SEARCHED_COMMITS
-from mirrorbot.changelog.trailers import printable
+from mirrorbot.changelog.rollbacks.past import SEARCHED_COMMITS
 from mirrorbot.errors import UsageError
 from mirrorbot.git.history import History, Span
 

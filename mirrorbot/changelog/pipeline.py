@@ -6,19 +6,19 @@ from datetime import datetime
 from pathlib import Path
 
 from mirrorbot.changelog.areas import SAMPLE_COMMITS, Activity, group_into_areas
-from mirrorbot.changelog.closing import closing_references
-from mirrorbot.changelog.drafts import Draft, DraftReader
-from mirrorbot.changelog.duplicates import merge_duplicates
-from mirrorbot.changelog.files import record_files
+from mirrorbot.changelog.changes.duplicates import merge_duplicates
+from mirrorbot.changelog.changes.files import record_files
+from mirrorbot.changelog.changes.merges import join_pull_requests
+from mirrorbot.changelog.changes.series import fold, fold_series
 from mirrorbot.changelog.fork import Fork
-from mirrorbot.changelog.merges import join_pull_requests
+from mirrorbot.changelog.messages.closing import closing_references
+from mirrorbot.changelog.messages.drafts import Draft, DraftReader
 from mirrorbot.changelog.model import Changelog, ChangelogOptions
-from mirrorbot.changelog.past import Past
-from mirrorbot.changelog.rollbacks import Paired, pair_rollbacks
-from mirrorbot.changelog.series import fold, fold_series
+from mirrorbot.changelog.rollbacks.pairing import Paired, pair_rollbacks
+from mirrorbot.changelog.rollbacks.past import Past
+from mirrorbot.changelog.rollbacks.targets import Targets
 from mirrorbot.changelog.summary import summarise
-from mirrorbot.changelog.targets import Targets
-from mirrorbot.git.history import Commit, History
+from mirrorbot.git.history import History, LoggedCommit
 
 _DEFAULT_OPTIONS = ChangelogOptions()
 
@@ -45,7 +45,7 @@ def read_changelog(
     own_fork = None if fork is None else Fork(history, fork, span.tips)
     reader = DraftReader(options.origin_labels)
 
-    commits: dict[str, Commit] = {}
+    commits: dict[str, LoggedCommit] = {}
     drafts_of: dict[str, list[Draft]] = {}
     closes: list[str] = []
     for commit in history.commits(span):

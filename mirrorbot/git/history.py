@@ -42,7 +42,7 @@ _CHUNK_BYTES = 1 << 16
 _PIPE_BYTES = 1 << 20
 
 
-class Commit(NamedTuple):
+class LoggedCommit(NamedTuple):
     sha: str
     parents: list[str]
     author: str
@@ -74,7 +74,7 @@ class History:
             known=[name[1:] for name in ids if name.startswith("^")],
         )
 
-    def commits(self, span: Span) -> Iterator[Commit]:
+    def commits(self, span: Span) -> Iterator[LoggedCommit]:
         """Every commit of the span with its files, newest first, while git is still walking."""
         for commit in self._log(span, "--name-status"):
             if not commit.parents and "\nparent " in self._header(commit.sha):
@@ -84,16 +84,16 @@ class History:
                 )
             yield commit
 
-    def sample(self, tips: list[str], limit: int) -> Iterator[Commit]:
+    def sample(self, tips: list[str], limit: int) -> Iterator[LoggedCommit]:
         """The latest ordinary commits. A root is left out: it lists every file as new."""
         options = ("--name-status", "--min-parents=1", "--no-merges", f"--max-count={limit}")
         return self._log(Span(tips, []), *options)
 
-    def messages(self, span: Span, limit: int) -> Generator[Commit, None, None]:
+    def messages(self, span: Span, limit: int) -> Generator[LoggedCommit, None, None]:
         """The latest commits without their files, which is six times as fast."""
         return self._log(span, f"--max-count={limit}")
 
-    def look_up(self, ids: Iterable[str]) -> Iterator[Commit]:
+    def look_up(self, ids: Iterable[str]) -> Iterator[LoggedCommit]:
         """Those of these commits that exist here. A partial clone does not fetch the others."""
         options = ("--ignore-missing", "--no-walk", "--name-status")
         return self._log(Span(list(ids), []), *options, GIT_NO_LAZY_FETCH="1")
@@ -133,7 +133,7 @@ class History:
     def _header(self, sha: str) -> str:
         return self._run("cat-file", "commit", sha).partition("\n\n")[0]
 
-    def _log(self, span: Span, *options: str, **env: str) -> Generator[Commit, None, None]:
+    def _log(self, span: Span, *options: str, **env: str) -> Generator[LoggedCommit, None, None]:
         if not span.tips:
             return
         revisions = [*span.tips, *(f"^{sha}" for sha in span.known)]
@@ -204,10 +204,10 @@ def _decode(output: bytes | bytearray) -> str:
     return output.decode(errors="backslashreplace")
 
 
-def _parse(record: str) -> Commit:
+def _parse(record: str) -> LoggedCommit:
     header, _, listing = record.partition("\0\n")
     ids, author, message = header.split("\n", 2)
     sha, *parents = ids.split()
     fields = listing.split("\0")
     files = dict(zip(map(sys.intern, fields[1::2]), fields[::2], strict=False))
-    return Commit(sha, parents, author, message, files)
+    return LoggedCommit(sha, parents, author, message, files)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from mirrorbot.changelog.model import Change, FoldedGroup, Highlight
-from mirrorbot.changelog.statuses import status_prefix
+from mirrorbot.changelog.summary.statuses import status_prefix
 from mirrorbot.render import escaping
 from mirrorbot.render.destinations import Destination
 from mirrorbot.render.escaping import Escaped

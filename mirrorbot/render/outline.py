@@ -7,8 +7,8 @@ from itertools import groupby
 from operator import attrgetter
 
 from mirrorbot.changelog.model import Area, Change, Changelog, FoldedGroup, Highlight
-from mirrorbot.changelog.statuses import status_prefix
-from mirrorbot.changelog.totals import count_rolled_back, folded_commit_counts
+from mirrorbot.changelog.summary.statuses import status_prefix
+from mirrorbot.changelog.summary.totals import count_rolled_back, folded_commit_counts
 
 # Each reason's heading, and its share of the lines.
 _REASONS = {

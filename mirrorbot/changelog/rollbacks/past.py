@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from mirrorbot.changelog.drafts import Draft, DraftReader
-from mirrorbot.changelog.merges import join_pull_requests
-from mirrorbot.git.history import Commit, History, Span
+from mirrorbot.changelog.changes.merges import join_pull_requests
+from mirrorbot.changelog.messages.drafts import Draft, DraftReader
+from mirrorbot.git.history import History, LoggedCommit, Span
 
 SEARCHED_COMMITS = 5000
 """How far back an id, a title or a pull request is looked for. A commit id is found at any age."""
@@ -16,8 +16,8 @@ class Past:
         self._history = history
         self._reader = reader
         self._unread = history.messages(Span(boundary, []), SEARCHED_COMMITS)
-        self._read: list[Commit] = []
-        self._named: dict[str, Commit | None] = {}
+        self._read: list[LoggedCommit] = []
+        self._named: dict[str, LoggedCommit | None] = {}
         self._drafts: dict[str, list[Draft]] = {}
 
     def close(self) -> None:
@@ -45,13 +45,13 @@ class Past:
                         return [draft]
         return []
 
-    def _commits(self) -> Iterator[Commit]:
+    def _commits(self) -> Iterator[LoggedCommit]:
         yield from self._read
         for commit in self._unread:
             self._read.append(commit)
             yield commit
 
-    def _drafts_of(self, commit: Commit) -> list[Draft]:
+    def _drafts_of(self, commit: LoggedCommit) -> list[Draft]:
         if commit.sha not in self._drafts:
             commits = {commit.sha: commit}
             if len(commit.parents) > 1:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from mirrorbot.changelog.batches import authored_entries
-from mirrorbot.changelog.trailers import Stripped, Trailers
+from mirrorbot.changelog.messages.batches import authored_entries
+from mirrorbot.changelog.messages.trailers import Stripped, Trailers
 
 _MERGE_HEADINGS = (
     # GitHub

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mirrorbot.changelog.closing import closing_references
-from mirrorbot.changelog.drafts import DraftReader
-from mirrorbot.changelog.identity import Identity, identify
-from mirrorbot.git.history import Commit
+from mirrorbot.changelog.messages.closing import closing_references
+from mirrorbot.changelog.messages.drafts import DraftReader
+from mirrorbot.changelog.messages.identity import Identity, identify
+from mirrorbot.git.history import LoggedCommit
 
 A, B, C = "a" * 40, "b" * 40, "c" * 40
 IMPORTED = f"""PR #77: [gpu] Cache kernels
@@ -33,7 +33,7 @@ PiperOrigin-RevId: 500
 
 
 def read(message, *, author="Test Author", labels=None, files=()):
-    commit = Commit(C, [], author, message, dict.fromkeys(files, "M"))
+    commit = LoggedCommit(C, [], author, message, dict.fromkeys(files, "M"))
     return [draft.change for draft in DraftReader(labels).read(commit)]
 
 

@@ -5,12 +5,12 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from mirrorbot.changelog.claims import Claim, Reference
-from mirrorbot.changelog.drafts import Draft
-from mirrorbot.changelog.duplicates import is_same_work
-from mirrorbot.changelog.past import Past
-from mirrorbot.changelog.titles import comparable, read_change
-from mirrorbot.git.history import Commit
+from mirrorbot.changelog.changes.duplicates import is_same_work
+from mirrorbot.changelog.messages.claims import Claim, Reference
+from mirrorbot.changelog.messages.drafts import Draft
+from mirrorbot.changelog.messages.titles import comparable, read_change
+from mirrorbot.changelog.rollbacks.past import Past
+from mirrorbot.git.history import LoggedCommit
 
 
 class Unclear(Exception):
@@ -18,7 +18,9 @@ class Unclear(Exception):
 
 
 class Targets:
-    def __init__(self, drafts: list[Draft], commits: Mapping[str, Commit], past: Past) -> None:
+    def __init__(
+        self, drafts: list[Draft], commits: Mapping[str, LoggedCommit], past: Past
+    ) -> None:
         self._drafts = drafts
         self._members = set(drafts)
         self._commits = commits

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from mirrorbot.changelog.trailers import Trailers
+from mirrorbot.changelog.messages.trailers import Trailers
 
 # Copybara's squashed exports: `--`, then `SHA by Name <mail>:` or `NUMBER by user:`.
 _AUTHORED_HEADER = re.compile(
@@ -23,7 +23,7 @@ _SYNC_HEADING = re.compile(r"branch[ _]\d{5,}", re.IGNORECASE)
 _FIRST_BULLET = re.compile(r"^\* ", re.MULTILINE)
 
 
-class Entry(NamedTuple):
+class BatchEntry(NamedTuple):
     text: str
     origin_id: str | None = None
     """From its header. An id line in the text is preferred."""
@@ -35,7 +35,7 @@ def is_sync_heading(subject: str) -> bool:
     return bool(_SYNC_HEADING.match(subject))
 
 
-def split_batch(message: str, id_count: int, trailers: Trailers) -> list[Entry]:
+def split_batch(message: str, id_count: int, trailers: Trailers) -> list[BatchEntry]:
     """The entries of a batch. An ordinary message has none."""
     entries = []
     if " by " in message:
@@ -47,21 +47,21 @@ def split_batch(message: str, id_count: int, trailers: Trailers) -> list[Entry]:
     return entries
 
 
-def authored_entries(message: str) -> list[Entry]:
+def authored_entries(message: str) -> list[BatchEntry]:
     return _entries_under(_AUTHORED_HEADER, message)
 
 
-def _entries_under(header: re.Pattern[str], message: str) -> list[Entry]:
+def _entries_under(header: re.Pattern[str], message: str) -> list[BatchEntry]:
     entries = []
     for this, following in pairwise([*header.finditer(message), None]):
         assert this
         lines = message[this.end() : following.start() if following else None].split("\n")
         text = "\n".join(line.strip() for line in lines if line.strip() != "--")
-        entries.append(Entry(text, this["id"], this.groupdict().get("author")))
+        entries.append(BatchEntry(text, this["id"], this.groupdict().get("author")))
     return entries
 
 
-def _listed_entries(message: str) -> list[Entry]:
+def _listed_entries(message: str) -> list[BatchEntry]:
     listed = list(_LISTED_ENTRY.finditer(message))
     if not listed:
         return []
@@ -69,13 +69,13 @@ def _listed_entries(message: str) -> list[Entry]:
     heading = message[: listed[0].start()]
     if _VENDORED_HEADING.match(heading) or not _EXPORT_HEADING.match(heading):
         return []
-    entries = [Entry(item["text"], item["id"], item["author"]) for item in listed]
+    entries = [BatchEntry(item["text"], item["id"], item["author"]) for item in listed]
     if unlisted := _UNLISTED_COUNT.search(message):
-        entries.append(Entry(f"{unlisted[1]} more changes that the export does not list"))
+        entries.append(BatchEntry(f"{unlisted[1]} more changes that the export does not list"))
     return entries
 
 
-def _entries_ending_in_ids(message: str, trailers: Trailers) -> list[Entry]:
+def _entries_ending_in_ids(message: str, trailers: Trailers) -> list[BatchEntry]:
     *pieces, remainder = trailers.split_after_ids(message)
     if bullet := _FIRST_BULLET.search(pieces[0]):
         pieces[0] = pieces[0][bullet.start() :]
@@ -87,4 +87,4 @@ def _entries_ending_in_ids(message: str, trailers: Trailers) -> list[Entry]:
             texts.append(piece.removeprefix("* "))
     if len(texts) == 1 and not is_sync_heading(message):
         return []
-    return [Entry(text) for text in [*texts, *_FIRST_BULLET.split(remainder)[1:]]]
+    return [BatchEntry(text) for text in [*texts, *_FIRST_BULLET.split(remainder)[1:]]]

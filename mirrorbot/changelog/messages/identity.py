@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from mirrorbot.changelog.drafts import DraftReader
-from mirrorbot.git.history import Commit
+from mirrorbot.changelog.messages.drafts import DraftReader
+from mirrorbot.git.history import LoggedCommit
 
 _reader = lru_cache(DraftReader)
 
@@ -22,7 +22,7 @@ class Identity(NamedTuple):
 
 def identify(message: str, labels: Sequence[str] | None = None) -> Identity:
     reader = _reader(None if labels is None else tuple(labels))
-    drafts = reader.read(Commit("", [], "", message, {}))
+    drafts = reader.read(LoggedCommit("", [], "", message, {}))
     ids = tuple(dict.fromkeys(each for draft in drafts for each in draft.change.origin_ids))
     if len(drafts) > 1:
         return Identity("", ids, None, ())

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from mirrorbot.changelog.batches import is_sync_heading
-from mirrorbot.changelog.claims import Claim
-from mirrorbot.changelog.drafts import Draft
-from mirrorbot.git.history import Commit
+from mirrorbot.changelog.messages.batches import is_sync_heading
+from mirrorbot.changelog.messages.claims import Claim
+from mirrorbot.changelog.messages.drafts import Draft
+from mirrorbot.git.history import LoggedCommit
 
 _LONG_LIVED_BRANCH = re.compile(r"dev|develop|development|next|staging|release.*|[rv]\d[\d.x]*")
 # A pull request from a long-lived branch with more commits than this is a release, not a change.
@@ -37,7 +37,9 @@ class _Branch:
         self.settled += other.settled
 
 
-def join_pull_requests(commits: Mapping[str, Commit], drafts: Mapping[str, list[Draft]]) -> Merged:
+def join_pull_requests(
+    commits: Mapping[str, LoggedCommit], drafts: Mapping[str, list[Draft]]
+) -> Merged:
     branches = [_Branch()]
     claims = [own[0].claim for own in drafts.values()]
     reverted = {reference.value for claim in claims if claim for reference in claim.references}
@@ -65,11 +67,11 @@ def join_pull_requests(commits: Mapping[str, Commit], drafts: Mapping[str, list[
     return Merged(branches[0].settled + branches[0].loose, branches[0].merges)
 
 
-def _walk(commits: Mapping[str, Commit]) -> Iterator[tuple[Commit, bool]]:
+def _walk(commits: Mapping[str, LoggedCommit]) -> Iterator[tuple[LoggedCommit, bool]]:
     """Each commit after its parents. A merge also comes, unfinished, before what it brings in."""
     seen = set()
     parents = {parent for commit in commits.values() for parent in commit.parents}
-    todo: list[str | tuple[Commit, bool]] = [
+    todo: list[str | tuple[LoggedCommit, bool]] = [
         sha for sha in reversed([*commits]) if sha not in parents
     ]
     while todo:
@@ -84,7 +86,7 @@ def _walk(commits: Mapping[str, Commit]) -> Iterator[tuple[Commit, bool]]:
             todo += commit.parents[:1]
 
 
-def _merge(merge: Draft, brought: _Branch, commits: Mapping[str, Commit]) -> None:
+def _merge(merge: Draft, brought: _Branch, commits: Mapping[str, LoggedCommit]) -> None:
     """Add a merge to what it brought in, as a change or as a carrier."""
     if not _is_pull_request(merge):
         brought.merges.append(merge)
@@ -127,7 +129,9 @@ def _is_release(merge: Draft, brought: _Branch) -> bool:
     return is_large and bool(_LONG_LIVED_BRANCH.fullmatch(branch))
 
 
-def _rollbacks_of_other_work(parts: list[Draft], commits: Mapping[str, Commit]) -> list[Draft]:
+def _rollbacks_of_other_work(
+    parts: list[Draft], commits: Mapping[str, LoggedCommit]
+) -> list[Draft]:
     if len(parts) == 1:
         return parts if parts[0].claim else []
     own = {part.change.commits[0] for part in parts}

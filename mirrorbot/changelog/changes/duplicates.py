@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from mirrorbot.changelog.drafts import Draft
-from mirrorbot.changelog.titles import comparable
+from mirrorbot.changelog.messages.drafts import Draft
+from mirrorbot.changelog.messages.titles import comparable
 
 # Past this, an id is some constant of the exporter and comparing its changes would take too long.
 _MOST_WORKS_COMPARED = 50

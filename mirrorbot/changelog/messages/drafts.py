@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from mirrorbot.changelog.batches import Entry, split_batch
-from mirrorbot.changelog.claims import Claim, read_claim
+from mirrorbot.changelog.messages.batches import BatchEntry, split_batch
+from mirrorbot.changelog.messages.claims import Claim, read_claim
+from mirrorbot.changelog.messages.pull_requests import PullRequest, read_imported, read_merged
+from mirrorbot.changelog.messages.titles import read_change
+from mirrorbot.changelog.messages.trailers import Stripped, Trailers, printable
 from mirrorbot.changelog.model import Change
-from mirrorbot.changelog.pull_requests import PullRequest, read_imported, read_merged
-from mirrorbot.changelog.titles import read_change
-from mirrorbot.changelog.trailers import Stripped, Trailers, printable
-from mirrorbot.git.history import Commit
+from mirrorbot.git.history import LoggedCommit
 
 _REIMPORT = re.compile(r"(?:\w++: )?merged? (?:in )?changes from github\b", re.IGNORECASE)
 _QUOTED_COMMIT = re.compile(r"^-{3}\nCommit [0-9a-f]{7,40} authored by ", re.MULTILINE)
@@ -53,7 +53,7 @@ class DraftReader:
     def __init__(self, labels: Sequence[str] | None = None) -> None:
         self.trailers = Trailers(labels)
 
-    def read(self, commit: Commit) -> list[Draft]:
+    def read(self, commit: LoggedCommit) -> list[Draft]:
         """At least one draft. There are several only for a batch."""
         message = printable(commit.message)
         stripped = self.trailers.strip(message)
@@ -83,7 +83,7 @@ class DraftReader:
         draft.claim, draft.is_reimport = None, True
         return draft
 
-    def _entry(self, entry: Entry) -> Draft:
+    def _entry(self, entry: BatchEntry) -> Draft:
         stripped = self.trailers.strip(entry.text)
         ids = stripped.origin_ids
         if entry.origin_id and entry.origin_id.isdigit():

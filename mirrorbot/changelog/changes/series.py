@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import chain
 
-from mirrorbot.changelog.drafts import Draft
+from mirrorbot.changelog.messages.drafts import Draft
+from mirrorbot.changelog.messages.signals import titled_as_security_fix
 from mirrorbot.changelog.model import FoldedGroup
-from mirrorbot.changelog.signals import titled_as_security_fix
 
 _SHORTEST_SERIES = 10
 # "Add part 1" and "Add part 2" are alike only because they say so little.

@@ -3,9 +3,9 @@
 from collections import Counter
 from posixpath import commonpath, dirname
 
-from mirrorbot.changelog.drafts import Draft
-from mirrorbot.changelog.titles import shorten
-from mirrorbot.changelog.trailers import printable
+from mirrorbot.changelog.messages.drafts import Draft
+from mirrorbot.changelog.messages.titles import shorten
+from mirrorbot.changelog.messages.trailers import printable
 
 _MOST_FOLDERS_SHOWN = 3
 

@@ -5,11 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from mirrorbot.changelog.claims import Claim, is_only_a_marker, read_claim, says_another_try
-from mirrorbot.changelog.drafts import Draft
+from mirrorbot.changelog.messages.claims import (
+    Claim,
+    is_only_a_marker,
+    read_claim,
+    says_another_try,
+)
+from mirrorbot.changelog.messages.drafts import Draft
+from mirrorbot.changelog.messages.titles import comparable, read_change
 from mirrorbot.changelog.model import Status
-from mirrorbot.changelog.targets import Targets, Unclear
-from mirrorbot.changelog.titles import comparable, read_change
+from mirrorbot.changelog.rollbacks.targets import Targets, Unclear
 
 _LONGEST_CHAIN = 100
 _NAME_OF_REFERENCE = {"id": "Changelist {}", "commit": "Commit {:.10}", "pull_request": "PR #{}"}

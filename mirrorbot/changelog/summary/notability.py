@@ -1,7 +1,7 @@
 """How much a change is worth a line, when only a few can be shown."""
 
-from mirrorbot.changelog.highlights import Reasons
 from mirrorbot.changelog.model import Change
+from mirrorbot.changelog.summary.highlights import Reasons
 
 _REASON_POINTS = {
     "touches-fork": 1000,

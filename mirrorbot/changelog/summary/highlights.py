@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from mirrorbot.changelog.file_roles import is_workflow, lists_dependencies, moves_pins
+from mirrorbot.changelog.messages.signals import read_signals
 from mirrorbot.changelog.model import Change, ChangelogOptions, FoldedGroup
-from mirrorbot.changelog.signals import read_signals
 from mirrorbot.wording import clip, listed
 
 REASONS = (

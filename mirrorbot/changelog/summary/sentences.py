@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
-from mirrorbot.changelog.highlights import REASONS, ReasonFinder
 from mirrorbot.changelog.model import (
     OTHER_AREA,
     Area,
@@ -13,9 +12,10 @@ from mirrorbot.changelog.model import (
     FoldedGroup,
     Highlight,
 )
-from mirrorbot.changelog.notability import notability
-from mirrorbot.changelog.statuses import status_prefix
-from mirrorbot.changelog.totals import count_rolled_back, folded_commit_counts
+from mirrorbot.changelog.summary.highlights import REASONS, ReasonFinder
+from mirrorbot.changelog.summary.notability import notability
+from mirrorbot.changelog.summary.statuses import status_prefix
+from mirrorbot.changelog.summary.totals import count_rolled_back, folded_commit_counts
 from mirrorbot.wording import clip, counted, listed
 
 _BUSY = 3

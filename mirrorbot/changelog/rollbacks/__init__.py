@@ -1,0 +1,1 @@
+"""Finding what each rollback undoes, and whether that work ends up shipped."""
