@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from mirrorbot.batching import batches
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.git.failures import RefLocked, RemoteMoved, explain_remote_failure
 from mirrorbot.git.folders import clear_abandoned_locks
@@ -16,7 +17,6 @@ Progress = Callable[[str, int], None]
 """Told what is going on, and how far it is in percent."""
 
 _PERCENT = re.compile(r"([A-Z][a-z]+ [a-z]+): +(\d+)%")
-_REFS_PER_COMMAND = 500
 
 
 @dataclass(frozen=True)
@@ -188,8 +188,3 @@ class Link:
 
 def _is_current(name: str, local: str, listing: Listing, cached: Mapping[str, str]) -> bool:
     return local in cached and cached[local] == listing.refs.get(name)
-
-
-def batches(items: Sequence[str]) -> list[Sequence[str]]:
-    """Slices short enough for a command line."""
-    return [items[at : at + _REFS_PER_COMMAND] for at in range(0, len(items), _REFS_PER_COMMAND)]

@@ -1,6 +1,7 @@
 """Deletes old backup refs."""
 
-from mirrorbot.git.transfer import RefUpdate, batches
+from mirrorbot.batching import batches
+from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.settings.model import Mirror, Retention
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from mirrorbot.git.transfer import RefUpdate, batches
+from mirrorbot.batching import batches
+from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.sync.apply import Writer
 from mirrorbot.sync.plan.actions import Push
