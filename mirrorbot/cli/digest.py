@@ -55,7 +55,8 @@ def command(
     It reports what `sync` has recorded, and looks at watch-only mirrors itself. With no
     destination in the config it prints Markdown. Exits with 1 if a post failed; the post is kept.
     """
-    from mirrorbot.delivery import jobs
+    from mirrorbot.delivery.digests import preview_digests, run_digests
+    from mirrorbot.delivery.pruning import prune
     from mirrorbot.store import Store
 
     moment = None if since is None else parse_since(since).timestamp()
@@ -77,10 +78,10 @@ def command(
         printing = not preview and any(digest.markdown == "-" for digest in digests)
         with nullcontext() if printing else showing_progress() as context.progress:
             if preview:
-                runs = jobs.preview_digests(digests, mirrors, context, since=moment, store=store)
+                runs = preview_digests(digests, mirrors, context, since=moment, store=store)
             else:
-                runs = jobs.run_digests(digests, mirrors, context, patience=_PATIENCE, store=store)
-                for problem in jobs.prune(mirrors, context, store=store).problems:
+                runs = run_digests(digests, mirrors, context, patience=_PATIENCE, store=store)
+                for problem in prune(mirrors, context, store=store).problems:
                     warn(problem)
     for run in runs:
         _report(run, show_preview=not as_json, since=since)
@@ -103,10 +104,10 @@ def _mirrors(
     digests: "Sequence[Digest]", store: "Store", context: "SyncContext", *, explain: bool
 ) -> "list[Mirror]":
     """Also warns of whatever would leave a digest empty for no good reason."""
-    from mirrorbot.delivery.fleet import known_mirrors
+    from mirrorbot.delivery.branches import known_mirrors
     from mirrorbot.delivery.posting import chosen
 
-    states = store.fleet.states()
+    states = store.mirrors.states()
     mirrors = known_mirrors(context.config, states)
     recorded = {state.mirror for state in states}
     new = [mirror for mirror in mirrors if mirror.name not in recorded]

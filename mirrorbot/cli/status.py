@@ -32,13 +32,13 @@ def command(everything: bool, config_path: Path | None, as_json: bool) -> None:
 
     It reads what earlier runs recorded, and contacts no repository.
     """
-    from mirrorbot.delivery.fleet import known_mirrors
+    from mirrorbot.delivery.branches import known_mirrors
     from mirrorbot.delivery.status import delivery_statuses, mirror_statuses
     from mirrorbot.store import Store
 
     config, now = options.read_config(config_path), time.time()
     with Store.open(config, Home.from_environment(), create=False) as store:
-        states, posts = store.fleet.states(), store.outbox.pending()
+        states, posts = store.mirrors.states(), store.outbox.pending()
     mirrors = known_mirrors(config, states, everything=everything)
     rows = mirror_statuses(mirrors, states, now)
     deliveries = delivery_statuses(config.digests, posts)

@@ -1,1 +1,1 @@
-"""Digests, the outbox and their destinations, and the jobs that tie them to sync."""
+"""Runs a mirror and records it; composes digests and sends them through the outbox."""

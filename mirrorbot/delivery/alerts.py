@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
-from mirrorbot.delivery.fleet import Branch
+from mirrorbot.delivery.branches import Branch
 from mirrorbot.render.digest_views import Notice, Trouble
 from mirrorbot.results import Outcome
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from mirrorbot.changelog.configured import options_from
 from mirrorbot.changelog.model import ChangelogOptions
-from mirrorbot.delivery.fleet import Branch
+from mirrorbot.delivery.branches import Branch
 from mirrorbot.delivery.upstream import Commits, Upstream
 from mirrorbot.render.digest_views import Arrival, Notice, Section, Track
 from mirrorbot.store.records import BranchKey, Cursor, Position, Tips

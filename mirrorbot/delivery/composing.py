@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from mirrorbot.delivery.alerts import date_of, dropped_since, judge, urgency
 from mirrorbot.delivery.arrivals import Move, News, commits_mentioned, read_news
-from mirrorbot.delivery.fleet import Branch
+from mirrorbot.delivery.branches import Branch
 from mirrorbot.delivery.upstream import Upstream
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.redaction import redact

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from mirrorbot.delivery.branches import Branch, branches_of
 from mirrorbot.delivery.composing import compose, starting_at
 from mirrorbot.delivery.destinations import format_of, require_reachable
-from mirrorbot.delivery.fleet import Branch, branches_of
 from mirrorbot.delivery.sending import Urgency, send_pending
 from mirrorbot.errors import MirrorbotError, TryLater
 from mirrorbot.render.digest_views import DigestView
@@ -116,7 +116,7 @@ def _queue(
 
 
 def _stored_branches(mirrors: Sequence[Mirror], store: Store) -> list[Branch]:
-    return branches_of(mirrors, store.fleet.states([mirror.name for mirror in mirrors]))
+    return branches_of(mirrors, store.mirrors.states([mirror.name for mirror in mirrors]))
 
 
 def _prospects(post: Post) -> str:
@@ -146,7 +146,7 @@ def _reading_as_of(
     cursors, by_date = {}, {}
     for branch in branches:
         if position := branch.state.position:
-            if not (start := store.fleet.merged_at(branch.state, moment)):
+            if not (start := store.mirrors.merged_at(branch.state, moment)):
                 is_new = position.first_seen_at >= moment
                 start = position.first_merged if is_new else position.before_last_arrival
                 by_date[branch.state.key] = moment

@@ -28,7 +28,7 @@ class Pruned:
     problems: list[str] = field(default_factory=list)
 
 
-def prune(mirrors: Sequence[Mirror], store: Store, context: SyncContext) -> Pruned:
+def prune(mirrors: Sequence[Mirror], context: SyncContext, store: Store) -> Pruned:
     """Each thing at most daily."""
     now, retention, pruned = context.clock(), context.config.retention, Pruned()
     rewriting = {f"backups of {m.name}": m for m in _with_old_backups(mirrors, store, context)}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mirrorbot.delivery.fleet import Branch, branches_of
+from mirrorbot.delivery.branches import Branch, branches_of
 from mirrorbot.render.digest_views import Trouble
 from mirrorbot.results import Outcome
 from mirrorbot.settings.model import Digest, Mirror

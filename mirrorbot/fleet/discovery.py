@@ -36,7 +36,7 @@ class Fleet:
             failures = self._patterns_without_installation(accounts)
         except MirrorbotError as error:
             accounts, failures = [], [_failure("the App", error)]
-        known = self._store.fleet.names() if self._store else []
+        known = self._store.mirrors.names() if self._store else []
         former = [name.partition("/")[0] for name in known if is_short_name(name.partition(":")[0])]
         named = [name.partition("/")[0] for name in self._rules.named] if not failures else []
         spelling = {account.casefold(): account for account in [*former, *accounts]}

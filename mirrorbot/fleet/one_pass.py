@@ -6,8 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import takewhile
 
-from mirrorbot.delivery import jobs
-from mirrorbot.delivery.jobs import MirrorRun
+from mirrorbot.delivery.mirror_run import MirrorRun, run_mirror
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.fleet.discovery import Fleet
 from mirrorbot.fleet.members import Member
@@ -93,7 +92,7 @@ class FleetPass:
         context = replace(self._context, listings={})
         for mirror in map(self._adjust, mirrors):
             self.mirrors.append(mirror)
-            yield jobs.run_mirror(mirror, context, dry_run=self._dry_run, store=self._store)
+            yield run_mirror(mirror, context, dry_run=self._dry_run, store=self._store)
 
 
 def _sync_until_paced(this_round: Round, pending: list[Member]) -> Iterator[MirrorRun]:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from mirrorbot.delivery import jobs
-from mirrorbot.delivery.jobs import MirrorRun
+from mirrorbot.delivery.digests import post_after_sync
+from mirrorbot.delivery.mirror_run import MirrorRun, run_mirror
 from mirrorbot.errors import MirrorbotError, RateLimited
 from mirrorbot.fleet import shortcuts
 from mirrorbot.fleet.inheritance import own_resets, with_true_origin
@@ -77,7 +77,7 @@ class Round:
         except (MirrorbotError, OSError) as error:
             return [self.put_off([member], plan_for_error(error))]
         return [
-            jobs.run_mirror(
+            run_mirror(
                 with_true_origin(mirror, own),
                 self._context,
                 dry_run=self._dry_run,
@@ -112,9 +112,9 @@ class Round:
         if self._store is None:
             return {}, {}
         names = [mirror.name for member in members for mirror in member.mirrors]
-        for state in self._store.fleet.states(names):
+        for state in self._store.mirrors.states(names):
             last[state.mirror].append(state.result)
-        return last, self._store.fleet.fingerprints(names)
+        return last, self._store.mirrors.fingerprints(names)
 
     def _shortcut(
         self, mirror: Mirror, last: dict[str, list[SyncResult]], fingerprints: dict[str, str]
@@ -148,11 +148,11 @@ class Round:
         }
         try:
             runs = [result for _, found in news for result in found]
-            self._store.fleet.record(runs, now, lasting, seen_at=self.survey.began)
-            self._store.fleet.confirm([m.name for m, _ in settled if m.name not in changed], now)
+            self._store.mirrors.record(runs, now, lasting, seen_at=self.survey.began)
+            self._store.mirrors.confirm([m.name for m, _ in settled if m.name not in changed], now)
         except MirrorbotError as error:
             return MirrorRun(results, f"This pass was not recorded. {error}")
-        told = jobs.post_after_sync([m for m, _ in news], self._context, store=self._store)
+        told = post_after_sync([m for m, _ in news], self._context, store=self._store)
         return MirrorRun(results, warnings=tuple(told))
 
     def _fingerprint_after(self, mirror: Mirror, results: list[SyncResult]) -> str | None:

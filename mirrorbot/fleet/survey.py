@@ -159,10 +159,10 @@ class Survey:
     def _read_known(self, store: Store) -> dict[str, list[BranchState]]:
         """What has run before, by fork in lower case."""
         prefix = next(iter(self._fork_keys)) if len(self._fork_keys) == 1 else f"{self.account}/"
-        names = store.fleet.names(prefix)
+        names = store.mirrors.names(prefix)
         names += [mirror.name for mirrors in self._named.values() for mirror in mirrors]
         known = defaultdict(list)
-        for state in store.fleet.states(names):
+        for state in store.mirrors.states(names):
             fork = (state.result.fork or "").casefold()
             is_live = not state.result.reason.startswith(RETIRED)
             if is_live and is_short_name(fork) and self._is_surveyed(fork):

@@ -6,7 +6,7 @@ from mirrorbot.home import Home
 from mirrorbot.settings.model import Config
 from mirrorbot.store.cursors import Cursors
 from mirrorbot.store.database import Database, StoreError, database_url
-from mirrorbot.store.fleet import Fleet
+from mirrorbot.store.mirrors import Mirrors
 from mirrorbot.store.outbox import Outbox
 from mirrorbot.store.upkeep import Upkeep
 
@@ -18,7 +18,7 @@ class Store(AbstractContextManager["Store"]):
 
     def __init__(self, database: Database, home: Home) -> None:
         self.database = database
-        self.fleet = Fleet(database)
+        self.mirrors = Mirrors(database)
         self.cursors = Cursors(database)
         self.outbox = Outbox(database, home.state / "leases")
         self.upkeep = Upkeep(database)

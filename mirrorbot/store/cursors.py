@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from mirrorbot.batching import batches
 from mirrorbot.store import tables
-from mirrorbot.store.database import Database, batches
+from mirrorbot.store.database import Database
 from mirrorbot.store.records import BranchKey, Cursor, Post, tuples
 
 

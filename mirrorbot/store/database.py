@@ -2,11 +2,11 @@
 
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
@@ -27,15 +27,12 @@ _TAKE_WRITE_LOCK = sa.select(
     sa.func.set_config("idle_in_transaction_session_timeout", f"{_LOCK_WAIT_SECONDS}s", True),
     sa.func.pg_advisory_xact_lock(int.from_bytes(b"mirrorbt")),
 )
-_PARAMETERS_PER_QUERY = 500
 
 # Alembic keeps the running migration in module-level state.
 _alembic_in_use = threading.Lock()
 
 # `vars` lets the records, which are dataclasses, be stored as they are.
 _create_engine = partial(sa.create_engine, json_serializer=partial(json.dumps, default=vars))
-
-T = TypeVar("T")
 
 
 class StoreError(MirrorbotError):
@@ -55,12 +52,6 @@ def database_url(config: Config, home: Home) -> sa.URL:
     if url.get_backend_name() == "sqlite" and url.database:
         return url
     raise UsageError("database_url must look like postgresql://USER@HOST/NAME or sqlite:///PATH.")
-
-
-def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    """Slices small enough for one `IN (...)`."""
-    for start in range(0, len(items), _PARAMETERS_PER_QUERY):
-        yield items[start : start + _PARAMETERS_PER_QUERY]
 
 
 class Database:

@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
+from mirrorbot.batching import batches
 from mirrorbot.store import tables
-from mirrorbot.store.database import Database, batches
+from mirrorbot.store.database import Database
 
 _LONGEST_INTERVAL = 2 * 365 * 24 * 3600
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from mirrorbot.cli.options import new_context, read_config
-from mirrorbot.delivery import jobs
+from mirrorbot.delivery.pruning import prune
 from mirrorbot.home import Home
 from tests.fakes.slack import TOKEN, WEBHOOK_PATH
 from tests.support.cli import COMMAND, invoke
@@ -213,7 +213,7 @@ def test_heavy_libraries_are_imported_only_when_needed(arrived, arguments, unwan
     assert "pydantic" in imported
     assert unwanted not in imported
     with open_store() as store:
-        assert store.fleet.states() == []
+        assert store.mirrors.states() == []
 
 
 def test_pruning_runs_daily_and_spares_the_only_copy_of_a_commit(office, caplog):
@@ -231,7 +231,8 @@ def test_pruning_runs_daily_and_spares_the_only_copy_of_a_commit(office, caplog)
     def prune_in(days):
         context = new_context(read_config(None))
         context.clock = lambda: time.time() + days * DAY
-        return jobs.prune(context.config.mirrors, context)
+        with open_store() as store:
+            return prune(context.config.mirrors, context, store)
 
     assert prune_in(0.5).caches == []
     pruned = prune_in(2)

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from mirrorbot.cli.options import new_context, read_config
-from mirrorbot.delivery import jobs
-from mirrorbot.delivery.fleet import known_mirrors
+from mirrorbot.delivery.branches import known_mirrors
+from mirrorbot.delivery.digests import run_digests
 from mirrorbot.results import Outcome, SyncResult
 from tests.support.digests import accounted, entries, open_store, short
 
@@ -28,14 +28,14 @@ class Scene:
     def digest(self):
         context = new_context(read_config(None))
         context.clock = lambda: self.now
-        mirrors = known_mirrors(context.config, self.store.fleet.states())
-        [run] = jobs.run_digests(context.config.digests, mirrors, context, store=self.store)
+        mirrors = known_mirrors(context.config, self.store.mirrors.states())
+        [run] = run_digests(context.config.digests, mirrors, context, store=self.store)
         assert not run.problems
         return entries()[0] if run.posted else None
 
     def after(self, *results, days=0.1):
         self.now += days * DAY
-        self.store.fleet.record(results, self.now)
+        self.store.mirrors.record(results, self.now)
         return self.digest()
 
 
@@ -66,7 +66,7 @@ def test_a_mirror_that_stops_running_goes_stale(scene):
     assert scene.after(days=2.9) is None
     assert "**Stale:** `acme`, last run on " in scene.after(days=0.2)
     assert scene.after(days=10) is None
-    scene.store.fleet.confirm(["acme"], scene.now)
+    scene.store.mirrors.confirm(["acme"], scene.now)
     assert "**Recovered:** `acme`" in scene.after()
 
 
@@ -109,7 +109,7 @@ def test_closing_a_conflicting_proposal_is_neither_recovery_nor_the_end(scene):
 def test_changes_of_a_stopped_mirror_that_cannot_be_read_fail_no_digest(scene):
     office, new = scene.office, scene.office.ship("Teach the parser tuples")
     moved = scene.result("synced", merged_before=(office.root,), merged_after=(new,))
-    scene.store.fleet.record([moved], scene.now)
+    scene.store.mirrors.record([moved], scene.now)
     away = office.upstream.path.rename("away")
 
     entry = scene.after(scene.result("skipped", branch=None))
@@ -147,7 +147,7 @@ def test_hundreds_of_mirrors_make_one_short_digest(scene):
 def test_digests_at_once_post_nothing_twice(scene):
     new = scene.office.ship("Teach the parser tuples")
     moved = scene.result("synced", merged_before=(scene.office.root,), merged_after=(new,))
-    scene.store.fleet.record([moved], scene.now)
+    scene.store.mirrors.record([moved], scene.now)
 
     with ThreadPoolExecutor(4) as pool:
         posted = list(pool.map(lambda _: scene.digest(), range(4)))

@@ -56,11 +56,11 @@ def test_the_pass_after_work_is_quiet_and_true(app, files, first, then, status):
 
 def test_quiet_passes_move_the_last_success_and_add_no_runs(app, proposed):
     with Store.open(Config(), Home.from_environment()) as store:
-        (before,) = store.fleet.states()
+        (before,) = store.mirrors.states()
         app.quiet_outcome()
-        (after,) = store.fleet.states()
+        (after,) = store.mirrors.states()
         assert after.succeeded_at > before.succeeded_at
-        assert len(store.fleet.runs("acme/project")) == 1
+        assert len(store.mirrors.runs("acme/project")) == 1
 
 
 @pytest.mark.parametrize(

@@ -18,5 +18,5 @@ def test_an_older_look_never_takes_back_a_newer_sync(app, tmp_path):
 
         look.settle()
 
-        (state,) = store.fleet.states()
+        (state,) = store.mirrors.states()
         assert state.position.merged == (tip,)

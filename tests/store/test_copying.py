@@ -36,7 +36,7 @@ def used_sqlite():
     with closing(sqlite3.connect("home/mirrorbot.db")) as connection:
         connection.executescript(Path(make.__file__).with_name("0001.sql").read_text())
     with opened() as store:
-        store.fleet.record([make.RESULT] * 2500, make.NOW + 0.123456, {"acme/engine": "print"})
+        store.mirrors.record([make.RESULT] * 2500, make.NOW + 0.123456, {"acme/engine": "print"})
         with store.database.writing() as connection:
             connection.execute(tables.runs.delete().where(tables.runs.c.id % 7 == 0))
 

@@ -35,11 +35,11 @@ def test_every_released_format_still_reads_and_its_posts_still_go_out(revision):
         connection.executescript(Path(make.__file__).with_name(f"{revision}.sql").read_text())
 
     with open_with(Config()) as store:
-        [state], [run] = store.fleet.states(), store.fleet.runs("acme/engine")
+        [state], [run] = store.mirrors.states(), store.mirrors.runs("acme/engine")
         assert state.result == run.result == make.RESULT
         assert (state.position.merged, state.position.proposed) == ((make.OLD,), (make.NEW,))
         assert store.cursors.read("log").cursors == {make.KEY: make.CURSOR}
-        assert store.fleet.fingerprints() == {"acme/engine": "fingerprint"}
+        assert store.mirrors.fingerprints() == {"acme/engine": "fingerprint"}
         assert send_pending(Digest(name="log", markdown="log.md"), store.outbox, 1, Urgency()).posts
     assert "## Upstream digest" in Path("log.md").read_text()
 
@@ -54,12 +54,12 @@ def test_a_newer_database_is_refused(store, config):
 def test_several_may_create_the_database_at_once(config):
     def record(_):
         with open_with(config) as store:
-            store.fleet.record([make.RESULT], make.NOW)
+            store.mirrors.record([make.RESULT], make.NOW)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(record, range(4)))
     with open_with(config) as store:
-        assert len(store.fleet.runs("acme/engine")) == 4
+        assert len(store.mirrors.runs("acme/engine")) == 4
 
 
 def test_a_file_that_is_no_database_is_named_and_left_alone():

@@ -35,46 +35,46 @@ def result(outcome="synced", before="", after="", mirror="acme", branch="main", 
 )
 def test_position(store, runs, before_last_arrival, merged, proposed):
     for at, run in enumerate(runs):
-        store.fleet.record([run], at)
-    [state] = store.fleet.states()
+        store.mirrors.record([run], at)
+    [state] = store.mirrors.states()
     assert state.result == runs[-1]
     assert state.position.before_last_arrival == tuple(before_last_arrival)
     assert (state.position.merged, state.position.proposed) == (tuple(merged), tuple(proposed))
 
 
 def test_a_run_that_lost_a_race_does_not_move_the_branch_back(store):
-    store.fleet.record([result("synced", "b", "c")], 101)
-    store.fleet.record([result("synced", "a", "b")], 100)
-    assert store.fleet.states()[0].position.merged == ("c",)
+    store.mirrors.record([result("synced", "b", "c")], 101)
+    store.mirrors.record([result("synced", "a", "b")], 100)
+    assert store.mirrors.states()[0].position.merged == ("c",)
 
 
 def test_runs_page_back_and_tell_what_was_merged_when(store):
     for at, run in enumerate(
         [result("synced", "a", "b"), result("failed"), result("synced", "b", "c")]
     ):
-        store.fleet.record([run], at)
-    [state], [newest] = store.fleet.states(), store.fleet.runs("acme", 1)
-    assert [run.at for run in store.fleet.runs("acme", before=newest.id)] == [1, 0]
-    assert [store.fleet.merged_at(state, at) for at in (-1, 1, 2)] == [(), ("b",), ("c",)]
+        store.mirrors.record([run], at)
+    [state], [newest] = store.mirrors.states(), store.mirrors.runs("acme", 1)
+    assert [run.at for run in store.mirrors.runs("acme", before=newest.id)] == [1, 0]
+    assert [store.mirrors.merged_at(state, at) for at in (-1, 1, 2)] == [(), ("b",), ("c",)]
 
 
 def test_a_fleet_is_recorded_in_bulk_and_confirmed_without_new_runs(store):
     names = [f"acme/{number}" for number in range(1200)]
-    store.fleet.record([result(mirror=name) for name in names], 1, dict.fromkeys(names, "same"))
-    store.fleet.record([result("failed", mirror=names[0])], 2)
-    store.fleet.confirm(names, 3)
+    store.mirrors.record([result(mirror=name) for name in names], 1, dict.fromkeys(names, "same"))
+    store.mirrors.record([result("failed", mirror=names[0])], 2)
+    store.mirrors.confirm(names, 3)
 
-    assert store.fleet.fingerprints() == dict.fromkeys(names[1:], "same")
-    failed, *others = store.fleet.states(names)
+    assert store.mirrors.fingerprints() == dict.fromkeys(names[1:], "same")
+    failed, *others = store.mirrors.states(names)
     assert (failed.checked_at, failed.succeeded_at) == (3, 1)
     assert [(state.checked_at, state.succeeded_at) for state in others] == [(3, 3)] * 1199
-    assert len(store.fleet.runs(names[1])) == 1
+    assert len(store.mirrors.runs(names[1])) == 1
 
 
 def test_odd_text_is_kept_and_secrets_are_not(store):
     odd = replace(RESULT, branch="caf\udce9", reason="\0'; -- https://me:hunter22@host/ \udce9")
-    store.fleet.record([odd], NOW)
-    [state] = store.fleet.states()
+    store.mirrors.record([odd], NOW)
+    [state] = store.mirrors.states()
     assert state.result == replace(odd, reason="\0'; -- https://me:***@host/ \udce9")
 
 
@@ -108,18 +108,20 @@ def test_another_machine_takes_a_post_only_when_its_lease_has_run_out(store, mon
 
 
 def test_a_backup_is_remembered_for_longer_than_its_run(store):
-    store.fleet.record([result(backup_ref="refs/mirrorbot/backup/main"), result(mirror="copy")], 1)
-    store.fleet.record([result()], 2)
+    store.mirrors.record(
+        [result(backup_ref="refs/mirrorbot/backup/main"), result(mirror="copy")], 1
+    )
+    store.mirrors.record([result()], 2)
     store.upkeep.prune_runs(3)
     assert [store.upkeep.backed_up_before(moment) for moment in (1, 2)] == [set(), {"acme"}]
 
 
 def test_only_silent_mirrors_that_nobody_lists_are_forgotten(store):
     fill(store)
-    store.fleet.record([result(mirror="listed")], NOW)
-    store.fleet.record([result(mirror="busy")], NOW + 10)
+    store.mirrors.record([result(mirror="listed")], NOW)
+    store.mirrors.record([result(mirror="busy")], NOW + 10)
 
     assert store.upkeep.forget_mirrors(NOW + 1, {"listed"}) == ["acme/engine"]
-    assert [state.mirror for state in store.fleet.states()] == ["busy", "listed"]
-    assert store.cursors.read("log").cursors == store.fleet.fingerprints() == {}
+    assert [state.mirror for state in store.mirrors.states()] == ["busy", "listed"]
+    assert store.cursors.read("log").cursors == store.mirrors.fingerprints() == {}
     assert len(store.outbox.pending()) == 1

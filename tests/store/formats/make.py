@@ -43,7 +43,7 @@ ENTRY = {"date": "2023-11-14", "text": "## Upstream digest\n", "accounts": [["me
 
 
 def fill(store):
-    store.fleet.record([RESULT], NOW, {"acme/engine": "fingerprint"})
+    store.mirrors.record([RESULT], NOW, {"acme/engine": "fingerprint"})
     post = Post("log", "0123abcd", "markdown", [ENTRY], NOW)
     store.cursors.move(store.cursors.read("log"), {KEY: CURSOR}, post, NOW)
     store.upkeep.take_turns(["state"], NOW, 1)

@@ -7,10 +7,11 @@ from itertools import chain
 
 import sqlalchemy as sa
 
+from mirrorbot.batching import batches
 from mirrorbot.redaction import redact
 from mirrorbot.results import SyncResult
 from mirrorbot.store import tables
-from mirrorbot.store.database import Database, batches
+from mirrorbot.store.database import Database
 from mirrorbot.store.records import (
     BranchState,
     Run,
@@ -22,7 +23,7 @@ from mirrorbot.store.records import (
 from mirrorbot.store.states import after_runs, branch_of
 
 
-class Fleet:
+class Mirrors:
     def __init__(self, database: Database) -> None:
         self._database = database
 
