@@ -129,7 +129,7 @@ class Soak(ExitStack):
 
     def _count_behind(self):
         """By the bot's own word, which is only a cheap sign of when to go on."""
-        results = {state.mirror: state.result for state in self.store.fleet.states()}
+        results = {state.mirror: state.result for state in self.store.mirrors.states()}
         return sum(
             results[fork.name].upstream_commit != list(fork.upstream.pushed)[-1]
             or results[fork.name].outcome

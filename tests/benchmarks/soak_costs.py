@@ -11,9 +11,9 @@ from tests.benchmarks.soak_world import METHODS, World
 from tests.fakes.github.app import key_pair
 from tests.fakes.github.server import FakeGitHub
 from tests.support.daemons import Deployment
-from tests.support.gitea_server import wait_until
 from tests.support.hosts import GitHubHost
 from tests.support.servers import PostgresServer, RedisServer
+from tests.support.waiting import wait_until
 
 _FORKS_EACH = 3
 _EMPTY_JOBS = 300

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 
-from tests.support.gitea_server import wait_until
+from tests.support.waiting import wait_until
 
 OUTAGE = 2
 

@@ -2,29 +2,20 @@
 
 import json
 import subprocess
-import time
 from contextlib import contextmanager
 
 import pytest
 import requests
 
 from tests.support import payloads
-from tests.support.app_scene import AppScene
 from tests.support.browser import browser_page
 from tests.support.cli import COMMAND, spawn
+from tests.support.waiting import wait_until
 from tests.support.web import SECRET, TOKEN, signed
 
 pytestmark = pytest.mark.real
 
 FORK = "acme/project"
-
-
-def eventually(probe):
-    deadline = time.monotonic() + 60
-    while not (found := probe()):
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
-    return found
 
 
 @contextmanager
@@ -37,17 +28,11 @@ def serving(log):
     with log.open("w") as stream:
         process = subprocess.Popen([*COMMAND, "serve", "--port=0", "--json-logs"], stderr=stream)
     try:
-        yield eventually(address)
+        yield wait_until(address, "the address")
         process.terminate()
         assert process.wait(30) == 0
     finally:
         process.kill()
-
-
-@pytest.fixture
-def app(github, tmp_path, monkeypatch):
-    monkeypatch.delenv("GITHUB_TOKEN")
-    return AppScene(github, tmp_path)
 
 
 def test_webhooks_and_the_button_carry_a_fork_along(app, tmp_path):
@@ -59,7 +44,7 @@ def test_webhooks_and_the_button_carry_a_fork_along(app, tmp_path):
             return requests.post(f"{url}/webhook", **signed(*event)).status_code == 202
 
         def wait_until_shown(words):
-            eventually(lambda: words in requests.get(url, auth=("", TOKEN)).text)
+            wait_until(lambda: words in requests.get(url, auth=("", TOKEN)).text, words)
 
         assert requests.get(f"{url}/healthz").text == "ok\n"
         fork = app.fork(FORK, {"ours.txt": "ours\n"})

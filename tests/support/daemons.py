@@ -12,8 +12,8 @@ from mirrorbot.home import Home
 from mirrorbot.settings.model import Config
 from mirrorbot.store import Store
 from tests.support.cli import COMMAND
-from tests.support.gitea_server import wait_until
 from tests.support.servers import free_port
+from tests.support.waiting import wait_until
 
 
 class Daemon:

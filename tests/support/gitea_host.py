@@ -3,9 +3,10 @@
 import itertools
 from contextlib import contextmanager
 
-from tests.support.gitea_server import ADMINISTRATOR, BOT, REVIEWER, wait_until
+from tests.support.gitea_server import ADMINISTRATOR, BOT, REVIEWER
 from tests.support.hosted import Hosted, PullView
 from tests.support.repos import Repo
+from tests.support.waiting import wait_until
 
 _test_numbers = itertools.count(1)
 

@@ -15,8 +15,8 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.support.gitea_server import wait_until
 from tests.support.needs import missing, need_program
+from tests.support.waiting import PATIENCE, wait_until
 
 
 def free_port():
@@ -24,25 +24,22 @@ def free_port():
         return probe.getsockname()[1]
 
 
-class _Server:
-    """A context manager. The password needs quoting in a URL, as generated ones often do."""
+class Server:
+    """A context manager. Subclasses have `_install`, which sets `_command`, and `_answers`."""
 
     def __init__(self):
         self.port = free_port()
-        self.password = f"{secrets.token_hex(6)}/@{secrets.token_hex(6)}"
-        self._address = f"{quote(self.password, safe='')}@127.0.0.1:{self.port}"
-        self._process = None
-        # PostgreSQL will not run as root, and nobody else can enter pytest's folders.
-        user = pwd.getpwnam("nobody") if os.getuid() == 0 else None
-        self._identity = {"user": user.pw_uid, "group": user.pw_gid} if user else {}
+        self._process = self._environment = None
+        # PostgreSQL and Gitea will not run as root, and nobody else can enter pytest's folders.
+        self.user = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
 
     def __enter__(self):
         with ExitStack() as undo:
-            folder = undo.enter_context(tempfile.TemporaryDirectory(prefix="mirrorbot-server-"))
+            folder = tempfile.TemporaryDirectory(
+                prefix="mirrorbot-server-", ignore_cleanup_errors=True
+            )
+            self.folder = self.hand_over(Path(undo.enter_context(folder)))
             undo.callback(self.stop)
-            self.folder = Path(folder)
-            if self._identity:
-                shutil.chown(folder, **self._identity)
             self._install()
             self.start()
             self._undo = undo.pop_all()
@@ -58,27 +55,48 @@ class _Server:
 
     def stop(self):
         if self._process:
-            # Both take this to mean: drop every client, save, and exit.
+            # All take this to mean: drop every client, save, and exit.
             self._process.send_signal(signal.SIGINT)
-            self._process.wait(120)
+            self._process.wait(PATIENCE)
             self._process = None
 
+    def hand_over(self, path):
+        os.chown(path, self.user.pw_uid, -1)
+        return path
+
     def _spawn(self, command, output):
+        identity = {"user": self.user.pw_uid, "group": self.user.pw_gid, "extra_groups": []}
         return subprocess.Popen(
             command,
             cwd=self.folder,
+            env=self._environment,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
-            **self._identity,
+            **(identity if os.getuid() == 0 else {}),
         )
+
+    def _run(self, command):
+        process = self._spawn(command, subprocess.PIPE)
+        output = process.communicate(timeout=PATIENCE)[0].decode()
+        assert process.returncode == 0, output
+        return output
 
     def _is_up(self):
         assert self._process.poll() is None, (self.folder / "output.log").read_text()
         return self._answers()
 
 
-class RedisServer(_Server):
+class _ServerWithPassword(Server):
+    """It needs quoting in a URL, as generated ones often do."""
+
+    def __init__(self):
+        super().__init__()
+        self.password = f"{secrets.token_hex(6)}/@{secrets.token_hex(6)}"
+        self._address = f"{quote(self.password, safe='')}@127.0.0.1:{self.port}"
+
+
+class RedisServer(_ServerWithPassword):
     @property
     def url(self):
         return f"redis://:{self._address}/0"
@@ -112,7 +130,7 @@ class RedisServer(_Server):
             return False
 
 
-class PostgresServer(_Server):
+class PostgresServer(_ServerWithPassword):
     _numbers = itertools.count()
 
     def new_database(self):
@@ -140,9 +158,7 @@ class PostgresServer(_Server):
         (self.folder / "password").write_text(self.password)
         flags = ["--username=mirrorbot", "--pwfile=password", "--auth=scram-sha-256", "--no-sync"]
         flags += ["--encoding=UTF8", "--no-locale"]
-        initdb = self._spawn([programs / "initdb", *flags, "data"], subprocess.PIPE)
-        output = initdb.communicate(timeout=120)[0]
-        assert initdb.returncode == 0, output
+        self._run([programs / "initdb", *flags, "data"])
         self._command = [programs / "postgres", "-D", "data", "-F", "-k", ""]
         self._command += ["-h", "127.0.0.1", "-p", str(self.port)]
 
