@@ -1,5 +1,7 @@
 """The mirrors that a running service knows, and the jobs that run them."""
 
+import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -14,7 +16,7 @@ from mirrorbot.settings.schedule import Schedule
 _parse_schedule = lru_cache(maxsize=1024)(Schedule.parse)
 
 
-class Entry(NamedTuple):
+class Scheduled(NamedTuple):
     account: str
     """In lower case. Empty for a mirror that no installation takes in."""
     fork: str
@@ -26,16 +28,65 @@ class Entry(NamedTuple):
         return Slots(schedule, self.account or self.fork)
 
 
-def entries_apart(mirrors: Iterable[Mirror]) -> list[Entry]:
-    return [Entry("", subject_of(mirror), mirror) for mirror in mirrors]
+class Catalogue:
+    """Safe to share between threads."""
+
+    def __init__(self) -> None:
+        self._by_account: dict[str, list[Scheduled]] = {}
+        self._by_name: dict[str, Scheduled] = {}
+        self._due: dict[str, float] = {}
+        self._lock = threading.Lock()
+
+    def accounts(self) -> set[str]:
+        with self._lock:
+            return set(self._by_account)
+
+    def entries(self) -> list[Scheduled]:
+        with self._lock:
+            return [entry for entries in self._by_account.values() for entry in entries]
+
+    def named(self, names: Iterable[str]) -> list[Scheduled]:
+        with self._lock:
+            return list(filter(None, map(self._by_name.get, names)))
+
+    def replace(self, account: str, entries: list[Scheduled]) -> list[Scheduled]:
+        """Returns those that are new to the account."""
+        with self._lock:
+            before = {entry.mirror.name: entry for entry in self._by_account.get(account, [])}
+            for name, entry in before.items():
+                # Another account may have taken the mirror over already.
+                if self._by_name.get(name) is entry:
+                    del self._by_name[name]
+            self._by_account[account] = entries
+            self._by_name.update((entry.mirror.name, entry) for entry in entries)
+        return [entry for entry in entries if entry.mirror.name not in before]
+
+    def mark_due(self, entries: Iterable[Scheduled], at: float = 0) -> None:
+        with self._lock:
+            for entry in entries:
+                self._due[entry.mirror.name] = min(at, self._due.get(entry.mirror.name, at))
+
+    def take_due(self) -> list[str]:
+        now = time.time()
+        with self._lock:
+            names = [name for name, at in self._due.items() if at <= now]
+            for name in names:
+                del self._due[name]
+        return names
 
 
-def entries_of(survey: Survey) -> list[Entry]:
+def entries_apart(mirrors: Iterable[Mirror]) -> list[Scheduled]:
+    return [Scheduled("", subject_of(mirror), mirror) for mirror in mirrors]
+
+
+def entries_of(survey: Survey) -> list[Scheduled]:
     account = survey.account.casefold()
-    return [Entry(account, each.name, mirror) for each in survey.members for mirror in each.mirrors]
+    return [
+        Scheduled(account, each.name, mirror) for each in survey.members for mirror in each.mirrors
+    ]
 
 
-def jobs_for(entries: Iterable[Entry], *, force: bool = False) -> Iterator[Job]:
+def jobs_for(entries: Iterable[Scheduled], *, force: bool = False) -> Iterator[Job]:
     """One check for each installation, or else one sync for each fork."""
     groups = defaultdict(list)
     for entry in entries:

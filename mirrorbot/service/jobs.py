@@ -53,10 +53,11 @@ class Queue(Protocol):
     def length(self) -> int:
         """Jobs that are running, or due and waiting for a worker."""
 
+    def longest_wait(self) -> float:
+        """For how many seconds a job has been due and has not begun."""
+
     def leads(self) -> bool:
         """Whether this service is the one, of any that share the queue, to act on schedules."""
-
-    def problems(self) -> tuple[str, ...]: ...
 
     def close(self) -> None:
         """Returns when this process is running no job."""

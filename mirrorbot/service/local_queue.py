@@ -33,20 +33,20 @@ class LocalQueue:
     def submit(self, job: Job) -> None:
         with self._changed:
             lane, same = self._waiting.setdefault(job.lane, {}), replace(job, not_before=0)
-            lane[same] = min(job.not_before, lane.get(same, job.not_before))
+            due = max(job.not_before, time.time())
+            lane[same] = min(due, lane.get(same, due))
             self._changed.notify_all()
 
     def length(self) -> int:
-        now = time.time()
         with self._changed:
-            times = (due for lane in self._waiting.values() for due in lane.values())
-            return len(self._busy) + sum(due <= now for due in times)
+            return len(self._busy) + len(self._waits())
+
+    def longest_wait(self) -> float:
+        with self._changed:
+            return max(self._waits(), default=0)
 
     def leads(self) -> bool:
         return True
-
-    def problems(self) -> tuple[str, ...]:
-        return ()
 
     def close(self) -> None:
         """Jobs that have not begun are dropped: the next start finds them overdue in the store."""
@@ -55,6 +55,10 @@ class LocalQueue:
             self._changed.notify_all()
         for thread in self._threads:
             thread.join()
+
+    def _waits(self) -> list[float]:
+        now = time.time()
+        return [now - due for lane in self._waiting.values() for due in lane.values() if due <= now]
 
     def _work(self) -> None:
         while job := self._take():

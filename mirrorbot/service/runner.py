@@ -1,15 +1,17 @@
 """Does jobs. It needs only the config and the store, so any process can be a worker."""
 
 import logging
+import socket
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from mirrorbot.changelog.model import Changelog
-from mirrorbot.delivery import jobs
-from mirrorbot.delivery.fleet import known_mirrors
-from mirrorbot.delivery.jobs import MirrorRun
+from mirrorbot.delivery.branches import known_mirrors
+from mirrorbot.delivery.digests import retry_outbox, run_digests
+from mirrorbot.delivery.mirror_run import MirrorRun, run_mirror
+from mirrorbot.delivery.pruning import prune
 from mirrorbot.fleet.discovery import Fleet
 from mirrorbot.fleet.members import Member
 from mirrorbot.forges.github.app.access import AppAccess, access_for
@@ -69,7 +71,7 @@ class Runner:
         context, fork = self.context(), job.targets[0].fork
         names = {target.mirror for target in job.targets}
         mirrors = [m for m in self.config.mirrors if m.name in names and subject_of(m) == fork]
-        runs = [jobs.run_mirror(mirror, context, store=self._store) for mirror in mirrors]
+        runs = [run_mirror(mirror, context, store=self._store) for mirror in mirrors]
         return _report(job, runs, dict.fromkeys(names, fork))
 
     def _work_in_installation(self, job: Job, fleet: Fleet) -> list[Job]:
@@ -91,20 +93,20 @@ class Runner:
 
     def _post_digest(self, name: str) -> None:
         digests = [digest for digest in self.config.digests if digest.name == name]
-        for run in jobs.run_digests(digests, self._known(), self.context(), store=self._store):
+        for run in run_digests(digests, self._known(), self.context(), store=self._store):
             _log.info("%s: %s.", name, "posted" if run.posted else "nothing posted")
             _warn(f"{name}: {problem}" for problem in run.problems)
         self._store.upkeep.take_turns([digest_chore(name)], time.time(), 0)
 
     def _keep_up(self) -> None:
         context, store = self.context(), self._store
-        _warn(jobs.retry_outbox(context, store=store))
+        _warn(retry_outbox(context, store=store))
         # Pruning reads every mirror's state, and does its work only daily.
-        if store.upkeep.take_turns([f"pruning in {self.home.caches}"], time.time(), 3600):
-            _warn(jobs.prune(self._known(), context, store=store).problems)
+        if store.upkeep.take_turns([f"pruning on {socket.gethostname()}"], time.time(), 3600):
+            _warn(prune(self._known(), context, store=store).problems)
 
     def _known(self) -> list[Mirror]:
-        return known_mirrors(self.config, self._store.fleet.states())
+        return known_mirrors(self.config, self._store.mirrors.states())
 
 
 def digest_chore(name: str) -> str:

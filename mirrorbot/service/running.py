@@ -17,6 +17,8 @@ class Health:
     """Jobs that are running, or due and waiting for a worker."""
     problems: tuple[str, ...] = ()
     """What is wrong beyond any one mirror: a refused reload, a failed discovery."""
+    longest_wait: float = 0
+    """For how many seconds a job has been due and has not begun."""
 
 
 class RunningService(Protocol):

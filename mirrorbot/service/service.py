@@ -8,15 +8,17 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from mirrorbot.delivery.jobs import begin_digests
+from mirrorbot.delivery.digests import begin_digests
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.forges.github.app.budget import Ledger, MemoryLedger
+from mirrorbot.git.cache import prune_caches
 from mirrorbot.home import Home
 from mirrorbot.results import Outcome
-from mirrorbot.service.catalogue import Entry, entries_apart, entries_of, jobs_for
+from mirrorbot.service.catalogue import Catalogue, Scheduled, entries_apart, entries_of, jobs_for
 from mirrorbot.service.clock import Clock
 from mirrorbot.service.jobs import Job, Queue
 from mirrorbot.service.local_queue import LocalQueue
+from mirrorbot.service.problems import Problems
 from mirrorbot.service.reloading import require_same_servers
 from mirrorbot.service.runner import RETRY_PAUSE, Runner, digest_chore
 from mirrorbot.service.running import Health
@@ -26,12 +28,16 @@ from mirrorbot.settings.schedule import Schedule
 from mirrorbot.store import Store
 from mirrorbot.store.records import BranchState
 from mirrorbot.sync.context import SyncContext
-
-OpenQueue = Callable[[Callable[[Job], list[Job]]], Queue]
+from mirrorbot.wording import span
 
 _HOURLY = Schedule(timedelta(hours=1))
 _UPKEEP = Slots(Schedule(timedelta(seconds=30)), "upkeep")
 _EVERY_SECOND = Slots(Schedule(timedelta(seconds=1)), "")
+_LONGEST_USUAL_WAIT = 15 * 60
+_STUCK = (
+    f"A job has been due for over {span(_LONGEST_USUAL_WAIT)} and has not begun. Either the "
+    "workers are stuck, and need a restart, or there is more work than they can do."
+)
 
 _log = logging.getLogger(__name__)
 
@@ -45,9 +51,9 @@ class Service(AbstractContextManager["Service"]):
         home: Home,
         *,
         ledger: Ledger | None = None,
-        open_queue: OpenQueue = LocalQueue,
+        open_queue: Callable[["Service"], Queue] = lambda service: LocalQueue(service.run),
     ) -> None:
-        self.home = home
+        self.home, self.problems = home, Problems()
         self._ledger, self._open_queue = ledger or MemoryLedger(), open_queue
         self._store = Store.open(config, home)
         try:
@@ -56,19 +62,16 @@ class Service(AbstractContextManager["Service"]):
             self._store.close()
             raise
         self._clock = Clock()
-        self._lock = threading.RLock()
-        self._entries: dict[str, list[Entry]] = {}
-        """By account."""
-        self._by_name: dict[str, Entry] = {}
-        self._due: dict[str, float] = {}
-        self._problems: dict[str, list[str]] = {}
+        self._catalogue, self._entering = Catalogue(), threading.Lock()
         self._digests: dict[Slots, str] = {}
         self._was_leading = False
 
     def __enter__(self) -> "Service":
-        self._queue = self._open_queue(lambda job: self._runner.run(job))
+        self._queue = self._open_queue(self)
         self._was_leading = self._queue.leads()
         self._clock.repeat("service", {_UPKEEP: self._keep_up, _EVERY_SECOND: self._submit_due})
+        prune = partial(self._clock.once, "caches", self._prune_caches)
+        self._clock.repeat("caches", {Slots(Schedule(timedelta(days=1)), "caches"): prune})
         self._clock.start()
         self._adopt_config()
         return self
@@ -79,6 +82,10 @@ class Service(AbstractContextManager["Service"]):
         self._clock.close()
         self._store.close()
 
+    def run(self, job: Job) -> list[Job]:
+        """In this process, by the config in force. Returns the jobs that should follow."""
+        return self._runner.run(job)
+
     def reload(self, read: Callable[[], Config]) -> None:
         """A bad config leaves the old one in force."""
         try:
@@ -87,9 +94,10 @@ class Service(AbstractContextManager["Service"]):
             runner.try_app_credentials()
             self._runner = runner
         except MirrorbotError as error:
-            self._note("reload", [f"The config was not reloaded; the old one stands. {error}"])
+            refusal = f"The config was not reloaded; the old one stands. {error}"
+            self.problems.note("the config", refusal, again=True)
             return
-        self._note("reload", [])
+        self.problems.note("the config")
         self._adopt_config()
         _log.info("The config was reloaded.")
 
@@ -98,15 +106,13 @@ class Service(AbstractContextManager["Service"]):
         return self._runner.config
 
     def mirrors(self) -> Sequence[Mirror]:
-        with self._lock:
-            return [entry.mirror for entries in self._entries.values() for entry in entries]
+        return [entry.mirror for entry in self._catalogue.entries()]
 
     def context(self) -> SyncContext:
         return self._runner.context()
 
     def request_sync(self, mirrors: Iterable[str], *, force: bool = False) -> None:
-        entries = filter(None, map(self._by_name.get, mirrors))
-        for job in jobs_for(entries, force=force):
+        for job in jobs_for(self._catalogue.named(mirrors), force=force):
             self._queue.submit(job)
 
     def request_discovery(self, account: str | None = None) -> None:
@@ -114,13 +120,12 @@ class Service(AbstractContextManager["Service"]):
         self._clock.once(f"accounts {asked}", lambda: self._discover_accounts(asked))
 
     def next_run(self, mirror: str) -> datetime | None:
-        entry = self._by_name.get(mirror)
-        return entry.slots.after(datetime.now(UTC)) if entry else None
+        entries = self._catalogue.named([mirror])
+        return entries[0].slots.after(datetime.now(UTC)) if entries else None
 
     def health(self) -> Health:
-        with self._lock:
-            own = [problem for problems in self._problems.values() for problem in problems]
-        return Health(self._clock.ticking, self._queue.length(), (*own, *self._queue.problems()))
+        queue, problems = self._queue, self.problems.current()
+        return Health(self._clock.ticking, queue.length(), problems, queue.longest_wait())
 
     def _runner_for(self, config: Config) -> Runner:
         runner = Runner(config, self.home, self._ledger, self._store)
@@ -148,17 +153,17 @@ class Service(AbstractContextManager["Service"]):
         """Surveys those that are new or `asked` for, which is all for None."""
         runner, fleet = self._runner, self._runner.fleet
         accounts, failures = fleet.accounts() if fleet else ([], [])
-        self._note("accounts", [f"{each.mirror}: {each.reason}" for each in failures])
+        self.problems.note("the App", *(f"{each.mirror}: {each.reason}" for each in failures))
         if failures:
             self._clock.once("accounts", self._list_accounts, RETRY_PAUSE)
         listed = [mirror for mirror in runner.config.mirrors if not mirror.is_pattern]
         self._enter(runner, "", entries_apart(fleet.apart() if fleet else listed))
-        current = {account.casefold() for account in accounts}
-        for account in self._entries.keys() - current - {""}:
+        known, current = self._catalogue.accounts(), {account.casefold() for account in accounts}
+        for account in known - current - {""}:
             self._enter(runner, account, [])
-            self._note(f"survey {account}", [])
+            self.problems.note(f"the account {account}")
         for account in current:
-            if asked in (None, account) or account not in self._entries:
+            if asked in (None, account) or account not in known:
                 self._survey_soon(account)
 
     def _survey_soon(self, account: str, delay: float = 0) -> None:
@@ -170,61 +175,57 @@ class Service(AbstractContextManager["Service"]):
             return
         survey = runner.fleet.survey(account)
         failure = survey.failure
-        self._note(f"survey {account}", [f"{survey.account}: {failure.reason}"] if failure else [])
+        problems = [f"{survey.account}: {failure.reason}"] if failure else []
+        self.problems.note(f"the account {account}", *problems)
         if failure and failure.outcome is not Outcome.SKIPPED:
             self._survey_soon(
                 account, (failure.retry_at or time.time() + RETRY_PAUSE) - time.time()
             )
-        if not (failure and account in self._entries):
+        if not (failure and account in self._catalogue.accounts()):
             self._enter(runner, account, entries_of(survey))
         self._resume([mirror.name for each in survey.members for mirror in each.runnable])
         if survey.retired:
             survey.members = []
             runner.fleet.round(survey).settle()
 
-    def _enter(self, runner: Runner, account: str, entries: list[Entry]) -> None:
+    def _enter(self, runner: Runner, account: str, entries: list[Scheduled]) -> None:
         """Replaces what is known of one account, and catches up with what is new to it."""
-        groups: dict[Slots, list[Entry]] = {}
+        groups: dict[Slots, list[Scheduled]] = {}
         for entry in entries:
             groups.setdefault(entry.slots, []).append(entry)
-        ticks = {slots: partial(self._mark_due, due) for slots, due in groups.items()}
+        ticks = {slots: partial(self._catalogue.mark_due, due) for slots, due in groups.items()}
         hourly = {Slots(_HOURLY, f"survey {account}"): lambda: self._survey_soon(account)}
-        with self._lock:
+        with self._entering:
             if runner is not self._runner:
                 return  # A reload has begun its own discovery.
-            before = {entry.mirror.name: entry for entry in self._entries.get(account, [])}
-            for name in before:
-                if self._by_name.get(name) is before[name]:
-                    del self._by_name[name]
-            self._entries[account] = entries
-            self._by_name.update((entry.mirror.name, entry) for entry in entries)
+            new = self._catalogue.replace(account, entries)
             self._clock.repeat(f"mirrors {account}", ticks)
             self._clock.repeat(f"surveys {account}", hourly if account and runner.fleet else {})
-        self._catch_up([entry for entry in entries if entry.mirror.name not in before])
+        self._catch_up(new)
 
-    def _catch_up(self, entries: list[Entry]) -> None:
+    def _catch_up(self, entries: list[Scheduled]) -> None:
         """Runs once whatever fell due, or was left waiting, while no service was up."""
         now = time.time()
         latest: dict[str, list[BranchState]] = {}
-        for state in self._store.fleet.states([entry.mirror.name for entry in entries]):
+        for state in self._store.mirrors.states([entry.mirror.name for entry in entries]):
             latest.setdefault(state.mirror, []).append(state)
 
-        def is_due(entry: Entry) -> bool:
+        def is_due(entry: Scheduled) -> bool:
             states = latest.get(entry.mirror.name)
             return not states or entry.slots.missed_since(max(s.checked_at for s in states), now)
 
-        self._mark_due(filter(is_due, entries))
+        self._catalogue.mark_due(filter(is_due, entries))
         for entry in entries:
             results = [state.result for state in latest.get(entry.mirror.name, ())]
             waits = [r.retry_at or now for r in results if r.outcome is Outcome.WAITING]
             if waits and not is_due(entry):
-                self._mark_due([entry], min(waits))
+                self._catalogue.mark_due([entry], min(waits))
 
     def _resume(self, runnable: list[str]) -> None:
         """What was suspended, archived or left out need not wait for its schedule."""
-        results = [state.result for state in self._store.fleet.states(runnable)]
+        results = [state.result for state in self._store.mirrors.states(runnable)]
         names = {r.mirror for r in results if r.outcome is Outcome.SKIPPED and r.branch is None}
-        self._mark_due(filter(None, map(self._by_name.get, names)))
+        self._catalogue.mark_due(self._catalogue.named(names))
 
     def _catch_up_digests(self) -> None:
         begin_digests(self.context(), self._store)
@@ -235,23 +236,14 @@ class Service(AbstractContextManager["Service"]):
             elif slots.missed_since(last_run, now):
                 self._post(name)
 
-    def _mark_due(self, entries: Iterable[Entry], at: float = 0) -> None:
-        with self._lock:
-            for entry in entries:
-                self._due[entry.mirror.name] = min(at, self._due.get(entry.mirror.name, at))
-
     def _submit_due(self) -> None:
         """Whatever fell due within one second goes together, whichever schedule it is on."""
         leads, led = self._queue.leads(), self._was_leading
         self._was_leading = leads
         if leads and not led:
-            self._clock.once("takeover", lambda: self._catch_up(list(self._by_name.values())))
+            self._clock.once("takeover", lambda: self._catch_up(self._catalogue.entries()))
             self._clock.once("digests", self._catch_up_digests)
-        with self._lock:
-            now = time.time()
-            names = [name for name, at in self._due.items() if at <= now]
-            for name in names:
-                del self._due[name]
+        names = self._catalogue.take_due()
         if leads:
             self.request_sync(names)
 
@@ -262,11 +254,9 @@ class Service(AbstractContextManager["Service"]):
     def _keep_up(self) -> None:
         if self._queue.leads():
             self._queue.submit(Job("upkeep"))
+        is_stuck = self._queue.longest_wait() > _LONGEST_USUAL_WAIT
+        self.problems.note("the queue", *([_STUCK] if is_stuck else []))
 
-    def _note(self, subject: str, problems: list[str]) -> None:
-        with self._lock:
-            earlier = self._problems.pop(subject, [])
-            self._problems.update({subject: problems} if problems else {})
-        for problem in problems:
-            if problem not in earlier or subject == "reload":
-                _log.error("%s", problem)
+    def _prune_caches(self) -> None:
+        """The status page fills them even where no job runs."""
+        prune_caches(self.home, self.config.retention.caches)

@@ -1,6 +1,7 @@
 """`serve` and `worker` as processes, on real Redis and PostgreSQL."""
 
 import signal
+import socket
 import time
 from pathlib import Path
 
@@ -11,48 +12,13 @@ import requests
 from tests.fakes.slack import FakeSlack
 from tests.support.cli import spawn
 from tests.support.daemons import Deployment
-from tests.support.gitea_server import wait_until
-from tests.support.repos import Repo
+from tests.support.gated_fork import GatedFork
+from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.real
 
 TAKEOVER = 6
 LEADING = "now keeps the schedule"
-YEARLY = "0 0 1 1 *"
-
-
-class GatedFork:
-    """A fork that is behind. A push to it waits at a gate, and a second sync shows as another."""
-
-    def __init__(self, folder):
-        self.upstream = Repo.create(folder / "upstream.git")
-        self.upstream.commit("Begin", {"a.txt": "1"})
-        self.repo = self.upstream.clone(folder / "fork.git")
-        self.upstream.commit("Teach the parser tabs", {"a.txt": "2"})
-        self.gate, self._arrivals = folder / "gate", folder / "arrivals"
-        self._arrivals.touch()
-        hook = self.repo.path / "hooks" / "pre-receive"
-        hook.parent.mkdir()
-        hook.write_text(
-            f"#!/bin/sh\necho $$ $MIRRORBOT_HOME >>'{self._arrivals}'\n"
-            f"while [ -e '{self.gate}' ]; do echo waiting; sleep 0.1; done\n"
-        )
-        hook.chmod(0o755)
-
-    def rule(self, schedule=YEARLY):
-        return {"fork": str(self.repo), "upstream": str(self.upstream), "schedule": schedule}
-
-    def pushes(self):
-        """The process at the gate and the worker's name, for each push so far."""
-        lines = map(str.split, self._arrivals.read_text().splitlines())
-        return [(int(pid), Path(home).name) for pid, home in lines]
-
-    def wait_for_push(self, count=1):
-        wait_until(lambda: len(self.pushes()) >= count, f"push number {count}")
-        return self.pushes()[count - 1]
-
-    def wait_until_level(self):
-        wait_until(lambda: self.repo.tip() == self.upstream.tip(), "the fork to catch up")
 
 
 @pytest.fixture
@@ -80,7 +46,6 @@ def two_workers(cluster):
 
 
 def is_alive(pid):
-
     return psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
 
 
@@ -181,7 +146,7 @@ def test_sigterm_lets_the_running_sync_finish(cluster, fork):
     assert worker.process.wait(120) == 0
     assert not any(is_alive(process.pid) for process in family)
     with cluster.store() as store:
-        assert [run.result.outcome for run in store.fleet.runs(str(fork.repo))] == ["synced"]
+        assert [run.result.outcome for run in store.mirrors.runs(str(fork.repo))] == ["synced"]
 
 
 def test_one_of_two_schedulers_works_and_the_other_takes_over(cluster, fork):
@@ -194,7 +159,7 @@ def test_one_of_two_schedulers_works_and_the_other_takes_over(cluster, fork):
         began = time.time()
 
         def times():
-            return [run.at for run in store.fleet.runs(str(fork.repo)) if run.at > began]
+            return [run.at for run in store.mirrors.runs(str(fork.repo)) if run.at > began]
 
         wait_until(lambda: len(times()) >= 5, "five runs")
         # One may have begun before we looked, and one may be the catching up.
@@ -223,6 +188,30 @@ def test_jobs_outlast_a_redis_that_comes_back_empty(cluster, fork, redis_server)
 
         fork.wait_until_level()
         wait_until(lambda: "Teach the parser tabs" in slack.text, "the digest")
+
+
+def test_a_worker_with_other_rules_is_named_until_it_is_reloaded(cluster, fork):
+    cluster.configure(mirrors=[])
+    worker = cluster.worker("east").wait_for("Taking jobs")
+    cluster.configure(mirrors=[fork.rule("2s")])
+    serve = cluster.serve().wait_for(f"A worker on {socket.gethostname()} has another release")
+    assert "has another release" in requests.get(serve.url, timeout=60).text
+
+    worker.process.send_signal(signal.SIGHUP)
+
+    serve.wait_for("The trouble with the workers is over")
+    fork.wait_until_level()
+
+
+def test_a_worker_keeps_the_app_credentials_that_work(cluster, app):
+    cluster.environment["APP_KEY"] = Path("app.pem").read_text()
+    cluster.configure(app={"id": app.fake.app.id, "private_key": "${APP_KEY}"})
+    worker = cluster.worker("east").wait_for("Taking jobs")
+    cluster.configure(app={"id": app.fake.app.id + 1, "private_key": "${APP_KEY}"})
+
+    worker.process.send_signal(signal.SIGHUP)
+
+    assert "rejected the App's credentials" in worker.wait_for("reloaded").log
 
 
 def test_an_upstream_keeps_to_one_worker(cluster, tmp_path):

@@ -51,6 +51,17 @@ def test_a_job_that_is_waiting_is_sent_again_only_to_be_sooner(broker):
     assert waiting(broker) == 4
 
 
+def test_the_longest_wait_counts_from_when_a_job_fell_due(broker, monkeypatch):
+    dispatch, start = Dispatch(broker), broker.now()
+    assert routing.longest_wait(broker) == 0
+    dispatch.submit(Job("upkeep", not_before=time.time() + 5000))
+    assert routing.longest_wait(broker) == 0
+    dispatch.submit(JOB)
+    monkeypatch.setattr(broker, "now", lambda: start + 1000)
+    dispatch.submit(replace(JOB, account="newer"))
+    assert routing.longest_wait(broker) == pytest.approx(1000, abs=100)
+
+
 def test_a_message_delivered_twice_runs_once(broker, execution, monkeypatch):
     runs = []
     monkeypatch.setattr(Runner, "run", lambda _, job: runs.append(job) or [Job("upkeep")])

@@ -12,14 +12,17 @@ import pytest
 import requests
 
 from mirrorbot.home import Home
-from mirrorbot.service.runner import digest_chore
+from mirrorbot.service import service as service_module
+from mirrorbot.service.runner import Runner, digest_chore
 from mirrorbot.service.service import Service
+from mirrorbot.service.timetable import Slots
 from mirrorbot.settings.load import load_config
 from mirrorbot.settings.model import Config
+from mirrorbot.settings.schedule import Schedule
 from mirrorbot.store import Store
 from tests.support.cli import invoke
 from tests.support.daemons import Daemon
-from tests.support.gitea_server import wait_until
+from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.thorough
 
@@ -43,7 +46,7 @@ def store():
 
 
 def outcomes(store):
-    return {state.mirror: state.result.outcome for state in store.fleet.states()}
+    return {state.mirror: state.result.outcome for state in store.mirrors.states()}
 
 
 def until(store, **expected):
@@ -77,14 +80,14 @@ def test_downtime_is_caught_up_once_and_only_where_a_run_was_missed(app, store):
         app.fork(f"acme/{name}")
     app.configure(defaults={"schedule": "30d"})
     app.sync()
-    store.fleet.confirm(["acme/missed"], time.time() - 100 * 86400)
+    store.mirrors.confirm(["acme/missed"], time.time() - 100 * 86400)
     app.move_upstream()
     app.fake.inject("fail", match="GET .*/waiting$", status=429, headers={"Retry-After": "1"})
     assert app.outcome("acme/waiting") == "waiting"
     with serving():
         until(store, missed="synced", waiting="synced")
     assert outcomes(store)["acme/recent"] == "up-to-date"
-    assert len(store.fleet.runs("acme/missed")) == 2
+    assert len(store.mirrors.runs("acme/missed")) == 2
 
 
 @pytest.mark.parametrize("pause", ["suspended", "archived"])
@@ -121,7 +124,7 @@ def test_a_waiting_mirror_is_tried_again_at_its_time(app, store):
     app.fake.inject("fail", match="POST .*/pulls", status=429, headers={"Retry-After": "1"})
     with serving():
         until(store, project="synced")
-    landed, waited = store.fleet.runs("acme/project")
+    landed, waited = store.mirrors.runs("acme/project")
     assert landed.at > waited.result.retry_at
 
 
@@ -137,7 +140,7 @@ def test_requests_find_new_forks_and_sync_them_and_leave_nothing_open(app, store
         service.request_sync(["late/project", "no/such-mirror"])
         wait_until(lambda: outcomes(store) == {"late/project": "synced"}, "the sync")
         service.request_sync(["late/project"], force=True)
-        wait_until(lambda: len(store.fleet.runs("late/project")) == 3, "the forced run")
+        wait_until(lambda: len(store.mirrors.runs("late/project")) == 3, "the forced run")
 
         app.fake.repositories.pop(fork.name)
         service.request_discovery()
@@ -156,6 +159,22 @@ def test_a_failed_discovery_keeps_the_fleet_and_says_so(app, store):
         service.request_discovery("acme")
         wait_until(lambda: service.health().problems, "the problem")
         assert [mirror.name for mirror in service.mirrors()] == ["acme/project"]
+
+
+def test_jobs_that_do_not_begin_are_a_problem_until_they_do(app, monkeypatch, caplog):
+    monkeypatch.setattr(service_module, "_LONGEST_USUAL_WAIT", 0.5)
+    monkeypatch.setattr(service_module, "_UPKEEP", service_module._EVERY_SECOND)
+    monkeypatch.setattr(service_module, "_EVERY_SECOND", Slots(Schedule.parse("1s"), "other"))
+    freed = threading.Event()
+    monkeypatch.setattr(Runner, "run", lambda *_: freed.wait() and [])
+    with serving() as service:
+        try:
+            wait_until(lambda: service.health().problems, "the problem")
+            assert service.health().longest_wait > 0.5
+        finally:
+            freed.set()
+        wait_until(lambda: not service.health().problems, "its end")
+    assert "has not begun" in caplog.text
 
 
 def write_plain_config(scene, *, digests=(), **settings):

@@ -25,7 +25,7 @@ def cluster_service(config: Config, home: Home) -> Service:
         config,
         home,
         ledger=SharedLedger(broker),
-        open_queue=lambda _: CeleryQueue(config, home, broker),
+        open_queue=lambda service: CeleryQueue(service, broker),
     )
 
 

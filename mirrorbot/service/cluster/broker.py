@@ -18,6 +18,8 @@ from mirrorbot.settings.secrets import reveal
 
 TASK = "mirrorbot.job"
 COMMON_QUEUE = "mirrorbot:jobs"
+DUE = "mirrorbot_due"
+"""The header that says when a message's job fell due, by the broker's clock."""
 TAKEN_MESSAGES = "mirrorbot:taken-at"
 """Where Celery notes when each unfinished message was taken, to deliver old ones again."""
 

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from hashlib import sha256
 
-from mirrorbot.service.cluster.broker import TASK, Broker
+from mirrorbot.service.cluster.broker import DUE, TASK, Broker
 from mirrorbot.service.cluster.routing import queue_for
 from mirrorbot.service.jobs import Job
 
@@ -51,13 +51,14 @@ class Dispatch:
         return now
 
     def send(self, job: Job, *, sent: float) -> None:
-        wait = job.not_before - time.time()
+        wait = max(0, job.not_before - time.time())
         with self._broker.redis():
             self._broker.celery.send_task(
                 TASK,
                 args=(job.to_json(), sent),
                 queue=queue_for(job),
-                countdown=wait if wait > 0 else None,
+                countdown=wait or None,
+                headers={DUE: self._broker.now() + wait},
                 ignore_result=True,
             )
 

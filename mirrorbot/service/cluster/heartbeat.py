@@ -1,17 +1,19 @@
 """What a worker does every few seconds, between Celery's own events."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from celery import bootsteps
 from celery.worker import state
 
-from mirrorbot.service.cluster import routing
+from mirrorbot.service.cluster import machines, routing
 from mirrorbot.service.cluster.broker import COMMON_QUEUE, TAKEN_MESSAGES, Broker, BrokerError
+from mirrorbot.service.cluster.machines import Machine
 
 
-def heartbeat_step(broker: Broker, machine: str) -> type[bootsteps.Step]:
+def heartbeat_step(broker: Broker, machine: Callable[[], Machine]) -> type[bootsteps.Step]:
     class Heartbeat(bootsteps.StartStopStep):
         """Celery stops and starts it with each connection."""
 
@@ -28,18 +30,18 @@ def heartbeat_step(broker: Broker, machine: str) -> type[bootsteps.Step]:
     return Heartbeat
 
 
-def _beat(consumer: Any, broker: Broker, machine: str) -> None:
+def _beat(consumer: Any, broker: Broker, machine: Callable[[], Machine]) -> None:
     # Celery notices and reports a lost connection by itself.
     with suppress(BrokerError), broker.redis() as redis:
         # A message that is not touched for a while is taken to be a dead worker's.
         if held := [request.message.delivery_tag for request in list(state.requests.values())]:
             redis.zadd(TAKEN_MESSAGES, dict.fromkeys(held, time.time()), xx=True)
         if state.should_stop is None and consumer.task_consumer:
-            routing.announce(broker, machine)
+            machines.announce(broker, machine())
             qos = consumer.task_consumer.channel.qos
             _free_lost_slots(qos, held)
             qos.restore_visible(num=None, start=None, interval=1)
-            _listen_to(consumer, _queues_for(machine, broker))
+            _listen_to(consumer, _queues_for(machine(), broker))
 
 
 def _free_lost_slots(qos: Any, held: list[str]) -> None:
@@ -51,10 +53,10 @@ def _free_lost_slots(qos: Any, held: list[str]) -> None:
     qos._dirty.update(qos._delivered.keys() - held)
 
 
-def _queues_for(machine: str, broker: Broker) -> set[str]:
+def _queues_for(machine: Machine, broker: Broker) -> set[str]:
     crowded = {name for name, size in routing.backlogs(broker).items() if size >= routing.CROWDED}
-    own = {COMMON_QUEUE, *routing.share_of(machine, routing.living_machines(broker))}
-    return own | crowded
+    living = [each.id for each in machines.living(broker)]
+    return {COMMON_QUEUE, *routing.share_of(machine.id, living), *crowded}
 
 
 def _listen_to(consumer: Any, wanted: set[str]) -> None:

@@ -7,12 +7,12 @@ import uuid
 from contextlib import suppress
 from dataclasses import replace
 
-from mirrorbot.home import Home
 from mirrorbot.service.cluster import routing
 from mirrorbot.service.cluster.broker import Broker, BrokerError
 from mirrorbot.service.cluster.dispatch import Dispatch
+from mirrorbot.service.cluster.roll_call import RollCall
 from mirrorbot.service.jobs import Job
-from mirrorbot.settings.model import Config
+from mirrorbot.service.service import Service
 from mirrorbot.store import Store, StoreError
 from mirrorbot.store.leases import Leases
 
@@ -24,9 +24,10 @@ _log = logging.getLogger(__name__)
 class CeleryQueue:
     """Talks to the servers on threads of its own, so that no caller waits for one that is away."""
 
-    def __init__(self, config: Config, home: Home, broker: Broker) -> None:
+    def __init__(self, service: Service, broker: Broker) -> None:
+        self._service, self._problems = service, service.problems
         self._broker, self._dispatch = broker, Dispatch(broker)
-        self._store = Store.open(config, home)
+        self._store = Store.open(service.config, service.home)
         self._leases, self._name = Leases(self._store.database), uuid.uuid4().hex
         self._unsent: dict[Job, float] = {}
         """Each with the time when it is due."""
@@ -34,9 +35,9 @@ class CeleryQueue:
         """Each with the time when it was sent."""
         self._leads_until = 0.0
         self._waiting = self._running = 0
-        self._problems: dict[str, str] = {}
+        self._longest_wait = 0.0
         self._changed, self._closed = threading.Condition(), threading.Event()
-        self._opened_at = time.monotonic()
+        self._roll_call = RollCall(broker)
         self._try_to_lead()
         self._threads = [
             threading.Thread(target=target, name=name, daemon=True)
@@ -54,11 +55,11 @@ class CeleryQueue:
     def length(self) -> int:
         return len(self._unsent) + self._waiting + self._running
 
+    def longest_wait(self) -> float:
+        return self._longest_wait
+
     def leads(self) -> bool:
         return time.monotonic() < self._leads_until
-
-    def problems(self) -> tuple[str, ...]:
-        return tuple(self._problems.copy().values())
 
     def close(self) -> None:
         self._closed.set()
@@ -83,10 +84,11 @@ class CeleryQueue:
                     look_at = time.monotonic() + self._broker.beat
                 self._send_all()
             except BrokerError as error:
-                self._report("broker", f"{str(error).rstrip('.')}. Jobs are kept until it is back.")
+                problem = f"{str(error).rstrip('.')}. Jobs are kept until it is back."
+                self._problems.note("Redis", problem)
                 self._closed.wait(min(1, self._broker.beat))
                 continue
-            self._report("broker", None)
+            self._problems.note("Redis")
             with self._changed:
                 self._changed.wait_for(
                     lambda: self._unsent or self._closed.is_set(), self._broker.beat
@@ -115,10 +117,8 @@ class CeleryQueue:
 
     def _count(self) -> None:
         self._waiting = sum(routing.backlogs(self._broker).values())
-        just_started = time.monotonic() - self._opened_at < self._broker.takeover
-        staffed = just_started or routing.living_machines(self._broker)
-        nobody = "No worker is running, so nothing is synced. Start one with `mirrorbot worker`."
-        self._report("workers", None if staffed else nobody)
+        self._longest_wait = routing.longest_wait(self._broker)
+        self._problems.note("the workers", *self._roll_call.problems(self._service.config))
 
     def _keep_leading(self) -> None:
         while not self._closed.wait(self._broker.beat):
@@ -131,17 +131,8 @@ class CeleryQueue:
             self._leads_until = asked_at + seconds if leads else 0
             self._running = self._leases.holders(other_than=_SCHEDULER)
         except StoreError as error:
-            self._report("database", str(error))
+            self._problems.note("the database", str(error))
             return
-        self._report("database", None)
+        self._problems.note("the database")
         if leads and not led:
             _log.info("This process now keeps the schedule; any other `serve` stands by.")
-
-    def _report(self, subject: str, problem: str | None) -> None:
-        if problem is None:
-            if self._problems.pop(subject, None):
-                _log.info("The trouble with the %s is over.", subject)
-            return
-        if subject not in self._problems:
-            _log.error("%s", problem)
-        self._problems[subject] = problem

@@ -4,17 +4,19 @@ An upstream always means the same queue, and the living machines share the queue
 belongs to a machine, so none is left behind when one dies.
 """
 
+import json
 from collections.abc import Collection
 from hashlib import sha256
+from typing import Any
 
-from mirrorbot.service.cluster.broker import COMMON_QUEUE, Broker
+from mirrorbot.service.cluster.broker import COMMON_QUEUE, DUE, Broker
 from mirrorbot.service.jobs import Job
 
 CACHE_QUEUES = tuple(f"{COMMON_QUEUE}:{number}" for number in range(128))
 # With this many jobs waiting, help is worth a cold cache.
 CROWDED = 100
 
-_MACHINES = "mirrorbot:machines"
+_QUEUES = (COMMON_QUEUE, *CACHE_QUEUES)
 
 
 def queue_for(job: Job) -> str:
@@ -32,25 +34,23 @@ def share_of(machine: str, machines: Collection[str]) -> set[str]:
     }
 
 
-def announce(broker: Broker, machine: str) -> None:
-    now = broker.now()
-    with broker.redis() as redis:
-        redis.zadd(_MACHINES, {machine: now})
-        redis.zremrangebyscore(_MACHINES, 0, now - broker.takeover)
-
-
-def living_machines(broker: Broker) -> list[str]:
-    with broker.redis() as redis:
-        return list(redis.zrangebyscore(_MACHINES, broker.now() - broker.takeover, "+inf"))
-
-
 def backlogs(broker: Broker) -> dict[str, int]:
-    queues = (COMMON_QUEUE, *CACHE_QUEUES)
+    return dict(zip(_QUEUES, _ask_each(broker, "LLEN"), strict=True))
+
+
+def longest_wait(broker: Broker) -> float:
+    """Of the jobs that are next in their queues."""
+    messages = map(json.loads, filter(None, _ask_each(broker, "LINDEX", -1)))
+    now = broker.now()
+    return max([0.0, *(now - message["headers"].get(DUE, now) for message in messages)])
+
+
+def _ask_each(broker: Broker, command: str, *arguments: int) -> list[Any]:
     with broker.redis() as redis:
         steps = redis.pipeline(transaction=False)
-        for queue in queues:
-            steps.llen(queue)
-        return dict(zip(queues, steps.execute(), strict=True))
+        for queue in _QUEUES:
+            steps.execute_command(command, queue, *arguments)
+        return list(steps.execute())
 
 
 def _score(text: str) -> int:

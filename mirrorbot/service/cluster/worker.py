@@ -4,7 +4,6 @@ import logging
 import multiprocessing
 import signal
 import time
-import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +18,7 @@ from mirrorbot.home import Home
 from mirrorbot.service.cluster.broker import TASK, Broker, BrokerError
 from mirrorbot.service.cluster.execution import Execution
 from mirrorbot.service.cluster.heartbeat import heartbeat_step
+from mirrorbot.service.cluster.machines import Machine
 from mirrorbot.service.jobs import Job
 from mirrorbot.service.reloading import require_same_servers
 from mirrorbot.service.runner import Runner
@@ -33,6 +33,7 @@ class Worker:
         self._config, self._read_config, self._home = config, read_config, home
         self._broker = Broker.reach(config)
         self._require_usable(config)
+        self._machine = Machine.this(config, home)
         self._execution = Execution(config, home, self._broker)
         self._reloads = multiprocessing.RawValue("i", 0)
         """Shared with the pool's processes, each of which has its own copy of the rest."""
@@ -46,7 +47,7 @@ class Worker:
         def do_job(data: dict[str, Any], sent: float) -> None:
             self._handle(data, sent)
 
-        app.steps["consumer"].add(heartbeat_step(self._broker, _name_of_caches(self._home)))
+        app.steps["consumer"].add(heartbeat_step(self._broker, lambda: self._machine))
         _keep_our_log()
         # The plain controller, since Celery's program takes over signals and standard output.
         worker = app.WorkController(
@@ -64,10 +65,13 @@ class Worker:
         _log.info("Stopped.")
         return worker.exitcode or 0
 
-    def _require_usable(self, config: Config) -> None:
+    def _require_usable(self, config: Config, *, ask_github: bool = False) -> None:
         require_same_servers(config, self._config)
         with Store.open(config, self._home) as store:
-            Runner(config, self._home, MemoryLedger(), store).require_app_key()
+            runner = Runner(config, self._home, MemoryLedger(), store)
+            runner.require_app_key()
+            if ask_github:
+                runner.try_app_credentials()
 
     def _on_hangup(self, *_: object) -> None:
         if self._reload():
@@ -76,11 +80,12 @@ class Worker:
 
     def _reload(self) -> bool:
         try:
-            self._require_usable(config := self._read_config())
+            self._require_usable(config := self._read_config(), ask_github=True)
         except MirrorbotError as error:
             _log.error("The config was not reloaded; the old one stands. %s", error)
             return False
         self._execution.adopt(config)
+        self._machine = Machine.this(config, self._home)
         return True
 
     def _handle(self, data: dict[str, Any], sent: float) -> None:
@@ -105,12 +110,3 @@ def _keep_our_log() -> None:
 
 def _finish_and_stop(*_: object) -> None:
     state.should_stop = 0  # type: ignore[assignment]
-
-
-def _name_of_caches(home: Home) -> str:
-    """It lasts as long as the caches do, so a restarted worker gets its old upstreams back."""
-    file = home.caches / "machine"
-    if not file.is_file():
-        home.caches.mkdir(parents=True, exist_ok=True)
-        file.write_text(uuid.uuid4().hex)
-    return file.read_text()

@@ -30,7 +30,7 @@ class ChangelogPages:
         service, name, wanted = self._service, request.args.get("name", ""), run_id("run") or 0
         mirror = next((mirror for mirror in service.mirrors() if mirror.name == name), None)
         with open_store(service) as store:
-            runs = store.fleet.runs(name, 1, before=wanted + 1) if mirror else []
+            runs = store.mirrors.runs(name, 1, before=wanted + 1) if mirror else []
         if not (mirror and runs and runs[0].id == wanted and has_changelog(runs[0].result)):
             raise NotFound("There is no such run, or it had no new commits. Old runs are pruned.")
         result = runs[0].result

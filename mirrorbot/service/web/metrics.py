@@ -40,6 +40,7 @@ class Metrics(Collector):
         health = self._service.health()
         yield _gauge("scheduler_up", "Whether the scheduler runs.", health.scheduling)
         yield _gauge("queued_jobs", "Jobs that are running or due.", health.queued)
+        yield _gauge("longest_wait_seconds", "How long a due job has waited.", health.longest_wait)
         yield _gauge("service_problems", "Problems beyond any one mirror.", len(health.problems))
         try:
             fleet = list(_fleet_gauges(self._overview()))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from mirrorbot.delivery.fleet import Branch, branches_of, known_mirrors
+from mirrorbot.delivery.branches import Branch, branches_of, known_mirrors
 from mirrorbot.render.digest_views import Trouble
 from mirrorbot.results import Outcome
 from mirrorbot.service.running import RunningService
@@ -129,7 +129,7 @@ class Overviews:
             is_recent = 0 <= time.time() - self._last.at < _SECONDS_REUSED
             if not (is_recent and len(self._last.rows) >= _LARGE_FLEET):
                 with open_store(self._service) as store:
-                    rows = rows_of(self._service, self._service.mirrors(), store.fleet.states())
+                    rows = rows_of(self._service, self._service.mirrors(), store.mirrors.states())
                     self._last = Overview(rows, store.outbox.pending(), time.time())
             return self._last
 

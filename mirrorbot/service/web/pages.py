@@ -53,8 +53,8 @@ class Pages:
         service, name, before = self._service, request.args.get("name", ""), run_id("before")
         scheduled = [mirror for mirror in service.mirrors() if mirror.name == name]
         with open_store(service) as store:
-            rows = rows_of(service, scheduled, store.fleet.states([name]))
-            runs = store.fleet.runs(name, RUNS_PER_PAGE + 1, before=before)
+            rows = rows_of(service, scheduled, store.mirrors.states([name]))
+            runs = store.mirrors.runs(name, RUNS_PER_PAGE + 1, before=before)
         if not rows:
             raise NotFound("There is no mirror of that name.")
         next_run = service.next_run(name)

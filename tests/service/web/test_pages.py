@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 from hypothesis import HealthCheck, given, settings
 
-from mirrorbot.delivery.jobs import run_mirror
+from mirrorbot.delivery.mirror_run import run_mirror
 from mirrorbot.results import CommitTitle, Conflict
 from mirrorbot.service.web import changelogs, pages
-from mirrorbot.store.fleet import Fleet
+from mirrorbot.store.mirrors import Mirrors
 from mirrorbot.store.outbox import Outbox
 from mirrorbot.store.records import Post
 from tests.support.reading import UNPRINTABLE, hostile_text, read_html
@@ -87,8 +87,8 @@ def test_a_large_fleet_is_paged_and_read_once(monkeypatch):
     names = [f"acme/fork-{number:03}" for number in range(550)]
     desk = Desk(*map(mirror, names))
     desk.record(*map(result, names[:-1]), result(names[-1], "held"))
-    readings, states = [], Fleet.states
-    monkeypatch.setattr(Fleet, "states", lambda self: readings.append(1) or states(self))
+    readings, states = [], Mirrors.states
+    monkeypatch.setattr(Mirrors, "states", lambda self: readings.append(1) or states(self))
     monkeypatch.setattr("mirrorbot.service.web.overview._SECONDS_REUSED", 3600)
     client = desk.client()
     shown = [names_on(client.get(f"/?page={page}")) for page in range(1, 7)]
