@@ -39,6 +39,14 @@ class News:
     outside_areas: int = 0
 
 
+def commits_to_compare(moves: Sequence[Move], cursors: Collection[Cursor]) -> Iterator[str]:
+    """Without these a digest can be made, but may repeat itself or not mark the fork's files."""
+    for cursor in cursors:
+        yield from (*cursor.merged, *cursor.proposed, *cursor.withdrawn)
+    if len(moves) == 1:
+        yield from filter(None, [moves[0].position.fork_tip])
+
+
 def commits_mentioned(moves: Sequence[Move], cursors: Collection[Cursor]) -> Iterator[str]:
     for move in moves:
         yield from (*move.commits, *move.position.before_last_arrival)

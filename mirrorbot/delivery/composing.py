@@ -4,10 +4,11 @@ import logging
 import traceback
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from mirrorbot.delivery.alerts import date_of, dropped_since, judge, urgency
-from mirrorbot.delivery.arrivals import Move, News, commits_mentioned, read_news
+from mirrorbot.delivery.arrivals import Move, News, commits_mentioned, commits_to_compare, read_news
 from mirrorbot.delivery.branches import Branch
 from mirrorbot.delivery.upstream import Upstream
 from mirrorbot.errors import MirrorbotError
@@ -123,16 +124,25 @@ def _read(
     """Never raises: one upstream that cannot be read must not hold up the others."""
     # The mirror that worked most recently is the likeliest to reach upstream.
     guide = max(moves, key=lambda m: (not m.branch.stopped, m.branch.state.succeeded_at or 0))
-    try:
+
+    def read(needed: set[str]) -> News:
         with upstream_history(
             guide.branch.mirror,
             context,
             upstream=guide.position.upstream,
             upstream_branch=guide.position.upstream_branch,
-            needed=sorted({commit for move in moves for commit in move.commits}),
+            needed=sorted(needed),
         ) as cache:
             upstream = Upstream(cache, commits_mentioned(moves, told))
             return read_news(upstream, moves, told, digest.areas, now)
+
+    essential = {commit for move in moves for commit in move.commits}
+    try:
+        # The cache may be another machine's, which has seen none of the syncs.
+        if helpful := set(commits_to_compare(moves, told)) - essential:
+            with suppress(MirrorbotError):
+                return read(essential | helpful)
+        return read(essential)
     except (MirrorbotError, OSError) as error:
         reason = redact(str(error))
     except Exception as error:

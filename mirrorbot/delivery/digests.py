@@ -40,12 +40,12 @@ def run_digests(
     Posts that failed before are tried at once. `patience` is how many seconds each destination
     may spend on Retry-After. Raises only if the store cannot be used at all.
     """
-    looks = []
+    began, looks = context.clock(), []
     for look in _look_at_watched(digests, mirrors, context):
         store.mirrors.record([look], context.clock())
         looks.append(look)
     urgency = Urgency(skip_back_off=True, patience=patience)
-    runs = [post_digest(digest, mirrors, store, context, urgency) for digest in digests]
+    runs = [post_digest(digest, mirrors, store, context, urgency, began) for digest in digests]
     return _with_failed_looks(runs, mirrors, looks)
 
 
@@ -84,7 +84,8 @@ def retry_outbox(context: SyncContext, store: Store) -> list[str]:
 def _post_unhurried(
     digests: Sequence[Digest], mirrors: Sequence[Mirror], context: SyncContext, store: Store
 ) -> list[str]:
-    runs = [post_digest(digest, mirrors, store, context, Urgency()) for digest in digests]
+    began = context.clock()
+    runs = [post_digest(digest, mirrors, store, context, Urgency(), began) for digest in digests]
     return [f"{run.digest.name}: {problem}" for run in runs for problem in run.problems]
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.results import SyncResult
-from mirrorbot.settings.model import Mirror
+from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.run import sync_mirror
 
@@ -34,11 +34,13 @@ def run_mirror(
     *,
     dry_run: bool = False,
     store: "Store | None" = None,
+    discovered: bool = False,
     fingerprint: Callable[[list[SyncResult]], str | None] | None = None,
 ) -> MirrorRun:
     """Sync one mirror, record it, and post to its after-sync destinations.
 
-    `fingerprint` turns the results into what lets a fleet pass skip the mirror next time.
+    `discovered` says that the App found it. `fingerprint` turns the results into what lets a fleet
+    pass skip the mirror next time.
     """
     results = sync_mirror(mirror, context, dry_run=dry_run)
     if dry_run:
@@ -49,6 +51,8 @@ def run_mirror(
     ended_at = context.clock()
     try:
         with _opened(context, store) as opened:
+            if not discovered and _may_be_mistyped(mirror, results, context.config, opened):
+                return MirrorRun(results)
             opened.mirrors.record(results, ended_at, fingerprints)
             return MirrorRun(results, warnings=tuple(post_after_sync([mirror], context, opened)))
     except MirrorbotError as error:
@@ -76,6 +80,18 @@ def tidy_up(mirrors: Sequence[Mirror], context: SyncContext) -> list[str]:
             return retry_outbox(context, store) + prune(mirrors, context, store).problems
     except MirrorbotError as error:
         return [f"Nothing was retried or pruned. {error}"]
+
+
+def _may_be_mistyped(
+    mirror: Mirror, results: Sequence[SyncResult], config: Config, store: "Store"
+) -> bool:
+    """Under an App every recorded name counts as one of its forks, so a slip must stay out."""
+    return (
+        config.app is not None
+        and all(result.outcome is Outcome.FAILED and not result.before for result in results)
+        and all(listed.name != mirror.name for listed in config.mirrors)
+        and not store.mirrors.states([mirror.name])
+    )
 
 
 def _not_recorded(error: MirrorbotError) -> str:

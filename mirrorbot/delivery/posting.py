@@ -53,17 +53,26 @@ def begin_following(digest: Digest, mirrors: Sequence[Mirror], store: Store, now
 
 
 def post_digest(
-    digest: Digest, mirrors: Sequence[Mirror], store: Store, context: SyncContext, urgency: Urgency
+    digest: Digest,
+    mirrors: Sequence[Mirror],
+    store: Store,
+    context: SyncContext,
+    urgency: Urgency,
+    listed_at: float,
 ) -> DigestRun:
-    """With no mirrors it only sends what is in the outbox. Never raises MirrorbotError."""
+    """With no mirrors it only sends what is in the outbox. Never raises MirrorbotError.
+
+    A mirror first seen after `listed_at` may be missing from them, and is then followed from its
+    start by the next digest.
+    """
     run = DigestRun(digest)
     try:
         if mirrors:
-            begin_following(digest, mirrors, store, context.clock())
+            begin_following(digest, mirrors, store, listed_at)
         require_reachable(digest)
         try:
             if mirrors:
-                run = _queue(digest, chosen(digest, mirrors), store, context)
+                run = _queue(digest, chosen(digest, mirrors), store, context, listed_at)
         finally:
             # Earlier posts go out even if this one could not be made.
             timeout = context.config.timeout.total_seconds()
@@ -98,19 +107,18 @@ def preview_digest(
 
 
 def _queue(
-    digest: Digest, mirrors: Sequence[Mirror], store: Store, context: SyncContext
+    digest: Digest, mirrors: Sequence[Mirror], store: Store, context: SyncContext, listed_at: float
 ) -> DigestRun:
     for _ in range(_TRIES_IN_A_RACE):
         # Cursors first: states older than the cursors would read as commits withdrawn.
         reading = store.cursors.read(digest.name)
         branches = _stored_branches(mirrors, store)
-        now = context.clock()
         draft = compose(digest, branches, reading, context)
         post = None
         if draft.view.has_news:
             parts = _render(digest, draft.view, context)
-            post = Post(digest.name, uuid.uuid4().hex, format_of(digest), parts, now)
-        if store.cursors.move(reading, draft.cursors, post, now):
+            post = Post(digest.name, uuid.uuid4().hex, format_of(digest), parts, context.clock())
+        if store.cursors.move(reading, draft.cursors, post, listed_at):
             return DigestRun(digest, problems=draft.problems, outside_areas=draft.outside_areas)
     raise TryLater("Other runs kept posting here; what is left goes in the next digest.")
 

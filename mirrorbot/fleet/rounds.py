@@ -1,7 +1,7 @@
 """Acts on a survey: settles what has nothing new at once, and syncs the rest fork by fork."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -17,9 +17,12 @@ from mirrorbot.forges.github.app.access import AppAccess
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.store import Store
+from mirrorbot.store.records import BranchKey, BranchState
 from mirrorbot.sync.context import Consent, SyncContext
 from mirrorbot.sync.outcomes import blank_result, plan_for_error
 from mirrorbot.sync.plan.actions import Plan
+
+_States = dict[str, list[BranchState]]
 
 
 class Round:
@@ -82,6 +85,7 @@ class Round:
                 self._context,
                 dry_run=self._dry_run,
                 store=self._store,
+                discovered=True,
                 fingerprint=partial(self._fingerprint_after, mirror),
             )
             for mirror in member.mirrors
@@ -104,20 +108,18 @@ class Round:
         seen = zip(ready, views, strict=True)
         return {mirror.name: view for (_, mirror), view in seen if isinstance(view, View)}
 
-    def _remembered(
-        self, members: Iterable[Member]
-    ) -> tuple[dict[str, list[SyncResult]], dict[str, str]]:
-        """The last results and the fingerprint of each mirror."""
-        last = defaultdict(list)
+    def _remembered(self, members: Iterable[Member]) -> tuple[_States, dict[str, str]]:
+        """The stored branches and the fingerprint of each mirror."""
+        last: _States = defaultdict(list)
         if self._store is None:
-            return {}, {}
+            return last, {}
         names = [mirror.name for member in members for mirror in member.mirrors]
         for state in self._store.mirrors.states(names):
-            last[state.mirror].append(state.result)
+            last[state.mirror].append(state)
         return last, self._store.mirrors.fingerprints(names)
 
     def _shortcut(
-        self, mirror: Mirror, last: dict[str, list[SyncResult]], fingerprints: dict[str, str]
+        self, mirror: Mirror, last: _States, fingerprints: dict[str, str]
     ) -> list[SyncResult]:
         """Brings `fingerprints` up to date with what it returns."""
         if not (view := self._views.get(mirror.name)):
@@ -125,14 +127,15 @@ class Round:
         current = self._fingerprints.of(mirror, view)
         if fingerprints.get(mirror.name) == current:
             branches = {seen.branch for seen in view.branches}
-            return [shortcuts.repeated(r) for r in last[mirror.name] if r.branch in branches]
+            results = (state.result for state in last[mirror.name])
+            return [shortcuts.repeated(result) for result in results if result.branch in branches]
         fingerprints[mirror.name] = current
         return shortcuts.level(mirror, view)
 
     def _report(
         self,
         settled: Sequence[tuple[Mirror, list[SyncResult]]],
-        last: dict[str, list[SyncResult]],
+        last: _States,
         fingerprints: dict[str, str],
     ) -> MirrorRun:
         """Only news becomes a run in the history."""
@@ -141,7 +144,7 @@ class Round:
             return MirrorRun([replace(result, dry_run=True) for result in results])
         if self._store is None:
             return MirrorRun(results)
-        news = [(m, found) for m, found in settled if not _is_known(found, last.get(m.name, []))]
+        news = [(m, found) for m, found in settled if not _is_known(found, last[m.name])]
         changed, now = {mirror.name for mirror, _ in news}, self._context.clock()
         lasting = {
             name: fingerprints[name] for name in changed & self._views.keys() & fingerprints.keys()
@@ -149,10 +152,11 @@ class Round:
         try:
             runs = [result for _, found in news for result in found]
             self._store.mirrors.record(runs, now, lasting, seen_at=self.survey.began)
-            self._store.mirrors.confirm([m.name for m, _ in settled if m.name not in changed], now)
+            same = [mirror.name for mirror, _ in settled if mirror.name not in changed]
+            self._store.mirrors.confirm(same, now, but=_not_looked_at(settled, last))
         except MirrorbotError as error:
             return MirrorRun(results, f"This pass was not recorded. {error}")
-        told = post_after_sync([m for m, _ in news], self._context, store=self._store)
+        told = post_after_sync([m for m, _ in news], self._context, self._store)
         return MirrorRun(results, warnings=tuple(told))
 
     def _fingerprint_after(self, mirror: Mirror, results: list[SyncResult]) -> str | None:
@@ -172,9 +176,18 @@ def _result(mirror: Mirror, verdict: Plan) -> SyncResult:
     return replace(blank, outcome=verdict.outcome, reason=verdict.reason, retry_at=verdict.retry_at)
 
 
-def _is_known(results: Sequence[SyncResult], last: Sequence[SyncResult]) -> bool:
+def _is_known(results: Sequence[SyncResult], last: Sequence[BranchState]) -> bool:
     def gist(result: SyncResult) -> tuple[object, ...]:
         where = (result.branch, result.after, result.upstream, result.upstream_branch)
         return result.outcome, result.reason, result.warnings, result.pull_request, where
 
-    return set(map(gist, results)) <= set(map(gist, last))
+    return set(map(gist, results)) <= {gist(state.result) for state in last}
+
+
+def _not_looked_at(
+    settled: Iterable[tuple[Mirror, list[SyncResult]]], last: _States
+) -> Iterator[BranchKey]:
+    """Branches that their mirrors used to sync, whose last results must be left to grow old."""
+    for mirror, results in settled:
+        seen = {result.branch for result in results}
+        yield from (state.key for state in last[mirror.name] if state.result.branch not in seen)

@@ -13,6 +13,7 @@ from mirrorbot.results import SyncResult
 from mirrorbot.store import tables
 from mirrorbot.store.database import Database
 from mirrorbot.store.records import (
+    BranchKey,
     BranchState,
     Run,
     Tips,
@@ -48,21 +49,29 @@ class Mirrors:
                 for name in _run_since(connection, list(by_mirror), seen_at, now):
                     del by_mirror[name]
             for names in batches(list(by_mirror)):
-                _update_branches(connection, {name: by_mirror[name] for name in names}, now)
-                _replace_fingerprints(connection, names, fingerprints or {})
+                outrun = _update_branches(connection, {n: by_mirror[n] for n in names}, now)
+                # A fingerprint vouches for the stored result, which must be this run's.
+                vouching = {n: mark for n, mark in (fingerprints or {}).items() if n not in outrun}
+                _replace_fingerprints(connection, names, vouching)
             if runs := list(chain(*by_mirror.values())):
                 connection.execute(tables.runs.insert(), [_run_row(run, now) for run in runs])
 
-    def confirm(self, mirrors: Sequence[str], now: float) -> None:
-        """Note that these mirrors were looked at and their last results still hold."""
+    def confirm(self, mirrors: Sequence[str], now: float, *, but: Iterable[BranchKey] = ()) -> None:
+        """Note that these mirrors' last results still hold, `but` for branches not looked at."""
         column = tables.branches.c
         still_good = sa.case(
             (column.succeeded_at == column.checked_at, now), else_=column.succeeded_at
         )
         update = tables.branches.update().values(checked_at=now, succeeded_at=still_good)
+        unseen = defaultdict(list)
+        for mirror, branch in but:
+            unseen[mirror].append(branch)
         with self._database.writing() as connection:
-            for names in batches(mirrors):
+            for names in batches([mirror for mirror in mirrors if mirror not in unseen]):
                 connection.execute(update.where(column.mirror.in_(names)))
+            for mirror in unseen.keys() & mirrors:
+                seen = column.branch.not_in(unseen[mirror])
+                connection.execute(update.where(column.mirror == mirror, seen))
 
     def fingerprints(self, mirrors: Sequence[str] | None = None) -> dict[str, str]:
         """Of these mirrors, or of all."""
@@ -167,12 +176,15 @@ def _run_since(
 
 def _update_branches(
     connection: sa.Connection, results: Mapping[str, list[SyncResult]], now: float
-) -> None:
+) -> set[str]:
+    """Returns the mirrors of which a result has lost a race to a newer one."""
     these = tables.branches.c.mirror.in_(results)
     states = after_runs(_states(connection, these), chain(*results.values()), now)
     rows = [vars(state) | {"result": result_to_json(state.result)} for state in states]
     connection.execute(tables.branches.delete().where(these))
     connection.execute(tables.branches.insert(), rows)
+    kept = {state.key: state.result for state in states}
+    return {r.mirror for r in chain(*results.values()) if kept.get((r.mirror, branch_of(r))) != r}
 
 
 def _replace_fingerprints(

@@ -55,8 +55,14 @@ def _next_state(
     old: BranchState | None, branch: str, result: SyncResult, now: float
 ) -> BranchState:
     old = old or BranchState(result.mirror, branch, result, None, now, None, None)
+    if result.backup_ref and not old.first_backup_at:
+        old = replace(old, first_backup_at=now)
     if 0 < old.checked_at - now < _RACE_SECONDS:
-        return old
+        if old.position and not _moves_on_from(old.position, result):
+            # No other run can tell of the commits that this one dropped.
+            drops = _drops(old.position, result, now)
+            return replace(old, position=replace(old.position, drops=drops))
+        now = old.checked_at
     position = _next_position(old.position, result, now)
     moved = position and old.position and position.merged != old.position.merged
     stuck_since = now if moved or old.stuck_since is None else old.stuck_since
@@ -67,8 +73,13 @@ def _next_state(
         checked_at=now,
         succeeded_at=now if result.outcome in _SUCCESSES else old.succeeded_at,
         stuck_since=None if result.outcome in _SETTLED else stuck_since,
-        first_backup_at=old.first_backup_at or (now if result.backup_ref else None),
     )
+
+
+def _moves_on_from(position: Position, result: SyncResult) -> bool:
+    """Such a run is the newer one, whatever its machine's clock says."""
+    before, after = set(result.merged_before), set(result.merged_after)
+    return bool(after) and set(position.merged) == before != after
 
 
 def _next_position(old: Position | None, result: SyncResult, now: float) -> Position | None:

@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -153,3 +154,23 @@ def test_digests_at_once_post_nothing_twice(scene):
         posted = list(pool.map(lambda _: scene.digest(), range(4)))
 
     assert sum(entry is not None for entry in posted) == len(entries()) == 1
+
+
+def test_a_fork_that_is_found_while_a_digest_is_made_is_followed_from_its_start(scene, monkeypatch):
+    office = scene.office
+    points = [office.root, office.ship("Teach the parser tuples"), office.ship("Speed up linking")]
+    first, second = (
+        scene.result("synced", "late", merged_before=(old,), merged_after=(new,))
+        for old, new in pairwise(points)
+    )
+
+    def found_meanwhile(*_):
+        scene.store.mirrors.record([first], scene.now + 1)
+        scene.now += 2
+        return []
+
+    with monkeypatch.context() as patch:
+        patch.setattr("mirrorbot.delivery.digests._look_at_watched", found_meanwhile)
+        scene.after(scene.result("failed"))
+
+    assert accounted(scene.after(second)) == short(*points[1:])

@@ -171,3 +171,21 @@ def test_the_fake_enforces_slacks_limits(kind, length, count):
 
     assert broken_limit(payload(length, count))
     assert not broken_limit(payload(length - (count == 1), max(count - 1, 1)))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "cannot_reply_to_message",
+        "restricted_action_thread_locked",
+        "restricted_action_non_threadable_channel",
+    ],
+)
+def test_a_thread_that_takes_no_reply_holds_up_no_digest(store, slack, code):
+    queue(store, "first", details="areas")
+    queue(store, "second")
+    slack.faults.extend([None, code])
+
+    assert send(store, **bot(slack)).posts == 2
+    assert slack.text == "Digest\nfirst\nareas\nDigest\nsecond"
+    assert slack.messages[1].thread is None

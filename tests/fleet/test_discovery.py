@@ -285,3 +285,13 @@ def test_check_online_names_missing_permissions_and_broken_configs(app):
     assert ran.exit_code == 1
     assert "lacks `workflows=write`" in ran.stderr
     assert f"acme/project/{PULL_YML}" in ran.stderr
+
+
+@pytest.mark.parametrize("typo", ["acme/porject", "amce/project"])
+def test_a_mistyped_name_fails_at_the_terminal_and_nowhere_else(app, typo):
+    app.fork()
+    app.configure(digests=[{"markdown": "digest.md", "after_sync": True}])
+    app.sync()
+    assert app.outcome(typo, status=1) == "failed"
+    assert statuses() == {"acme/project": "up-to-date"}
+    assert not Path("digest.md").exists()

@@ -214,3 +214,17 @@ def test_a_level_fork_still_fails_when_upstream_cannot_be_seen(app, mishap):
     assert app.quiet_outcome() == "up-to-date"
     mishap(app)
     assert app.outcome(status=1) == "failed"
+
+
+def test_quiet_passes_let_a_branch_that_is_no_longer_synced_grow_old(app):
+    fork = app.fork()
+    fork.repo.git("branch", "old", "main")
+    for branch in ("old", "main"):
+        app.configure({"fork": "acme/project", "branch": branch})
+        app.sync()
+    with Store.open(Config(), Home.from_environment()) as store:
+        main, old = store.mirrors.states()
+        assert app.quiet_outcome() == "up-to-date"
+        main_now, old_now = store.mirrors.states()
+    assert main_now.checked_at > main.checked_at
+    assert old_now == old

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from mirrorbot.home import Home
-from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.results import CommitTitle, Outcome, SyncResult
 from mirrorbot.store import Store, StoreError, outbox
 from mirrorbot.store.records import Cursor, Post
 from tests.store.formats.make import CURSOR, KEY, NOW, RESULT, fill
@@ -125,3 +125,22 @@ def test_only_silent_mirrors_that_nobody_lists_are_forgotten(store):
     assert [state.mirror for state in store.mirrors.states()] == ["busy", "listed"]
     assert store.cursors.read("log").cursors == store.mirrors.fingerprints() == {}
     assert len(store.outbox.pending()) == 1
+
+
+def test_a_sync_is_kept_though_a_faster_clock_has_just_confirmed_the_mirror(store):
+    store.mirrors.record([result("up-to-date", "a", "a")], 1)
+    store.mirrors.confirm(["acme"], 105)
+    store.mirrors.record([result("synced", "a", "b")], 100)
+    [state] = store.mirrors.states()
+    assert (state.position.merged, state.checked_at) == (("b",), 105)
+
+
+def test_a_run_that_lost_a_race_keeps_its_dropped_commits_and_leaves_no_fingerprint(store):
+    dropped = {"dropped": (CommitTitle("own", "Our patch"),), "backup_ref": "backup"}
+    store.mirrors.record([result("up-to-date", "b", "b")], 101)
+    store.mirrors.record([result("synced", "a", "b", upstream_branch="main", **dropped)], 100)
+    store.mirrors.record([result("conflict", "b", "b")], 99, {"acme": "of the conflict"})
+    [state] = store.mirrors.states()
+    assert (state.result.outcome, state.position.dropped) == ("up-to-date", 1)
+    assert store.upkeep.backed_up_before(200) == {"acme"}
+    assert store.mirrors.fingerprints() == {}

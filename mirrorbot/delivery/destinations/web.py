@@ -19,13 +19,21 @@ _SERVER_ERRORS = ("internal_error", "fatal_error", "service_unavailable")
 # Anything longer than a bare code may be a page that repeats the URL.
 _ERROR_CODE = re.compile(r"[a-z_]{1,60}")
 _ABOUT_CONTENT = re.compile(r"invalid_(blocks|payload|attachments)|too_long|no_text|too_many_")
+_ABOUT_THE_THREAD = (
+    "cannot_reply_to_message",
+    "restricted_action_thread_locked",
+    "restricted_action_non_threadable_channel",
+)
 _REMEDIES = {
     "channel_not_found": "check the channel's name, and that the app may post there",
     "not_in_channel": "invite the app to the channel",
     "is_archived": "choose a channel that is not archived",
     "channel_is_archived": "make a webhook for a channel that is not archived",
     "missing_scope": "give the app the chat:write scope",
-    "action_prohibited": "ask an admin of the workspace to let the app post there",
+    **dict.fromkeys(
+        ("action_prohibited", "restricted_action", "restricted_action_read_only_channel"),
+        "ask an admin of the workspace to let the app post there",
+    ),
     **dict.fromkeys(
         ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"),
         "check slack_token",
@@ -35,6 +43,10 @@ _REMEDIES = {
         "the webhook is mistyped or no longer valid, so copy it again or make a new one",
     ),
 }
+
+
+class _ThreadClosed(PostFailed):
+    """The channel is fine, but this thread will never take a reply."""
 
 
 def post_to_slack_webhook(url: str, message: Mapping[str, Any], timeout: float) -> None:
@@ -47,12 +59,14 @@ def post_as_slack_bot(
     digest: Digest, message: Mapping[str, Any], thread: str | None, timeout: float
 ) -> str:
     where = {"channel": digest.slack_channel} | ({"thread_ts": thread} if thread else {})
-    response = _post_to_slack(
-        f"{digest.slack_api_url}/chat.postMessage",
-        {**message, **where},
-        {"Authorization": f"Bearer {reveal(digest.slack_token)}"},
-        timeout,
-    )
+    url = f"{digest.slack_api_url}/chat.postMessage"
+    headers = {"Authorization": f"Bearer {reveal(digest.slack_token)}"}
+    try:
+        response = _post_to_slack(url, {**message, **where}, headers, timeout)
+    except _ThreadClosed:
+        if not thread:
+            raise
+        return post_as_slack_bot(digest, message, None, timeout)
     if (reply := _json_in(response)).get("ok") is not True:
         raise PostFailed("The reply was not Slack's; check slack_api_url and any proxy.")
     return str(reply.get("ts", ""))
@@ -99,7 +113,8 @@ def _failure(who: str, response: "Response", slack_code: str = "") -> PostFailed
     elif slack_code in _REMEDIES:
         message += f"; {_REMEDIES[slack_code]}"
     rate_limited = status == 429 or slack_code in ("ratelimited", "rate_limited")
-    return PostFailed(
+    kind = _ThreadClosed if slack_code in _ABOUT_THE_THREAD else PostFailed
+    return kind(
         f"{message}.",
         retry_after=seconds_to_wait(response, rate_limited=rate_limited),
         rejected=status in (400, 413, 422) or bool(_ABOUT_CONTENT.search(slack_code)),
