@@ -87,7 +87,7 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         "order to be safe; allow those refs on the server.",
     ),
     (
-        r"returned error: 30[1278]|redirect",
+        r"returned error: 30[1278]|redirecting to|from redirection|redirects followed",
         MirrorbotError,
         "{url} has moved (it answers with a redirect); use its new name or URL.",
     ),
@@ -110,6 +110,18 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         "to write to the fork.",
     ),
     (
+        r"REMOTE HOST IDENTIFICATION HAS CHANGED",
+        MirrorbotError,
+        "SSH refused the connection to {url}, whose host key differs from the one in known_hosts; "
+        "find out why before you replace it there.",
+    ),
+    (
+        r"unable to create temporary object directory|insufficient permission for adding",
+        MirrorbotError,
+        "{url} could not store the push ({said}); let this user write to the repository's "
+        "folder, and see that its disk has room.",
+    ),
+    (
         r"Permission denied \(|Host key verification failed",
         MirrorbotError,
         "SSH refused the connection to {url} ({said}); load a key into ssh-agent and add the "
@@ -130,7 +142,10 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         "private.",
     ),
 )
-_CHATTER = re.compile(r"\d+% \(|objects:|^Total \d|^Delta comp|^hint:|^To |^Done$|^From |^[-* ]*$")
+_CHATTER = re.compile(
+    r"\d+% \(|objects:|^Total \d|^Delta comp|^hint:|^To |^Done$|^From |^[-* ]*$"
+    r"|^Could not read from remote|^Please make sure you have|^and the repository exists"
+)
 
 
 def explain_remote_failure(url: str, transcript: str) -> MirrorbotError:

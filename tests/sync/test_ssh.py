@@ -26,6 +26,15 @@ def test_both_spellings_work_with_no_token(sync_over_ssh, plain_scene):
     assert (result["outcome"], plain_scene.fork.tip()) == ("synced", plain_scene.upstream.tip())
 
 
-def test_a_refused_key_names_the_remedy(sync_over_ssh):
-    result = sync_over_ssh('echo "$1: Permission denied (publickey)." >&2; exit 255')
-    assert (result["outcome"], "ssh-agent" in result["reason"]) == ("failed", True)
+@pytest.mark.parametrize(
+    ("said", "words"),
+    [
+        ("git@localhost: Permission denied (publickey).", "(publickey).); load a key"),
+        ("REMOTE HOST IDENTIFICATION HAS CHANGED!\nHost key verification failed.", "find out why"),
+        ("fatal: 'redirector.git' does not appear to be a git repository", "No git repository"),
+        ("error: remote unpack failed: unable to create temporary object directory", "write to"),
+    ],
+)
+def test_a_refusal_names_the_remedy(sync_over_ssh, said, words):
+    result = sync_over_ssh(f'echo "{said}" >&2; exit 255')
+    assert (result["outcome"], words in result["reason"]) == ("failed", True), result["reason"]
