@@ -15,6 +15,10 @@ class Outcome(StrEnum):
     SKIPPED = "skipped"
     FAILED = "failed"
 
+    @property
+    def needs_a_person(self) -> bool:
+        return self in (Outcome.CONFLICT, Outcome.HELD)
+
 
 @dataclass(frozen=True)
 class CommitTitle:
@@ -40,7 +44,7 @@ class TakenPatch:
     title: str
     upstream_commit: str | None
     matched_by: str
-    """patch-id, origin-id, pull-request or content."""
+    """patch-id, origin-id, pull-request, cherry-pick or content."""
 
 
 @dataclass(frozen=True)

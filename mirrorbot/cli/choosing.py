@@ -1,6 +1,7 @@
 """Which mirrors a command is about: the config's, adjusted by the command line."""
 
 from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,10 @@ def choose_mirrors(
     if not fork:
         return list(map(adjuster(config, **given), _all_mirrors(context))), context
     named = [m for m in config.mirrors if not m.is_pattern and _is_meant(m, fork)]
+    if "upstream" in given:
+        named = [
+            mirror for mirror in named if mirror.fork
+        ]  # It is meant as a fork, not to be watched.
     if config.app and not named and (found := _discovered_rules(context, fork)) is not None:
         return _adjusted(config, found, fork, given), context
     patterns = [m for m in config.mirrors if m.is_pattern and m.covers(fork)]
@@ -46,12 +51,12 @@ def choose_mirrors(
 
 def recorded_mirrors() -> tuple[list[Mirror], SyncContext]:
     """With no config, the forks that have been synced by hand."""
-    from mirrorbot.delivery.fleet import known_mirrors
+    from mirrorbot.delivery.branches import known_mirrors
     from mirrorbot.store import Store
 
     context = new_context(Config())
     with Store.open(context.config, context.home) as store:
-        states = [state for state in store.fleet.states() if state.position]
+        states = [state for state in store.mirrors.states() if state.position]
     if not states:
         raise UsageError("No fork is known here. Name one with --fork, or use --config.")
     return [
@@ -66,11 +71,15 @@ def recorded_mirrors() -> tuple[list[Mirror], SyncContext]:
 
 def choose_one(config_path: Path | None, fork: str, **flags: Any) -> tuple[Mirror, SyncContext]:
     mirrors, context = choose_mirrors(config_path, fork, **flags)
+    if mirrors and not any(mirror.fork for mirror in mirrors):
+        raise UsageError(f"{fork} is only watched; if it is also a fork, name its --upstream.")
+    mirrors = [mirror for mirror in mirrors if mirror.fork]
     if len(mirrors) != 1:
         branches = ", ".join(mirror.branch or "the default one" for mirror in mirrors)
         raise UsageError(
             f"The config has {len(mirrors)} rules for {fork}; choose one with --branch: {branches}."
         )
+    mirrors[0].require_variables()
     return mirrors[0], context
 
 
@@ -138,5 +147,10 @@ def _adjusted(
 
 
 def _rule_for(branch: str, mirrors: list[Mirror]) -> Mirror:
-    """The rule that names the branch, or else the most general one."""
-    return min(mirrors, key=lambda mirror: (mirror.branch != branch, bool(mirror.branch)))
+    """The rule that names the branch, or whose globs make it, or else the most general one."""
+
+    def fit(mirror: Mirror) -> tuple[bool, ...]:
+        makes_it = any(fnmatchcase(branch, rule.rpartition(":")[2]) for rule in mirror.branches)
+        return mirror.branch == branch, makes_it, not mirror.branches, not mirror.branch
+
+    return max(mirrors, key=fit)

@@ -37,7 +37,12 @@ Examples:
   mirrorbot find 14ba914ac6 --fork acme/jax"""
 )
 @click.argument("change", metavar="ID")
-@click.option("--fork", metavar="FORK", help="Look in this fork alone.  [default: every mirror]")
+@click.option(
+    "--fork",
+    metavar="FORK",
+    shell_complete=options.complete_fork,
+    help="Look in this fork alone.  [default: every mirror]",
+)
 @options.upstream_option
 @options.branch_option
 @options.upstream_branch_option

@@ -58,6 +58,14 @@ verbose_logs_option = click.option(
 )
 
 
+def complete_fork(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    try:
+        mirrors = read_config(ctx.params.get("config_path")).mirrors
+    except UsageError:
+        return []  # The command itself will say what is wrong.
+    return [m.name for m in mirrors if m.name.startswith(typed) and not m.is_pattern]
+
+
 def from_anywhere(repository: str) -> str:
     """Runs are recorded by name, and `fork.git` means another repository in every folder."""
     path = os.path.expanduser(repository)

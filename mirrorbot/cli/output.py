@@ -31,7 +31,7 @@ def exit_status(results: Sequence[SyncResult]) -> int:
     outcomes = {result.outcome for result in results}
     if Outcome.FAILED in outcomes:
         return 1
-    return 3 if outcomes & {Outcome.CONFLICT, Outcome.HELD} else 0
+    return 3 if any(outcome.needs_a_person for outcome in outcomes) else 0
 
 
 def print_json(**fields: Any) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mirrorbot.cli.output import plain, print_table
-from mirrorbot.results import CommitTitle, Conflict, Outcome, SyncResult
+from mirrorbot.results import CommitTitle, Conflict, Outcome, SyncResult, TakenPatch
 
 if TYPE_CHECKING:
     from mirrorbot.settings.model import Mirror
@@ -19,10 +19,10 @@ _LINES_PER_LIST = 50
 _ROWS_AT_A_GLANCE = 10
 
 
-def print_results(results: Sequence[SyncResult]) -> None:
+def print_results(results: Sequence[SyncResult], *, full: bool = False) -> None:
     """The outcomes come last, where a long report cannot push them off the screen."""
     for result in results:
-        if lines := list(_details(result)):
+        if lines := list(_details(result, full=full)):
             if len(results) > 1:
                 click.echo(plain(f"{result.fork or result.mirror} {result.branch or ''}") + ":")
             click.echo("\n".join(lines) + "\n")
@@ -40,50 +40,50 @@ def _subject(result: SyncResult) -> str:
 
 
 def print_next_step(mirror: "Mirror", result: SyncResult, config_path: Path | None) -> None:
-    from mirrorbot.sync.observe.pull_request import resolve_command
+    from mirrorbot.sync.hints import resolve_command, unpushed_options
     from mirrorbot.sync.stored.markers import proposal_branch
 
-    if not (result.fork and result.branch) or result.dry_run:
+    if not (result.fork and result.branch):
         return
     if result.outcome is Outcome.CONFLICT:
         words = resolve_command(result.fork, result.branch, mirror.method)
+        words += unpushed_options(mirror, result)
         words += ("--config", str(config_path)) if config_path else ()
         click.echo(plain(f"To resolve it: {shlex.join(words)}"), err=True)
-    elif result.outcome is Outcome.PROPOSED and not result.pull_request:
+    elif result.outcome is Outcome.PROPOSED and not (result.pull_request or result.dry_run):
         merging = f"merge {proposal_branch(result.branch)} into {result.branch}"
         click.echo(plain(f"To land it, {merging}, or sync with --method merge."), err=True)
 
 
-def conflict_lines(conflicts: Sequence[Conflict]) -> Iterator[str]:
-    for conflict in conflicts:
-        renamed = (
-            f", also named {', '.join(conflict.earlier_paths)}" if conflict.earlier_paths else ""
-        )
-        yield "  " + plain(f"{conflict.path} ({conflict.kind}{renamed})")
-        yield from _commit_lines("    upstream", conflict.upstream_commits, _COMMITS_PER_SIDE)
-        yield from _commit_lines("    fork    ", conflict.fork_commits, _COMMITS_PER_SIDE)
+def conflict_lines(conflicts: Sequence[Conflict], *, full: bool = False) -> list[str]:
+    """Every file, with as many of the commits that touched it as fit on a screen."""
+
+    def showing(most: int | None) -> list[str]:
+        return [line for conflict in conflicts for line in _conflict_lines(conflict, most)]
+
+    if full:
+        return showing(None)
+    choices = map(showing, range(_COMMITS_PER_SIDE, 0, -1))
+    return next((lines for lines in choices if len(lines) <= _LINES_PER_LIST), showing(0))
 
 
-def dropped_lines(result: SyncResult) -> Iterator[str]:
-    if result.dropped:
-        yield "Taken off the branch, and kept in the backup:"
-        yield from _commit_lines(" ", result.dropped, _LINES_PER_LIST)
+def dropped_lines(result: SyncResult, *, full: bool = False) -> Iterator[str]:
+    commits = [f"  {_named(commit)}" for commit in result.dropped]
+    return _section("Taken off the branch, and kept in the backup:", commits, full=full)
 
 
-def _details(result: SyncResult) -> Iterator[str]:
-    if result.conflicts:
-        yield "Conflicts:"
-        yield from conflict_lines(result.conflicts)
+def _details(result: SyncResult, *, full: bool) -> Iterator[str]:
+    if conflicts := conflict_lines(result.conflicts, full=full):
+        is_whole = conflicts == conflict_lines(result.conflicts, full=True)
+        yield "Conflicts:" if is_whole else "Conflicts (`--full` lists every commit):"
+        yield from conflicts
     if result.last_clean_commit:
         yield f"Last clean upstream commit: {result.last_clean_commit[:10]} (--to last-clean)"
-    yield from dropped_lines(result)
-    if result.taken:
-        yield "The fork's patches that upstream has taken:"
-        for patch in result.taken:
-            yield "  " + plain(f"{patch.commit[:10]} {patch.title} (by {patch.matched_by})")
-    if result.kept_paths:
-        yield "Upstream's changes to kept paths, skipped:"
-        yield from (f"  {plain(path)}" for path in result.kept_paths)
+    yield from dropped_lines(result, full=full)
+    taken = [f"  {_named(patch)} (by {patch.matched_by})" for patch in result.taken]
+    yield from _section("The fork's patches that upstream has taken:", taken, full=full)
+    kept = [f"  {plain(path)}" for path in result.kept_paths]
+    yield from _section("Upstream's changes to kept paths, skipped:", kept, full=full)
     if result.dry_run and result.actions:
         yield "A real run would:"
         yield from (f"  {plain(action)}" for action in result.actions)
@@ -92,8 +92,24 @@ def _details(result: SyncResult) -> Iterator[str]:
     yield from (f"Warning: {plain(warning)}" for warning in result.warnings)
 
 
-def _commit_lines(label: str, commits: Sequence[CommitTitle], most: int) -> Iterator[str]:
-    for commit in commits[:most]:
-        yield f"{label} {commit.commit[:10]} {plain(commit.title)[:100]}"
-    if len(commits) > most:
-        yield f"{label} and {len(commits) - most:,} more (all are in --json)"
+def _section(heading: str, lines: Sequence[str], *, full: bool) -> Iterator[str]:
+    shown = lines if full else lines[:_LINES_PER_LIST]
+    if shown:
+        yield heading
+        yield from shown
+    if len(lines) > len(shown):
+        yield f"  and {len(lines) - len(shown):,} more (all are in --json)"
+
+
+def _conflict_lines(conflict: Conflict, most: int | None) -> Iterator[str]:
+    renamed = f", also named {', '.join(conflict.earlier_paths)}" if conflict.earlier_paths else ""
+    yield "  " + plain(f"{conflict.path} ({conflict.kind}{renamed})")
+    for side, commits in (("upstream", conflict.upstream_commits), ("fork", conflict.fork_commits)):
+        lines = [f"    {side:8} {_named(commit)}" for commit in commits[:most]]
+        if lines and len(commits) > len(lines):
+            lines[-1] += f" (and {len(commits) - len(lines):,} more)"
+        yield from lines
+
+
+def _named(commit: CommitTitle | TakenPatch) -> str:
+    return f"{commit.commit[:10]} {plain(commit.title)[:100]}"

@@ -18,7 +18,7 @@ Examples:
   mirrorbot resolve acme/jax
   mirrorbot resolve ../jax.git --branch vendor --into /tmp/jax-merge"""
 )
-@click.argument("fork")
+@click.argument("fork", shell_complete=options.complete_fork)
 @click.option(
     "--into",
     "folder",

@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mirrorbot.cli import options
-from mirrorbot.cli.output import exit_status, print_json, showing_progress, warn
+from mirrorbot.cli.output import exit_status, plain, print_json, showing_progress, warn
 from mirrorbot.cli.reports import print_next_step, print_results
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.files import is_fork_config
 
 if TYPE_CHECKING:
-    from mirrorbot.delivery.jobs import MirrorRun
+    from mirrorbot.delivery.mirror_run import MirrorRun
     from mirrorbot.settings.model import Mirror
     from mirrorbot.sync.context import SyncContext
+
+_LINES_BESIDE_CONFLICTS = 20
 
 
 @click.command(
@@ -29,7 +31,7 @@ Examples:
   mirrorbot sync git@example.com:jax.git --upstream ../jax --keep '.github/**' --dry-run
   mirrorbot sync --json"""
 )
-@click.argument("fork", required=False)
+@click.argument("fork", required=False, shell_complete=options.complete_fork)
 @options.upstream_option
 @options.branch_option
 @options.upstream_branch_option
@@ -41,7 +43,7 @@ Examples:
 @click.option("--blobless", is_flag=True, help="Fetch files only as they are needed.")
 @click.option("--redo", is_flag=True, help="Sync what was undone or closed unmerged.")
 @click.option("--accept-rewrite", is_flag=True, help="Go on although upstream rewrote its history.")
-@click.option("--full", is_flag=True, help="List every change in the printed changelog.")
+@click.option("--full", is_flag=True, help="List every change, and every commit of a conflict.")
 @options.config_option
 @options.dry_run_option
 @options.json_option
@@ -76,7 +78,7 @@ def command(
     else:
         if (fork or dry_run or full) and len(results) == len(mirrors) == 1:
             print_changelog(mirrors[0], context, results[0], full=full)
-        print_results(results)
+        print_results(results, full=full)
         if len(results) == len(mirrors) == 1:
             print_next_step(mirrors[0], results[0], config_path)
     if not results:
@@ -90,7 +92,7 @@ def _prepare(
 ) -> "tuple[list[Mirror], SyncContext, Iterator[MirrorRun]]":
     """The runs happen as they are taken. An App's pass finds its mirrors only then."""
     from mirrorbot.cli.choosing import adjuster, choose_mirrors
-    from mirrorbot.delivery.jobs import run_mirror
+    from mirrorbot.delivery.mirror_run import run_mirror
 
     is_whole = not fork and not (config_path and is_fork_config(config_path))
     if is_whole and (config := options.read_config(config_path)).app:
@@ -106,11 +108,11 @@ def _prepare(
 def _run(
     work: "Iterator[MirrorRun]", mirrors: "list[Mirror]", context: "SyncContext", *, dry_run: bool
 ) -> tuple[list[SyncResult], bool]:
-    from mirrorbot.delivery import jobs
+    from mirrorbot.delivery.mirror_run import tidy_up
 
     with showing_progress() as context.progress:
         runs = list(work)
-        tidying = [] if dry_run else jobs.tidy_up(mirrors, context)
+        tidying = [] if dry_run else tidy_up(mirrors, context)
     context.progress = None
     store_errors = [run.store_error for run in runs if run.store_error]
     for message in dict.fromkeys([*store_errors, *(w for r in runs for w in r.warnings), *tidying]):
@@ -131,8 +133,9 @@ def print_changelog(
     ):
         return
     try:
+        changelog = changelog_of_result(mirror, context, result)
         text = render_changelog(
-            changelog_of_result(mirror, context, result),
+            changelog,
             "markdown",
             title=f"{result.branch} from upstream's {result.upstream_branch}",
             web_url=result.upstream_web_url,
@@ -141,5 +144,7 @@ def print_changelog(
         )
     except MirrorbotError as error:
         warn(f"The changelog could not be shown: {error}")
-    else:
-        click.echo(text)
+        return
+    if result.conflicts and not full and text.count("\n") > _LINES_BESIDE_CONFLICTS:
+        text = f"{plain(changelog.summary)}\n`--full` shows the changelog.\n"
+    click.echo(text)

@@ -18,7 +18,7 @@ Examples:
   mirrorbot undo acme/tensorflow
   mirrorbot undo ../jax.git --branch vendor --dry-run"""
 )
-@click.argument("fork")
+@click.argument("fork", shell_complete=options.complete_fork)
 @options.branch_option
 @options.upstream_option
 @options.config_option
@@ -38,7 +38,7 @@ def command(
     hold until one is run with --redo.
     """
     from mirrorbot.cli.choosing import choose_one
-    from mirrorbot.delivery import jobs
+    from mirrorbot.delivery.mirror_run import record
     from mirrorbot.sync.operations.undo import undo_last_sync
 
     mirror, context = choose_one(config_path, fork, branch=branch, upstream=upstream)
@@ -46,7 +46,7 @@ def command(
         result = undo_last_sync(mirror, context, mirror.branch, dry_run=dry_run)
     # From now on the mirror is held, and `status` should say so.
     held = replace(result, outcome=Outcome.HELD)
-    if result.after != result.before and (store_error := jobs.record([held], context)):
+    if result.after != result.before and (store_error := record([held], context)):
         warn(store_error)
     if as_json:
         print_json(results=[result.to_json()])

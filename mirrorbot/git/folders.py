@@ -11,6 +11,10 @@ from mirrorbot.git.process import run_git
 _ABANDONED_AFTER = 10.0
 
 
+def is_folder(url: str) -> bool:
+    return _git_folder(url) is not None
+
+
 def refuses_checked_out_branch(url: str) -> bool:
     """Whether this is a clone that takes no push to the branch it is on."""
     folder = _git_folder(url)

@@ -17,6 +17,7 @@ Progress = Callable[[str, int], None]
 """Told what is going on, and how far it is in percent."""
 
 _PERCENT = re.compile(r"([A-Z][a-z]+ [a-z]+): +(\d+)%")
+_LISTED_FOLDERS = ("refs/heads/", "refs/tags/", "refs/mirrorbot/")
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Link:
             self.cache.seals[self.role] = self.remote.environment()
 
     def list_refs(self) -> Listing:
-        wanted = ("HEAD", "refs/heads/*", "refs/tags/*", "refs/mirrorbot/*")
+        wanted = ("HEAD", *(f"{folder}*" for folder in _LISTED_FOLDERS))
         listed = os.fsdecode(self.run("ls-remote", "--symref", self.role, *wanted).output)
         pairs = [line.split("\t") for line in listed.split("\n") if line]
         head = next((v for v, name in pairs if name == "HEAD" and v.startswith("ref: ")), None)
@@ -68,7 +69,10 @@ class Link:
             {
                 name: value
                 for value, name in pairs
-                if name.startswith("refs/") and not name.endswith("^{}") and " " not in value
+                # A pattern also matches a name's tail, as in a clone's refs/remotes/origin/HEAD.
+                if name.startswith(_LISTED_FOLDERS)
+                and not name.endswith("^{}")
+                and " " not in value
             },
             head and head.removeprefix("ref: refs/heads/"),
         )
@@ -78,7 +82,7 @@ class Link:
 
     def fetch(self, listing: Listing, names: Iterable[str]) -> dict[str, str]:
         """Bring these refs up to date. They may turn out newer than in the listing."""
-        folders = [self.cached_name(folder) for folder in ("heads", "tags", "mirrorbot", "pull")]
+        folders = [self.cached_name(folder) for folder in (*_LISTED_FOLDERS, "refs/pull/")]
         cached = self.cache.refs(*folders)
         wanted = {name: self.cached_name(name) for name in names}
         stale = [

@@ -7,6 +7,7 @@ from mirrorbot.errors import MirrorbotError, NeedsPerson
 from mirrorbot.forges.protocol import Forge, LandingStyle, PullRequest
 from mirrorbot.git import lfs
 from mirrorbot.git.failures import RemoteMoved
+from mirrorbot.git.folders import is_folder
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.observe.snapshot import Snapshot
@@ -22,7 +23,7 @@ from mirrorbot.sync.plan.actions import (
     Push,
 )
 from mirrorbot.sync.plan.landing import landing_markers
-from mirrorbot.sync.stored.markers import proposal_branch
+from mirrorbot.sync.stored.markers import BACKUP_PREFIX, proposal_branch
 from mirrorbot.sync.stored.provenance import trailer
 
 
@@ -100,8 +101,10 @@ class LiveWriter(Writer):
         self.snapshot = replace(self._current, standing=standing)
 
     def _push(self, updates: tuple[RefUpdate, ...]) -> None:
+        early = self._early_backups(updates)
         self.connection.note_fork_changed()
-        self.connection.fork.link.push(updates)
+        for push in filter(None, (early, [update for update in updates if update not in early])):
+            self.connection.fork.link.push(push)
         if self.snapshot:
             standing, pushed = self.snapshot.standing, {u.name: u.new for u in updates}
             head = pushed.get(
@@ -110,6 +113,18 @@ class LiveWriter(Writer):
             standing = replace(standing, markers=standing.markers.after(updates), proposal_tip=head)
             self.snapshot = replace(self.snapshot, standing=standing)
             self.new_tip = pushed.get(f"refs/heads/{standing.branch}", self.new_tip)
+
+    def _early_backups(self, updates: tuple[RefUpdate, ...]) -> list[RefUpdate]:
+        """A folder's git dies with us, and even an atomic push moves old refs before new ones.
+
+        A commit that has a backup needs no early one, so refused pushes do not pile them up.
+        """
+        fork = self.connection.fork
+        backups = [update for update in updates if update.name.startswith(BACKUP_PREFIX)]
+        if not (backups and is_folder(fork.endpoint.remote.url)):
+            return []
+        saved = fork.listing.under(BACKUP_PREFIX).values()
+        return [update for update in backups if update.new not in saved]
 
     def _require_branch_unmoved(self) -> None:
         """A forge takes no lease, and another run may have landed this very proposal."""

@@ -1,6 +1,7 @@
 """How a run begins and ends. No kind of error means up to date."""
 
 import logging
+import shlex
 import traceback
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from mirrorbot.redaction import redact
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.repositories import without_credentials
+from mirrorbot.sync.hints import resolve_command, unpushed_options
 from mirrorbot.sync.plan.actions import Plan
 
 _log = logging.getLogger(__name__)
@@ -27,15 +29,23 @@ def blank_result(mirror: Mirror, *, dry_run: bool) -> SyncResult:
     )
 
 
-def worded_for_dry_run(result: SyncResult) -> SyncResult:
+def worded_for_dry_run(mirror: Mirror, result: SyncResult) -> SyncResult:
     if not (result.dry_run and result.actions):
         return result
-    return replace(result, reason=f"Dry run; a real one would report: {result.reason}")
+    reason = result.reason
+    if result.conflicts and result.fork and result.branch:
+        command = shlex.join(resolve_command(result.fork, result.branch, mirror.method))
+        reason = reason.replace(
+            command, f"{command} {shlex.join(unpushed_options(mirror, result))}"
+        )
+    return replace(result, reason=f"Dry run; a real one would report: {reason}")
 
 
 def ended_by(error: Exception, so_far: SyncResult) -> SyncResult:
     plan = plan_for_error(error)
     reason = f"{so_far.reason} {plan.reason}".strip()
+    if plan.outcome is Outcome.WAITING and so_far.outcome.needs_a_person:
+        return replace(so_far, reason=reason)  # Waiting would say that nobody has to act.
     return replace(so_far, outcome=plan.outcome, reason=reason, retry_at=plan.retry_at)
 
 

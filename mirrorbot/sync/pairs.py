@@ -22,8 +22,17 @@ def branch_pairs(connection: Connection) -> dict[str, str]:
             f"No branch of {upstream.endpoint.name} matches {', '.join(mirror.branches)}; "
             "fix `branches`."
         )
+    if mirror.fork is None:
+        watched = watched_branch(connection)
+        return {watched: watched}
     source = mirror.upstream_branch or upstream.default_branch()
     return {mirror.branch or (fork.default_branch() if fork.branches else source): source}
+
+
+def watched_branch(connection: Connection) -> str:
+    """With no fork, either setting names upstream's branch."""
+    mirror = connection.mirror
+    return mirror.upstream_branch or mirror.branch or connection.upstream.default_branch()
 
 
 def map_branches(rules: Iterable[str], names: list[str]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from mirrorbot.sync.connection import CacheDiscarded, Connection, connect
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
 from mirrorbot.sync.outcomes import blank_result, ended_by, worded_for_dry_run
-from mirrorbot.sync.pairs import branch_pairs
+from mirrorbot.sync.pairs import branch_pairs, watched_branch
 from mirrorbot.sync.steps.branch import sync_branch
 from mirrorbot.sync.steps.filling import fill_branch
 from mirrorbot.sync.steps.tags import sync_tags
@@ -31,7 +31,7 @@ def sync_mirror(mirror: Mirror, context: SyncContext, *, dry_run: bool = False) 
             run.sync()
     except Exception as error:
         run.fail(error)
-    return [worded_for_dry_run(result) for result in run.results.values()]
+    return [worded_for_dry_run(mirror, result) for result in run.results.values()]
 
 
 class _Run:
@@ -64,8 +64,7 @@ class _Run:
         self.results[self.blank.branch] = ended_by(error, earlier or self.blank)
 
     def _watch(self, connection: Connection) -> None:
-        branch = self.mirror.upstream_branch or self.mirror.branch
-        branch = branch or connection.upstream.default_branch()
+        branch = watched_branch(connection)
         tip = resolve_target(connection, fetch_upstream_tip(connection, branch))
         self.results[None] = replace(
             self.blank,

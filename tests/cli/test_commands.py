@@ -4,9 +4,11 @@ import pty
 import shlex
 import subprocess
 from pathlib import Path
+from string import ascii_lowercase
 
 import click
 import pytest
+from click.shell_completion import ShellComplete
 
 from mirrorbot.cli import cli
 from tests.support.cli import COMMAND, invoke
@@ -112,10 +114,82 @@ def test_forks_synced_by_hand_are_known_from_any_folder(plain_scene, monkeypatch
     assert (row["fork"], row["outcome"]) == (plain_scene.fork.name, "held")
 
 
-def test_the_outcome_comes_last_with_a_command_that_runs(plain_scene):
-    plain_scene.fork.commit("Ours", {"README": "ours"})
-    plain_scene.upstream.commit("Theirs", {"README": "theirs"})
-    ran = invoke("sync", plain_scene.fork.name, "--upstream", plain_scene.upstream.name)
-    assert "\tconflict\t" in ran.stdout.splitlines()[-1]
-    assert invoke(*shlex.split(ran.stderr.partition(": mirrorbot ")[2])).exit_code == 0
-    assert "<<<<<<<" in Path("project-resolve/README").read_text()
+@pytest.mark.parametrize("flags", [(), ("--dry-run",)])
+def test_the_outcome_comes_last_with_a_command_that_runs(plain_scene, flags):
+    fork, upstream = plain_scene.fork, plain_scene.upstream
+    ours = {"README": "ours", "kept": "ours"}
+    fork.commit("Ours", ours, branch="vendor", parents=[plain_scene.root])
+    target = upstream.commit("Theirs", {"README": "theirs", "kept": "theirs"})
+    upstream.commit("Too new", {"README": "too new"})
+    flags += ("--branch", "vendor", "--to", target, "--keep", "kept")
+    ran = invoke("sync", fork.name, "--upstream", upstream.name, *flags)
+    _, _, outcome, reason = ran.stdout.splitlines()[-1].split("\t")
+    command = reason.split("`")[1]
+    assert (outcome, ran.stderr) == ("conflict", f"To resolve it: {command}\n")
+    assert invoke(*shlex.split(command)[1:]).exit_code == 0
+    assert "=======\ntheirs" in Path("project-resolve/README").read_text()
+    assert Path("project-resolve/kept").read_text() == "ours"
+
+
+def test_a_large_conflict_fits_two_screens_and_full_shows_the_rest(plain_scene):
+    paths = [f"part{number}/code.txt" for number in range(14)]
+    plain_scene.fork.commit("Ours", dict.fromkeys(paths, "ours"))
+    commits = [
+        plain_scene.upstream.commit(f"Fix the {letter}-tree", dict.fromkeys(paths, letter))
+        for letter in ascii_lowercase[:20]
+    ]
+    arguments = ("sync", plain_scene.fork.name, "--upstream", plain_scene.upstream.name)
+    brief = invoke(*arguments, "--dry-run").stdout
+    assert len(brief.splitlines()) < 60
+    assert all(words in brief for words in (*paths, "20 commits", "19 more", "shows the changelog"))
+    full = invoke(*arguments, "--dry-run", "--full").stdout
+    assert all(full.count(f"upstream {commit[:10]}") == len(paths) for commit in commits)
+
+
+def test_branch_picks_the_rule_whose_globs_make_it(plain_scene):
+    scene = plain_scene
+    scene.fork.repo.git("branch", "vendor/1")
+    release = scene.upstream.commit("Cut", {"a": "1"}, branch="release/1", parents=[scene.root])
+    scene.upstream.commit("Not for the release", {"b": "1"})
+    names = {"fork": scene.fork.name, "upstream": scene.upstream.name}
+    rules = [
+        {"name": "betas", "branches": ["beta/*"]},
+        {"name": "default"},
+        {"name": "releases", "branches": ["release/*:vendor/*"]},
+    ]
+    Path("mirrorbot.yml").write_text(json.dumps({"mirrors": [names | rule for rule in rules]}))
+    assert scene.sync("--branch", "vendor/1", expect="synced")["after"] == release
+    assert scene.sync("--branch", "main", expect="synced")["mirror"] == "default"
+
+
+def test_a_repository_that_is_only_watched_is_not_taken_for_a_fork(plain_scene):
+    scene = plain_scene
+    watch = {"name": "news", "upstream": scene.fork.name}
+    Path("mirrorbot.yml").write_text(json.dumps({"mirrors": [watch]}))
+    tip = scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    scene.sync(expect="synced")
+    refused = invoke("undo", "news")
+    assert (refused.exit_code, scene.fork.tip()) == (2, tip)
+    assert "only watched" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("config", "offered"),
+    [
+        ("mirrors: [fork: acme/jax, fork: acme/tf, fork: other/jax]", ["acme/jax", "acme/tf"]),
+        ("[", []),
+    ],
+)
+@pytest.mark.parametrize("words", ["sync", "undo", "resolve", "find 1 --fork"])
+def test_completion_offers_the_configs_mirrors(config, offered, words):
+    Path("mirrorbot.yml").write_text(config)
+    completer = ShellComplete(cli, {}, "mirrorbot", "_MIRRORBOT_COMPLETE")
+    assert [item.value for item in completer.get_completions(words.split(), "ac")] == offered
+
+
+def test_undo_does_not_guess_a_branch_whose_variable_is_unset(plain_scene):
+    tip = plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    plain_scene.sync(expect="synced")
+    plain_scene.configure(branch="${NO_SUCH_BRANCH}")
+    ran = invoke("undo", plain_scene.fork.name)
+    assert (plain_scene.fork.tip(), "NO_SUCH_BRANCH" in ran.stderr) == (tip, True)

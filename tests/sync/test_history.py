@@ -146,7 +146,7 @@ def test_an_inherited_hardreset_is_held_when_the_fork_has_commits(plain_scene):
 
     patch = behind(plain_scene)
     names = {"fork": plain_scene.fork.name, "upstream": plain_scene.upstream.name}
-    mirror = Mirror(method="hardreset", **names).model_copy(update={"origin": "inherited pull.yml"})
+    mirror = Mirror(method="hardreset", **names).model_copy(update={"inherited": True})
     (result,) = sync_mirror(mirror, new_context(Config()))
     assert (result.outcome, plain_scene.fork.tip()) == ("held", patch)
 

@@ -21,6 +21,12 @@ def propose_with_a_fix(scene):
     return scene.fork.commit("Fix the build", {"build.txt": "1"}, branch=PROPOSAL)
 
 
+def set_update_hook(scene, script):
+    hook = scene.fork.repo.path / "hooks/update"
+    hook.write_text(f"#!/bin/sh\n{script}\n")
+    hook.chmod(0o755)
+
+
 def test_picking_the_proposals_last_commit_does_not_vouch_for_the_rest(plain_scene):
     scene = plain_scene
     scene.fork.commit("Our first line", {"code.txt": edited(l1="ours")})
@@ -168,3 +174,65 @@ def test_an_upstream_branch_may_become_a_folder_of_branches(plain_scene):
     scene.upstream.repo.git("branch", "-m", "release", "release/1")
     scene.upstream.commit("Backport", {"b": "1"}, branch="release/1")
     scene.sync("--upstream-branch", "release/1", expect="synced")
+
+
+@pytest.mark.parametrize("command", ["sync", "undo"])
+def test_a_folder_has_the_backup_before_its_branch_moves(plain_scene, command):
+    scene, flags = plain_scene, ("--method", "hardreset")
+    scene.fork.commit("Our patch", {"ours.txt": "1"})
+    scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    if command == "undo":
+        scene.sync(*flags, expect="synced")
+        flags = ()
+    is_saved = "git for-each-ref --points-at $2 refs/mirrorbot/backup | grep -q ."
+    set_update_hook(scene, f"[ $1 != refs/heads/main ] || {is_saved}")
+    assert scene.run(command, *flags)[0]["outcome"] == "synced"
+
+
+def test_a_reset_that_a_folder_keeps_refusing_leaves_one_backup(plain_scene):
+    scene, context = plain_scene, new_context(Config())
+    patch = scene.fork.commit("Our patch", {"ours.txt": "1"})
+    scene.fork.protect("main")
+    mirror = Mirror(fork=scene.fork.name, upstream=scene.upstream.name, method="hardreset")
+    for now in (1000, 2000):
+        context.clock = lambda now=now: now
+        assert sync_mirror(mirror, context)[0].outcome == "held"
+    assert list(scene.backups().values()) == [patch]
+    (scene.fork.repo.path / "hooks/update").unlink()
+    fresh = scene.sync("--method", "hardreset", expect="synced")["backup_ref"]
+    assert (scene.backups()[fresh], "/1970" in fresh) == (patch, False)
+
+
+def test_undo_names_the_backup_of_a_fix_whose_proposal_has_moved_on(plain_scene):
+    scene = plain_scene
+    earlier = propose_with_a_fix(scene)
+    scene.sync(*SQUASH, expect="synced")
+    scene.upstream.commit("Add a lexer", {"lexer.txt": "1"})
+    scene.sync("--method", "none", expect="proposed")
+    fix = scene.fork.commit("Fix the lexer", {"fix.txt": "1"}, branch=PROPOSAL)
+    scene.sync(*SQUASH, expect="synced")
+    scene.upstream.commit("Add a linker", {"linker.txt": "1"})
+    scene.sync("--method", "none", expect="proposed")
+    scene.wipe_disk()
+    reason, names = (
+        scene.undo(expect="synced")["reason"],
+        {v: k for k, v in scene.backups().items()},
+    )
+    assert (names[fix] in reason, names[earlier] in reason) == (True, False)
+
+
+def test_replay_keeps_a_patch_that_the_fork_took_back_and_made_again(plain_scene):
+    scene = plain_scene
+    for title, content in (("Add a tool", "1"), ("Take it back", None), ("Add it again", "1")):
+        scene.fork.commit(title, {"tool.txt": content})
+    scene.upstream.commit("Take the tool", {"tool.txt": "1"})
+    scene.sync("--method", "replay", expect="synced")
+    assert "tool.txt" in scene.fork.repo.files()
+
+
+def test_tags_that_must_wait_do_not_hide_a_conflict(plain_scene):
+    scene = plain_scene
+    scene.fork.commit("Ours", {"README": "ours"})
+    scene.upstream.repo.git("tag", "v1", scene.upstream.commit("Theirs", {"README": "theirs"}))
+    set_update_hook(scene, "[ $1 != refs/tags/v1 ] || { echo incorrect old value; exit 1; }")
+    assert "kept changing" in scene.sync("--tags", "v*", expect="conflict")["reason"]

@@ -217,3 +217,32 @@ def test_a_blobless_cache_leaves_out_the_files_it_does_not_need(plain, tmp_path,
     (cache,) = (tmp_path / "home/caches").glob("*.git")
     held = type(scene.fork.repo)(cache).git("cat-file", "--batch-all-objects", "--batch-check")
     assert scene.fork.repo.git("rev-parse", "main:untouched.txt") not in held
+
+
+def test_an_upstream_that_is_itself_a_clone(plain_scene):
+    tip = plain_scene.fork.commit("Add a parser", {"parser.txt": "1"})
+    plain_scene.fork.commit("Add a lexer", {"lexer.txt": "1"})
+    flags = ("--upstream", plain_scene.clone(), "--to", "HEAD~1", "--json")
+    (result,) = json.loads(invoke("sync", plain_scene.upstream.name, *flags).stdout)["results"]
+    assert result["after"] == tip, result["reason"]
+
+
+def found(change):
+    results = json.loads(invoke("find", change, "--json").stdout)["results"]
+    return {each["branch"]: (each["in_fork"], each["in_upstream"]) for each in results}
+
+
+def test_find_goes_on_past_a_branch_that_the_fork_lacks(plain_scene):
+    plain_scene.configure(branches=["*"])
+    plain_scene.upstream.repo.git("branch", "dev")
+    assert found(plain_scene.root) == {"dev": ("absent", "present"), "main": ("present", "present")}
+
+
+@pytest.mark.parametrize("key", ["branch", "upstream_branch"])
+def test_find_looks_in_the_branch_that_is_watched(plain_scene, key):
+    upstream = plain_scene.upstream
+    commit = upstream.commit("Try it", {"a": "1"}, branch="dev", parents=[plain_scene.root])
+    Path("mirrorbot.yml").write_text(
+        json.dumps({"mirrors": [{"upstream": upstream.name, key: "dev"}]})
+    )
+    assert found(commit) == {"dev": (None, "present")}

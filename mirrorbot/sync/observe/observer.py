@@ -160,7 +160,7 @@ def _aimed_at(connection: Connection, snapshot: Snapshot, upstream_tip: str) -> 
     )
     if snapshot.method is Method.HARDRESET:
         # pull[bot] resets only when upstream has something new, and its users rely on that.
-        eager = "pull.yml" not in snapshot.mirror.origin or snapshot.rewrite
+        eager = snapshot.mirror.origin != "pull.yml" or snapshot.rewrite
         worth_trying = snapshot.new_commits or (eager and not snapshot.persons_proposal)
     else:
         worth_trying = snapshot.new_commits and bool(snapshot.bases)

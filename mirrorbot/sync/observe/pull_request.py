@@ -2,9 +2,9 @@
 
 from mirrorbot.render.proposals import render_proposal
 from mirrorbot.render.views import ProposalView
-from mirrorbot.settings.model import Method
 from mirrorbot.sync.arrivals import changelog_of
 from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.hints import resolve_command
 from mirrorbot.sync.observe.snapshot import Snapshot
 from mirrorbot.sync.stored.body import room_in
 from mirrorbot.sync.stored.markers import proposal_branch
@@ -39,11 +39,6 @@ def pull_request_text(connection: Connection, snapshot: Snapshot) -> tuple[str, 
     pull_request = standing.open_pull_request
     room = room_in(pull_request.body if pull_request else "")
     return render_proposal(view, room=room, templates=connection.context.config.templates)
-
-
-def resolve_command(fork: str, branch: str, method: str) -> tuple[str, ...]:
-    replays = ("--method", str(method)) if method == Method.REPLAY else ()
-    return ("mirrorbot", "resolve", fork, "--branch", branch, *replays)
 
 
 def _notes(snapshot: Snapshot) -> tuple[str, ...]:

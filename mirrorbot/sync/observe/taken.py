@@ -1,6 +1,7 @@
 """Which of the fork's patches upstream has taken."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 
 from mirrorbot.changelog.messages.identity import identify
@@ -60,8 +61,12 @@ def _same_patches(divergence: Divergence, patches: Sequence[Commit]) -> dict[str
     if not rivals:
         return {}
     ids = patch_ids(divergence.cache, [*rivals, *(patch.sha for patch in patches)])
-    upstream = {ids[sha]: sha for sha in reversed(rivals) if sha in ids}
-    return {p.sha: upstream[ids[p.sha]] for p in patches if ids.get(p.sha) in upstream}
+    upstream: defaultdict[str, list[str]] = defaultdict(list)
+    for sha in reversed(rivals):
+        if sha in ids:
+            upstream[ids[sha]].append(sha)
+    # Each of upstream's stands for one patch: the fork may have reverted it and made it again.
+    return {p.sha: same.pop() for p in patches if (same := upstream[ids.get(p.sha, "")])}
 
 
 def patch_ids(cache: Repository, commits: Sequence[str]) -> dict[str, str]:

@@ -68,17 +68,21 @@ def find_change(mirror: Mirror, context: SyncContext, query: Query) -> list[Find
 
 
 def _find(connection: Connection, branch: str, source: str, query: Query) -> Iterator[Finding]:
-    name, watches = connection.mirror.name, connection.mirror.fork is None
+    mirror, name = connection.mirror, connection.mirror.name
+    absent: Presence | None = "absent" if mirror.fork else None
     upstream_tip = connection.upstream.fetch_branch(source)
-    view = None if watches else observe_standing(connection, branch, [upstream_tip]).view
+    view = None
+    # A glob also matches branches that the fork does not have yet, or no longer wants.
+    if mirror.fork and (branch in connection.fork.branches or not mirror.branches):
+        view = observe_standing(connection, branch, [upstream_tip]).view
     matches = _matching(connection, upstream_tip, query)
     if not matches and view:
         matches = _matching(connection, view, Query(query.origin_id, query.commit))
     if not matches:
-        yield Finding(name, branch, None if watches else "absent", "absent")
+        yield Finding(name, branch, absent, "absent")
         return
     oldest = matches[-1]
-    identity = identify(oldest.message, connection.mirror.changelog.origin_labels)
+    identity = identify(oldest.message, mirror.changelog.origin_labels)
     ids = {query.origin_id} if query.origin_id in identity.origin_ids else set(identity.origin_ids)
 
     def presence(tip: str) -> tuple[Presence, Change | None]:
@@ -89,7 +93,7 @@ def _find(connection: Connection, branch: str, source: str, query: Query) -> Ite
 
     in_upstream, change = presence(upstream_tip)
     title = identity.title or (change.title if change else oldest.title)
-    in_fork = presence(view)[0] if view else None
+    in_fork = presence(view)[0] if view else absent
     skipped: tuple[str, ...] = ()
     if view and in_fork in ("present", "relanded"):
         skipped = _skipped_paths(connection, view, upstream_tip, oldest)

@@ -8,13 +8,13 @@ from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import CommitTitle, Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.apply import DryRun, LiveWriter
-from mirrorbot.sync.connection import connect
+from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.observe.ownership import made_by_bot
-from mirrorbot.sync.observe.standing import Landing, Standing, observe_standing
+from mirrorbot.sync.observe.standing import Landing, Standing, observe_standing, upstream_in
 from mirrorbot.sync.outcomes import blank_result, worded_for_dry_run
 from mirrorbot.sync.plan.actions import Plan, Push
-from mirrorbot.sync.stored.markers import Marker, backup, proposal_branch
+from mirrorbot.sync.stored.markers import BACKUP_PREFIX, Marker, backup, proposal_branch
 from mirrorbot.sync.stored.provenance import carries_upstream
 from mirrorbot.wording import counted, listed
 
@@ -30,7 +30,8 @@ def undo_last_sync(
         at_risk = (
             _other_work(cache, standing, landing, theirs) if landing and landing.before else []
         )
-        plan = plan_undo(standing, at_risk, context.clock(), bool(theirs))
+        squashed = _squashed_proposals(connection, standing)
+        plan = plan_undo(standing, at_risk, context.clock(), bool(theirs), squashed)
         writer = (DryRun if dry_run else LiveWriter)(connection)
         writer.apply(plan.actions)
         result = replace(
@@ -51,11 +52,15 @@ def undo_last_sync(
                 backup_ref=plan.backup_ref,
                 dropped=tuple(CommitTitle(commit.sha, commit.title) for commit in dropped),
             )
-        return worded_for_dry_run(result)
+        return worded_for_dry_run(mirror, result)
 
 
 def plan_undo(
-    standing: Standing, at_risk: list[Commit], now: float, persons_proposal: bool
+    standing: Standing,
+    at_risk: list[Commit],
+    now: float,
+    persons_proposal: bool,
+    squashed: list[str],
 ) -> Plan:
     branch, landing, markers = standing.branch, standing.landing, standing.markers
     if markers[Marker.AFTER] and not landing:
@@ -84,6 +89,10 @@ def plan_undo(
     if persons_proposal:
         values[Marker.PUSHED] = None  # Their work is unlanded again, and theirs to keep.
         kept = f", which uses the work that people left on {proposal_branch(branch)}"
+    if squashed:
+        kept += (
+            f"; people's commits that it squashed in will not return, but are in {listed(squashed)}"
+        )
     move = RefUpdate(f"refs/heads/{branch}", landing.before, lease=standing.tip)
     says = f"save {saved.name}, then set {branch} to {landing.before[:10]}"
     return Plan(
@@ -104,6 +113,22 @@ def _persons_proposal(cache: Repository, standing: Standing) -> str | None:
     if cache.commit(head).committer_email == BOT_EMAIL or made_by_bot(cache, head, known):
         return None
     return head
+
+
+def _squashed_proposals(connection: Connection, standing: Standing) -> list[str]:
+    """The backups of people's work that came with the last sync and has left the proposal."""
+    cache, landing, head = connection.cache, standing.landing, standing.proposal_tip
+    if not landing:
+        return []
+    folder = f"{BACKUP_PREFIX}{proposal_branch(standing.branch)}"
+    names = [name for name in standing.backups.values() if name.rpartition("/")[0] == folder]
+    return [
+        name
+        for name, saved in connection.fork.fetch(names).items()
+        if upstream_in(cache, saved, [landing.upstream]) == landing.upstream
+        and not cache.contains(saved, landing.after)
+        and not (head and cache.contains(head, saved))
+    ]
 
 
 def _other_work(

@@ -4,7 +4,7 @@ import shlex
 
 from mirrorbot.results import Outcome
 from mirrorbot.settings.model import Method
-from mirrorbot.settings.repositories import without_credentials
+from mirrorbot.sync.hints import resolve_command
 from mirrorbot.sync.observe.snapshot import Snapshot, Trial
 from mirrorbot.sync.observe.target import LAST_CLEAN
 from mirrorbot.sync.plan.actions import Action, ClosePullRequest, Plan, Push
@@ -143,14 +143,15 @@ def _state_of_proposal(snapshot: Snapshot, trial: Trial) -> tuple[Outcome, str]:
         files = listed(trial.files_with_markers, 5)
         return Outcome.HELD, f"{proposal} has conflict markers in {files}; remove them and push."
     if trial.conflicts:
-        fork = shlex.quote(without_credentials(snapshot.mirror.fork or "FORK"))
+        fork, branch = snapshot.mirror.fork or "FORK", snapshot.standing.branch
+        command = shlex.join(resolve_command(fork, branch, snapshot.method))
         paths = tuple(conflict.path for conflict in trial.conflicts)
         clean = ", or sync with --to last-clean" if trial.last_clean else ""
         if snapshot.mirror.to == LAST_CLEAN and not snapshot.persons_proposal:
             clean = ", since no earlier one syncs cleanly either"
         return Outcome.CONFLICT, (
             f"Syncing {new} conflicts in {counted(len(paths), 'file')} ({listed(paths, 3)}); "
-            f"run `mirrorbot resolve {fork}`{clean}."
+            f"run `{command}`{clean}."
         )
     if snapshot.persons_proposal and not snapshot.lands_by_itself:
         if snapshot.later_commits:
