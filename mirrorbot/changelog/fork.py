@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import chain
 
 from mirrorbot.changelog.changes.duplicates import is_same_work
-from mirrorbot.changelog.messages.drafts import Draft, DraftReader
+from mirrorbot.changelog.messages.drafts import Draft, DraftReader, commits_undone_by
 from mirrorbot.changelog.messages.trailers import printable
 from mirrorbot.changelog.model import Change, FoldedGroup
 from mirrorbot.changelog.rollbacks.past import SEARCHED_COMMITS
 from mirrorbot.errors import UsageError
-from mirrorbot.git.history import History, Span
+from mirrorbot.git.history import History, LoggedCommit, Span
 
 
 class Fork:
@@ -32,12 +32,14 @@ class Fork:
                 by_id.setdefault(origin_id, []).append(draft)
         if not by_id:
             return set()
-        own = self._history.messages(Span([self._tip], self._upstream), SEARCHED_COMMITS)
+        own = list(self._history.messages(Span([self._tip], self._upstream), SEARCHED_COMMITS))
+        reverted = _reverted_by(own, reader)
         latest = self._history.messages(Span([self._tip], []), SEARCHED_COMMITS)
         return {
             draft
             for commit in chain(own, latest)
             if commit.sha not in in_range
+            and not commit.sha.startswith(reverted)
             and not by_id.keys().isdisjoint(printable(commit.message).replace("=", " ").split())
             for copy in reader.read(commit)
             for origin_id in copy.change.origin_ids
@@ -66,3 +68,12 @@ class Fork:
 
     def _own(self, paths: list[str]) -> list[str]:
         return [path for path in paths if path in self._paths]
+
+
+def _reverted_by(newest_first: list[LoggedCommit], reader: DraftReader) -> tuple[str, ...]:
+    """The ids, some abbreviated, of the commits that these undo for good."""
+    names: tuple[str, ...] = ()
+    for commit in newest_first:
+        if "everts" in commit.message and not commit.sha.startswith(names):
+            names += tuple(commits_undone_by(reader.read(commit)))
+    return names

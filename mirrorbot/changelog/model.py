@@ -50,6 +50,8 @@ class Change:
     """Its author said so with a convention such as `feat!:`."""
     described_by_paths: bool = False
     """The message said nothing, so the title was made from the files."""
+    titled_by_rollback: bool = False
+    """What it undoes is not in the history, so the title is the rollback's own."""
     files_added: int = 0
     files_deleted: int = 0
     files_modified: int = 0

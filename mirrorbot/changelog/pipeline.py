@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 
 from mirrorbot.changelog.areas import SAMPLE_COMMITS, Activity, group_into_areas
@@ -12,7 +13,7 @@ from mirrorbot.changelog.changes.merges import join_pull_requests
 from mirrorbot.changelog.changes.series import fold, fold_series
 from mirrorbot.changelog.fork import Fork
 from mirrorbot.changelog.messages.closing import closing_references
-from mirrorbot.changelog.messages.drafts import Draft, DraftReader
+from mirrorbot.changelog.messages.drafts import Draft, DraftReader, commits_undone_by
 from mirrorbot.changelog.model import Changelog, ChangelogOptions
 from mirrorbot.changelog.rollbacks.pairing import Paired, pair_rollbacks
 from mirrorbot.changelog.rollbacks.past import Past
@@ -54,10 +55,13 @@ def read_changelog(
         closes += closing_references(commit.message)
     boundary = sorted({p for commit in commits.values() for p in commit.parents} - commits.keys())
 
-    merged = join_pull_requests(commits, drafts_of)
-    drafts = merge_duplicates(merged.drafts)
-    copies = own_fork.copies_among(drafts, commits, reader) if own_fork else set()
     with closing(Past(history, boundary, reader)) as past:
+        undone = commits_undone_by(chain.from_iterable(drafts_of.values()))
+        past.fetch({name for name in undone if name not in commits})
+        merged = join_pull_requests(commits, drafts_of, lambda n: n in commits or past.has(n))
+        drafts = merge_duplicates(merged.drafts)
+        _number_own_imports(drafts, past)
+        copies = own_fork.copies_among(drafts, commits, reader) if own_fork else set()
         paired = pair_rollbacks(drafts, Targets(drafts, commits, past))
     _mark_undone_content(paired, own_fork, copies)
 
@@ -84,6 +88,19 @@ def read_changelog(
     changelog = summarise(len(commits), areas, folded, options=options, against_fork=bool(own_fork))
     changelog.closing_references = list(dict.fromkeys(closes))
     return changelog
+
+
+def _number_own_imports(drafts: list[Draft], past: Past) -> None:
+    """A pull request that seemed another project's is this one's if its base commit is here."""
+    doubted = [
+        (draft.change, request.base, request.number)
+        for draft in drafts
+        if (request := draft.pull_request) and request.base and not draft.change.pull_request
+    ]
+    past.fetch({base for _, base, _ in doubted})
+    for change, base, number in doubted:
+        if past.has(base):
+            change.pull_request = number
 
 
 def _mark_undone_content(paired: Paired, fork: Fork | None, copies: set[Draft]) -> None:

@@ -85,3 +85,12 @@ def test_a_fork_that_cannot_be_compared_is_refused(repo, fork, words):
     repo.commit("Unrelated", {"a": "1"}, branch="stranger")
     with pytest.raises(UsageError, match=words):
         read_changelog(repo.path, "main", fork=fork)
+
+
+def test_a_pick_that_the_fork_reverted_arrives_as_news(repo):
+    picked = patch(repo, with_id("Picked early", 2), {"b": "1"})
+    undone = patch(repo, f'Revert "Picked early"\n\nThis reverts commit {picked}.', {"b": None})
+    repo.commit(with_id("Picked early", 2), {"b": "1"})
+    assert [change.title for change in arrivals(repo).changes] == ["Picked early"]
+    patch(repo, f"Reverts {undone}", {"b": "1"})
+    assert not arrivals(repo).changes

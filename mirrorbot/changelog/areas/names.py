@@ -80,7 +80,7 @@ def fit(name: str) -> str:
 
 
 class Spelling:
-    """How the project writes a word: `TPU`, `WebGL`, `tf.data`; failing that, `Grappler`."""
+    """How the project writes a word: `TPU`, `Objective-C`, `tf.data`; failing that, `Grappler`."""
 
     def __init__(self, tags: Iterable[str], titles: Iterable[str]) -> None:
         self._tags: dict[str, Counter[str]] = {}
@@ -90,7 +90,11 @@ class Spelling:
         self._text = f" {' '.join(title[:200] for title in titles)} "
         self._capitals: dict[str, Counter[str]] = {}
         for word, count in Counter(self._text.split()).items():
-            if not (word.islower() or word.istitle()):
+            if word.islower():
+                continue
+            if "-" in word and all(part[:1].isupper() for part in word.split("-")):
+                self._capitals.setdefault(word.lower().replace("-", ""), Counter())[word] = count
+            elif not word.istitle():
                 self._capitals.setdefault(word.lower(), Counter())[word] = count
 
     def of(self, word: str) -> str:

@@ -20,7 +20,8 @@ def merge_duplicates(drafts: Iterable[Draft]) -> list[Draft]:
             original.absorb(draft)
             original.whole_commits += draft.whole_commits
             original.position = min(original.position, draft.position)
-            original.claim = original.claim or draft.claim
+            if not draft.in_batch:  # An entry may open with the bullets of other commits.
+                original.claim = original.claim or draft.claim
             original.change.pull_request = original.change.pull_request or draft.change.pull_request
         else:
             kept.append(draft)

@@ -4,8 +4,9 @@ from collections import Counter
 from posixpath import commonpath, dirname
 
 from mirrorbot.changelog.messages.drafts import Draft
-from mirrorbot.changelog.messages.titles import shorten
+from mirrorbot.changelog.messages.titles import LONGEST_TITLE
 from mirrorbot.changelog.messages.trailers import printable
+from mirrorbot.wording import clip, counted
 
 _MOST_FOLDERS_SHOWN = 3
 
@@ -20,7 +21,7 @@ def record_files(draft: Draft) -> None:
     if not change.described_by_paths:
         return
     if draft.files:
-        change.title = shorten(" ".join(printable(_describe(draft)).split()))
+        change.title = clip(" ".join(printable(_describe(draft)).split()), LONGEST_TITLE)
     else:
         change.title = change.title or "No description"
 
@@ -35,7 +36,7 @@ def _describe(draft: Draft) -> str:
     (verb, most), *others = Counter(counts).most_common()
     if len(change.paths) == 1:
         return f"1 file {verb}: {_tail(change.paths[0])}"
-    words = [f"{most} file{'s' * (most > 1)} {verb}", *(f"{n} {v}" for v, n in others if n)]
+    words = [f"{counted(most, 'file')} {verb}", *(f"{n:,} {v}" for v, n in others if n)]
     return f"{', '.join(words)} in {_place(change.paths)}"
 
 
@@ -45,7 +46,7 @@ def _place(paths: list[str]) -> str:
     folders = Counter(map(dirname, paths))
     busiest = _tail(folders.most_common(1)[0][0]) or "the top folder"
     others = len(folders) - 1
-    return f"{busiest} and {others} other folder{'s' * (others > 1)}" if others else busiest
+    return f"{busiest} and {counted(others, 'other folder')}" if others else busiest
 
 
 def _tail(path: str) -> str:

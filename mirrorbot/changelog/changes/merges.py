@@ -4,8 +4,13 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from mirrorbot.changelog.changes.inner_rollbacks import (
+    HasCommit,
+    joint_claim,
+    of_other_work,
+    standing,
+)
 from mirrorbot.changelog.messages.batches import is_sync_heading
-from mirrorbot.changelog.messages.claims import Claim
 from mirrorbot.changelog.messages.drafts import Draft
 from mirrorbot.git.history import LoggedCommit
 
@@ -38,7 +43,7 @@ class _Branch:
 
 
 def join_pull_requests(
-    commits: Mapping[str, LoggedCommit], drafts: Mapping[str, list[Draft]]
+    commits: Mapping[str, LoggedCommit], drafts: Mapping[str, list[Draft]], has_commit: HasCommit
 ) -> Merged:
     branches = [_Branch()]
     claims = [own[0].claim for own in drafts.values()]
@@ -54,7 +59,7 @@ def join_pull_requests(
         brought = branches.pop() if is_merge else None
         branch = branches[-1]
         if brought and not first.in_batch:
-            _merge(first, brought, commits)
+            _merge(first, brought, has_commit)
             if commit.sha in reverted and first in brought.merges:
                 for carried in brought.loose + brought.settled:
                     carried.whole_commits.append(commit.sha)
@@ -86,7 +91,7 @@ def _walk(commits: Mapping[str, LoggedCommit]) -> Iterator[tuple[LoggedCommit, b
             todo += commit.parents[:1]
 
 
-def _merge(merge: Draft, brought: _Branch, commits: Mapping[str, LoggedCommit]) -> None:
+def _merge(merge: Draft, brought: _Branch, has_commit: HasCommit) -> None:
     """Add a merge to what it brought in, as a change or as a carrier."""
     if not _is_pull_request(merge):
         brought.merges.append(merge)
@@ -95,18 +100,23 @@ def _merge(merge: Draft, brought: _Branch, commits: Mapping[str, LoggedCommit]) 
         only = brought.settled[0]
         if only.change.pull_request in (None, merge.change.pull_request):
             brought.loose, brought.settled = [only], []
-    if len(brought.loose) <= len(brought.settled) or _is_release(merge, brought):
+    parts = brought.loose
+    if (
+        len(parts) <= len(brought.settled)
+        or _is_release(merge, brought)
+        or not (lasting := standing(parts))
+    ):
         brought.merges.append(merge)
         return
-    parts = brought.loose
-    rollbacks = _rollbacks_of_other_work(parts, commits)
-    if merge.claim or len(rollbacks) == len(parts):
-        merge.claim = _joint_claim(merge, rollbacks)
-    else:
+    rollbacks = of_other_work(lasting, has_commit)
+    if merge.claim or len(rollbacks) == len(lasting):
+        merge.claim = joint_claim(merge, rollbacks)
+    elif rollbacks:
         # Hidden in a pull request about something else, they would leave their targets standing.
         brought.settled += rollbacks
         parts = [part for part in parts if part not in rollbacks]
-    _describe(merge, parts)
+        lasting = [part for part in lasting if part not in rollbacks]
+    _describe(merge, lasting)
     _gather(merge, parts, brought.merges)
     brought.loose, brought.merges = [], []
     brought.settled.append(merge)
@@ -127,35 +137,6 @@ def _is_release(merge: Draft, brought: _Branch) -> bool:
         return True
     is_large = len(brought.loose) > _MOST_COMMITS_OF_A_TOPIC
     return is_large and bool(_LONG_LIVED_BRANCH.fullmatch(branch))
-
-
-def _rollbacks_of_other_work(
-    parts: list[Draft], commits: Mapping[str, LoggedCommit]
-) -> list[Draft]:
-    if len(parts) == 1:
-        return parts if parts[0].claim else []
-    own = {part.change.commits[0] for part in parts}
-    claims = [(part, part.claim) for part in parts if part.claim and part.claim.by_tool]
-    only_rollbacks = len(claims) == len(parts)
-    return [
-        part
-        for part, claim in claims
-        if claim.references
-        and all(
-            r.value not in own and (only_rollbacks or r.value in commits) for r in claim.references
-        )
-    ]
-
-
-def _joint_claim(merge: Draft, rollbacks: list[Draft]) -> Claim | None:
-    claims = [draft.claim for draft in [*rollbacks, merge] if draft.claim]
-    references = tuple(
-        dict.fromkeys(r for claim in claims if claim.undoes for r in claim.references)
-    )
-    quoted = next((claim.quoted for claim in claims if claim.quoted and claim.undoes), None)
-    if not references and not quoted:
-        return claims[-1]
-    return Claim(True, references, quoted, by_tool=any(claim.by_tool for claim in claims))
 
 
 def _describe(merge: Draft, parts: list[Draft]) -> None:

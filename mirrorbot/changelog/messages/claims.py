@@ -66,6 +66,13 @@ class Claim(NamedTuple):
     """The target's subject."""
     by_tool: bool = False
     """Written in a tool's own form, so it holds even when the target cannot be found."""
+    in_part: bool = False
+    """It says that some of its target stays."""
+    unquoted: str | None = None
+    """What follows "Revert", which may be the target's subject or any other words."""
+
+
+_IN_PART = Claim(undoes=True, in_part=True)
 
 
 def read_claim(
@@ -75,7 +82,7 @@ def read_claim(
     if not opening and "everts" not in text and "rollback of" not in text:
         return None
     if squashed and not opening and (bullet := _SQUASHED_COMMIT.search(text)):
-        text = text[: bullet.start()]  # The rest tells how the pull request was made.
+        text = text[: bullet.start()]  # The rest is about the commits that were squashed.
     markers = list(_MARKER.finditer(text))
     references = tuple(dict.fromkeys(each for marker in markers for each in _references(marker)))
     claim = _from_subject(opening, text) if opening else None
@@ -85,11 +92,11 @@ def read_claim(
     own_words = subject.replace(quoted, "") if quoted else subject
     in_part = _ONLY_IN_PART if claim and claim.undoes else _PARTIAL_ROLLBACK
     if in_part.search(own_words) or any(_ONLY_IN_PART.search(m["rest"]) for m in markers):
-        return Claim(undoes=True)
+        return _IN_PART
     if any(_WITH_EXCEPTION.match(marker["rest"]) for marker in markers):
-        return Claim(undoes=True)
+        return _IN_PART
     if not references and _PARTIAL_MARKER.search(text.partition("\n")[2]):
-        return Claim(undoes=True)
+        return _IN_PART
     if button := _REVERT_BUTTON_BRANCH.match(branch):
         references += (Reference("pull_request", button[1]),)
     return Claim(True, references, quoted, by_tool=True) if references else claim
@@ -119,7 +126,7 @@ def _from_subject(opening: re.Match[str], text: str) -> Claim:
     if opening["separator"] or not undoes:
         next_line = text.partition("\n")[2].lstrip().partition("\n")[0]
         return Claim(undoes, named_in_body, words or next_line or None)
-    return Claim(undoes)
+    return Claim(undoes, unquoted=words)
 
 
 def _references(marker: re.Match[str]) -> tuple[Reference, ...]:

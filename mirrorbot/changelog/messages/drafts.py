@@ -45,6 +45,12 @@ class Draft:
         self.files = self.files | {p: s for p, s in other.files.items() if p not in self.files}
 
 
+def commits_undone_by(drafts: Iterable[Draft]) -> list[str]:
+    """As their messages write them, so perhaps abbreviated."""
+    claims = (draft.claim for draft in drafts if draft.claim and draft.claim.undoes)
+    return [name for claim in claims for by, name in claim.references if by == "commit"]
+
+
 def _joined(first: Iterable[str], second: Iterable[str]) -> list[str]:
     return list(dict.fromkeys([*first, *second]))
 
@@ -90,21 +96,26 @@ class DraftReader:
             ids = [entry.origin_id]  # An id line after the last entry is the whole batch's.
         elif entry.origin_id and (not ids or ids[0] in stripped.notes.values()):
             ids = [entry.origin_id]
-        draft = _draft(stripped._replace(origin_ids=ids), entry.author or "")
-        draft.in_batch = True
-        return draft
+        return _draft(stripped._replace(origin_ids=ids), entry.author or "", in_batch=True)
 
 
-def _draft(message: Stripped, author: str, pull_request: PullRequest | None = None) -> Draft:
+def _draft(
+    message: Stripped,
+    author: str,
+    pull_request: PullRequest | None = None,
+    *,
+    in_batch: bool = False,
+) -> Draft:
     change, subject = read_change(message.text)
     change.origin_ids = message.origin_ids
     change.author = _credit(message.notes.get("ORIGINAL_AUTHOR") or author)
     branch = pull_request.branch if pull_request else ""
-    claim = read_claim(subject, message.text, squashed=bool(change.pull_request), branch=branch)
+    squashed = in_batch or bool(change.pull_request)
+    claim = read_claim(subject, message.text, squashed=squashed, branch=branch)
     if pull_request:
         change.pull_request = pull_request.number
         change.pull_request_url = pull_request.url
-    return Draft(change, subject, claim, pull_request=pull_request)
+    return Draft(change, subject, claim, pull_request=pull_request, in_batch=in_batch)
 
 
 @lru_cache(maxsize=4096)

@@ -26,6 +26,7 @@ _GITLAB_FOOTER = re.compile(r"^See merge request \S++$", re.MULTILINE)
 _IMPORT_HEADING = re.compile(r"PR #(\d{1,9}): *+")
 _IMPORTED_FROM = re.compile(r"^Imported from GitHub PR:? (\S++).*+", re.MULTILINE)
 _PULL_REQUEST_URL = re.compile(r"https://[\w.\-:]++/[\w.\-]++/([\w.\-]++)/pull/(\d{1,9})")
+_TRIAL_MERGE = re.compile(r"^Merge [0-9a-f]{40} into ([0-9a-f]{40})$", re.MULTILINE)
 _QUOTED_COMMITS = "Copybara import of the project:"
 
 
@@ -39,6 +40,8 @@ class PullRequest(NamedTuple):
     source_commits: tuple[str, ...] = ()
     named_project: str = ""
     """The project in its address, when nothing else shows that it was opened in this one."""
+    base: str | None = None
+    """The commit that it was opened against."""
 
     def is_foreign_to(self, paths: Collection[str]) -> bool:
         """Whether its number may be another project's, whose changes were copied here."""
@@ -78,11 +81,13 @@ def read_imported(message: Stripped, trailers: Trailers) -> PullRequest | None:
     if entries and not text:
         text = trailers.strip(entries[0].text).text
     commits = [entry.origin_id or "" for entry in entries] + review.split()[-1:]
+    trial = _TRIAL_MERGE.search(text)
     return PullRequest(
         text,
         number,
         url=url[0] if url else None,
         named_project=url[1] if url and not review else "",
+        base=trial[1] if trial else None,
         author=entries[0].author if entries else None,
         source_commits=tuple(dict.fromkeys(c for c in commits if re.fullmatch("[0-9a-f]{40}", c))),
     )

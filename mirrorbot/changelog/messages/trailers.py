@@ -14,7 +14,7 @@ _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
 _CHANGELIST_LABELS = r"[A-Za-z]*Origin-RevId|MOE_MIGRATED_REVID|Change(?=:[ \t]*+\d++[ \t]*+\n)"
 _OTHER_LABELS = (
     r"ORIGINAL_AUTHOR|(?:FUTURE_)?COPYBARA_INTEGRATE_REVIEW|Base CL|Reviewed-on"
-    r"|[A-Z][A-Za-z-]{1,20}-[Bb]y"
+    r"|[A-Z][A-Za-z-]{1,20}(?:ed|[Oo]ff)-[Bb]y"
 )
 # These name a review or a whole export. They identify a change only when nothing better does.
 _FALLBACK_LABELS = ("GitOrigin-RevId", "Change-Id")

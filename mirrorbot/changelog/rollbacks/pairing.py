@@ -13,7 +13,7 @@ from mirrorbot.changelog.messages.claims import (
 )
 from mirrorbot.changelog.messages.drafts import Draft
 from mirrorbot.changelog.messages.titles import comparable, read_change
-from mirrorbot.changelog.model import Status
+from mirrorbot.changelog.model import Change, Status
 from mirrorbot.changelog.rollbacks.targets import Targets, Unclear
 
 _LONGEST_CHAIN = 100
@@ -45,12 +45,12 @@ def pair_rollbacks(drafts: list[Draft], targets: Targets) -> Paired:
         for original, depth in chains.effects(draft):
             if original is not draft:
                 stories[original].append(_Event(draft, depth))
-    told = {event.draft for events in stories.values() for event in events}
+    told = {event.draft for events in stories.values() for event in events} - chains.mixed
     _add_resubmissions(stories, told, [d for d in claimants if d not in told], targets)
 
     paired = Paired([d for d in drafts if d not in told and d not in stories], {})
     for draft in paired.drafts:
-        if draft.claim:
+        if draft.claim and draft not in chains.mixed:
             _label(draft, draft.claim)
     for original, events in stories.items():
         events.sort(key=lambda event: (event.draft.position, event.depth))
@@ -78,24 +78,32 @@ class _Chains:
         self._targets = targets
         self._effects: dict[Draft, list[_Effect]] = {}
         self._unseen: dict[object, Draft] = {}
+        self.mixed: set[Draft] = set()
+        """Rollbacks that do other work too, and so are also changes of their own."""
 
     def effects(self, draft: Draft, steps: int = 0) -> list[_Effect]:
         """The originals that a draft acts on. An ordinary change is its own original."""
         if draft not in self._effects:
             self._effects[draft] = [_Effect(draft, 0)]  # Ends a chain that runs in a circle.
+            undone = self._undone_by(draft) if steps < _LONGEST_CHAIN else []
             effects = {
                 original: _Effect(original, depth + 1)
-                for target in (self._undone_by(draft) if steps < _LONGEST_CHAIN else ())
+                for target in undone
                 for original, depth in self.effects(target, steps + 1)
             }
             if effects and draft not in effects:
+                if all(depth % 2 for _, depth in effects.values()) and _does_more(draft, undone):
+                    self.mixed.add(draft)
+                    effects[draft] = _Effect(draft, 0)
                 self._effects[draft] = list(effects.values())
         return self._effects[draft]
 
     def _undone_by(self, draft: Draft) -> list[Draft]:
         claim = draft.claim
-        if not claim or not claim.undoes or not (claim.references or claim.quoted):
+        if not claim or not claim.undoes:
             return []
+        if not (claim.references or claim.quoted):
+            return self._targets.mirrored_by(draft, claim.unquoted) if claim.unquoted else []
         try:
             found = self._targets.of(draft, claim)
         except Unclear:
@@ -114,6 +122,22 @@ class _Chains:
                 change.tags, subject = rollback.change.tags, ""
             self._unseen[key] = Draft(change, subject, read_claim(subject, ""))
         return self._unseen[key]
+
+
+def _does_more(rollback: Draft, targets: list[Draft]) -> bool:
+    """Whether it has a title of its own, and adds a file or works mostly beyond its targets."""
+    if (rollback.claim and rollback.claim.quoted) or not _has_own_words(rollback.change):
+        return False
+    if not all(target.files for target in targets):
+        return False
+    theirs = {path for target in targets for path in target.files}
+    beyond = [letter for path, letter in rollback.files.items() if path not in theirs]
+    shared = len(rollback.files) - len(beyond)
+    return shared > 0 and (len(beyond) > shared or "A" in beyond)
+
+
+def _has_own_words(change: Change) -> bool:
+    return not is_only_a_marker(change.title) and not change.described_by_paths
 
 
 def _add_resubmissions(
@@ -164,8 +188,17 @@ def _tell(original: Draft, events: list[_Event], targets: Targets) -> Draft:
         _take_title(story, original, status)
     for event in events:
         story.absorb(event.draft)
+    if status == "relanded":
+        _take_warnings(story.change, last.draft.change)
     story.change.status = status
     return story
+
+
+def _take_warnings(change: Change, reland: Change) -> None:
+    """Work can come back with a breaking mark or a release note that it lacked at first."""
+    if reland.marked_breaking:
+        change.marked_breaking, change.body = True, reland.body or change.body
+    change.release_note = reland.release_note or change.release_note
 
 
 def _take_title(story: Draft, original: Draft, status: Status) -> None:
@@ -176,7 +209,8 @@ def _take_title(story: Draft, original: Draft, status: Status) -> None:
         change.kind, change.author = source.kind, source.author or change.author
         change.body, change.release_note = source.body or change.body, source.release_note
         change.marked_breaking |= source.marked_breaking
-    has_own_words = not is_only_a_marker(change.title) and not change.described_by_paths
-    if original.subject or not (has_own_words and status == "rollback"):
+    if status == "rollback" and not original.subject and _has_own_words(change):
+        change.titled_by_rollback = True
+    else:
         change.title, change.described_by_paths = source.title, source.described_by_paths
         change.tags = source.tags

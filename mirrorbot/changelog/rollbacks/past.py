@@ -31,6 +31,10 @@ class Past:
             matches = (commit for sha, commit in found.items() if sha.startswith(name))
             self._named[name] = found.get(name) or next(matches, None)
 
+    def has(self, name: str) -> bool:
+        self.fetch([name])
+        return self._named[name] is not None
+
     def by_commit(self, name: str) -> list[Draft]:
         self.fetch([name])
         commit = self._named[name]
@@ -59,6 +63,6 @@ class Past:
                 brought = self._history.messages(span, _MOST_COMMITS_OF_A_PULL_REQUEST)
                 commits = {each.sha: each for each in brought}
             drafts = {sha: self._reader.read(each) for sha, each in commits.items()}
-            join_pull_requests(commits, drafts)
+            join_pull_requests(commits, drafts, self.has)
             self._drafts[commit.sha] = drafts[commit.sha]
         return self._drafts[commit.sha]

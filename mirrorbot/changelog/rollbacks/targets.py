@@ -33,8 +33,6 @@ class Targets:
                 self._by_reference["id", origin_id].append(draft)
             if draft.change.pull_request:
                 self._by_reference["pull_request", str(draft.change.pull_request)].append(draft)
-        references = (r for draft in drafts if draft.claim for r in draft.claim.references)
-        past.fetch({r.value for r in references if r.by == "commit" and r.value not in commits})
 
     def in_range(self, draft: Draft) -> bool:
         return draft in self._members
@@ -52,6 +50,12 @@ class Targets:
             if not found:
                 raise Unclear
         return found
+
+    def mirrored_by(self, rollback: Draft, words: str) -> list[Draft]:
+        """The one change of the range that has these words as its title, and the same files."""
+        earlier = self._earlier(rollback, self.with_title(read_change(words)[0].title))
+        alike = [d for d in earlier if d.files and d.files.keys() == rollback.files.keys()]
+        return alike if len(alike) == 1 and not alike[0].change.described_by_paths else []
 
     def named_by(self, draft: Draft, references: Iterable[Reference]) -> list[Draft]:
         return [target for reference in references for target in self._named(draft, reference)]
@@ -105,16 +109,20 @@ class Targets:
         if quoted.described_by_paths:
             raise Unclear
 
+        title = comparable(quoted.title)
+
         def matches(draft: Draft) -> bool:
             change = draft.change
             return (
-                comparable(change.title) == comparable(quoted.title)
+                _fits(comparable(change.title), title)
                 and quoted.pull_request in (None, change.pull_request)
                 and (not quoted.tags or quoted.tags == change.tags)
                 and _could_undo(rollback, draft)
             )
 
-        candidates = self._earlier(rollback, self.with_title(quoted.title))
+        candidates = self._earlier(
+            rollback, self._drafts if title.endswith("…") else self.with_title(title)
+        )
         if candidates := list(filter(matches, candidates)):
             return _only_one(rollback, candidates)
         return self._past.search(quoted.title[:40], matches)
@@ -134,6 +142,11 @@ class Targets:
         for draft in self._drafts:
             by_title[comparable(draft.change.title)].append(draft)
         return by_title
+
+
+def _fits(title: str, quoted: str) -> bool:
+    """A rollback may quote a long title as the forge cut it."""
+    return title.startswith(quoted[:-1]) if quoted.endswith("…") else title == quoted
 
 
 def _could_undo(rollback: Draft, target: Draft) -> bool:

@@ -46,7 +46,8 @@ class ReasonFinder:
         reasons |= self._from_paths(change)
         # A rollback's words describe what is being taken away, not what arrives.
         if change.status != "rollback":
-            reasons |= read_signals(change)
+            if change.kind != "revert" or change.marked_breaking:
+                reasons |= read_signals(change)
             if change.release_note:
                 same = change.release_note.rstrip(".") == change.title.rstrip(".")
                 reasons["release-note"] = "" if same else clip(change.release_note, _LONGEST_NOTE)

@@ -11,6 +11,8 @@ def status_prefix(change: Change) -> str:
     """Goes before the title of work that was undone, so that it never reads as shipped."""
     if change.status == "rolled-back":
         return "Rolled back, not shipped: "
-    if change.status == "rollback" and not re.match(_SAYS_ROLLBACK, change.title):
-        return "Rollback of: "
-    return ""
+    if change.status != "rollback":
+        return ""
+    if change.titled_by_rollback:
+        return "" if re.match(_SAYS_ROLLBACK, change.title) else "Rollback: "
+    return "Rollback of: "

@@ -272,3 +272,8 @@ def test_a_features_tag_gives_its_folder_back_once_it_is_out_of_use(since, area)
 def test_patches_follow_the_code_they_came_with():
     paths = ["patches/a.patch", "patches/b.patch", "acme/contrib/tpu/a.py"]
     assert areas_of([change(*paths)], ACME) == ["TPU"]
+
+
+def test_a_folder_takes_the_hyphen_that_titles_give_it():
+    earlier = [*ACME, *habit(20, "acme/objectivec/a{}.m", title="Port the Objective-C runtime")]
+    assert areas_of([change("acme/objectivec/new.m")], earlier) == ["Objective-C"]

@@ -111,3 +111,11 @@ def test_a_merge_request_with_no_title_takes_its_commits(repo):
     heading = "Merge branch 'paging' into 'main'\n\nSee merge request acme/widget!5"
     merge_branch(repo, heading, ("Add paging", {"a": "1"}))
     assert titled(accounted(repo, "start..main"), "Add paging").pull_request == 5
+
+
+@pytest.mark.parametrize(("base", "number"), [("{}", 9), ("e" * 40, None)])
+def test_an_import_is_this_projects_if_it_was_opened_against_a_commit_here(repo, base, number):
+    source = "Imported from GitHub PR https://github.com/acme/widget-cpp/pull/9"
+    merged = f"Merge {'a' * 40} into {base.format(repo.tip())}"
+    repo.commit(f"PR #9: Tune\n\n{source}\n\n{merged}", {"wdg/a.cc": "1"})
+    assert titled(accounted(repo, "start..main"), "Tune").pull_request == number

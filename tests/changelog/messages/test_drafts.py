@@ -85,6 +85,19 @@ def test_configured_labels_replace_the_built_in_ones():
         ("Fix bug: crash on exit", "Fix bug: crash on exit", [], "fix"),
         ("Revert: Use bytecode", "Revert: Use bytecode", [], "change"),
         ("[Rollback] Use bytecode", "[Rollback] Use bytecode", [], "change"),
+        ("Reverted: Use bytecode", "Reverted: Use bytecode", [], "change"),
+        ("[Partial revert] Use bytecode", "[Partial revert] Use bytecode", [], "change"),
+        ("Disable: bytecode", "Disable: bytecode", [], "change"),
+        ("remove(api): bytecode", "remove(api): bytecode", [], "change"),
+        ("Group-by: keep nulls", "keep nulls", ["Group-by"], "change"),
+        ("Keep the order of the k… (#8)\n\n…eys", "Keep the order of the keys", [], "change"),
+        (
+            "[io] Keep the order of the k… (#8)\n\n* [io] Keep the order of the keys\n\n* Lint",
+            "Keep the order of the keys",
+            ["io"],
+            "change",
+        ),
+        (f"{'Long ' * 13}title\nAlso a second thought", f"{'Long ' * 13}title", [], "change"),
         ("std::sort is slow here", "std::sort is slow here", [], "change"),
         ("Quote names (#8)\r\n\r\nBUG\r\nThey clash.", "Quote names", [], "fix"),
         (
@@ -107,6 +120,7 @@ def test_titles_tags_and_kinds(message, title, tags, kind):
     ("message", "breaking"),
     [
         ("feat!: drop the flag", True),
+        ("revert!: drop the flag", True),
         ("refactor(io)!: drop the flag", True),
         ("Drop the flag\n\nBREAKING CHANGE: it is gone", True),
         ("Drop the flag (#3)\n\nBREAKING", True),

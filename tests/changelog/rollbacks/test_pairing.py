@@ -1,5 +1,6 @@
 import pytest
 
+from mirrorbot.changelog.summary.statuses import status_prefix
 from tests.support.histories import accounted, merge_branch, statuses, titled, with_id
 
 FORMS = [
@@ -230,3 +231,44 @@ def test_a_pull_request_that_relands_by_number_undoes_nothing(repo, original):
     revert(repo, original, "1")
     merge_branch(repo, "Merge pull request #9 from writer/again", ("Reland #7", {"page.py": "2"}))
     assert statuses(accounted(repo, "start..main")) == [("Add paging", "relanded")]
+
+
+@pytest.mark.parametrize(
+    ("files", "status"),
+    [({"page.py": None}, "rolled-back"), ({"page.py": "1", "b": "1"}, "landed")],
+)
+def test_an_unquoted_title_counts_only_with_the_very_same_files(repo, files, status):
+    repo.commit("Page the results", {"page.py": "0"})
+    repo.commit("Rollback Page the results", files)
+    assert titled(accounted(repo, "start..main"), "Page the results").status == status
+
+
+@pytest.mark.parametrize(
+    ("earlier", "message", "shown"),
+    [
+        ("Revert to the old parser", "Reverts {}", "Rollback of: Revert to the old parser"),
+        ("Undo history for notes", "Reverts {}", "Rollback of: Undo history for notes"),
+        ("Tune", "Too slow\n\nReverts changelist 999999", "Rollback: Too slow"),
+        ("Tune", "Undo the cache\n\nReverts changelist 999999", "Undo the cache"),
+    ],
+)
+def test_a_rollback_never_reads_as_the_work_that_it_undoes(repo, earlier, message, shown):
+    target = repo.commit(earlier, {"a": "1"})
+    repo.commit(message.format(target), {"a": "2"})
+    (change,) = accounted(repo, f"{target}..main").changes
+    assert status_prefix(change) + change.title == shown
+
+
+def test_a_title_is_found_as_the_forge_cut_it(repo):
+    repo.commit("Keep the order of the k… (#7)\n\n…eys", {"a": "1"})
+    repo.commit('Revert "Keep the order of the k…" (#8)', {"a": None})
+    assert statuses(accounted(repo, "start..main")) == [
+        ("Keep the order of the keys", "rolled-back")
+    ]
+
+
+def test_a_reland_adds_its_own_warnings(repo, original):
+    revert(repo, original, "1")
+    repo.commit('Reland "Add paging"\n\nBREAKING CHANGE: pages start at 1', {"page.py": "2"})
+    (highlight,) = accounted(repo, "start..main").highlights
+    assert (highlight.reason, highlight.detail) == ("breaking", "“pages start at 1”")

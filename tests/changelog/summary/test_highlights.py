@@ -72,6 +72,8 @@ def test_each_reason(title, fields, expected):
         ("Update version string to 1.8.0", {"paths": ["setup.py"]}),
         ("Add a script", {"paths": ["package.json"]}),
         ("Drop support for Python 3.8", {"status": "rollback"}),
+        ('Revert "Fix CVE-2024-12345"', {"kind": "revert"}),
+        ('Partially revert "Add `start` and deprecate `run`"', {"kind": "revert"}),
         ("Fix CVE-2024-12345", {"status": "rolled-back", "fork_paths": ["a.py"]}),
     ],
 )
