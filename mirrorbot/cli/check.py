@@ -103,16 +103,15 @@ def _as_a_forks_config(
     content = read_bytes(path)
     if not name and path.absolute().parent.name == ".github":
         name = shortened(remotes_of(path.absolute().parent).get("origin", ""))
+    fork = Fork(name or _UNKNOWN_FORK, allowed_hosts=allowed_hosts, fetch=leave_unread, strict=True)
+    rules = read_rules(content, str(path), fork)
     if online:
         if not name:
             raise UsageError(f"Say which fork {path} is for, with --fork.")
         from mirrorbot.cli.fork_config import read_fork_config
 
         rules = read_fork_config(path, name, new_context(Config()), allowed_hosts)
-    else:
-        fork = Fork(name or _UNKNOWN_FORK, allowed_hosts=allowed_hosts, fetch=leave_unread)
-        rules = read_rules(content, str(path), fork)
-    if unread:
+    if unread and not online:
         warn(f"warning: {path} extends {unread[0]}, which only --online reads")
     elif not rules:
         warn(f"warning: no rule in {path} applies to this fork")
@@ -161,4 +160,5 @@ def _online_problems(config: Config) -> list[str]:
         error = mirror.missing_variables()
         found = [str(error)] if error else check_online(mirror, context)
         problems += [f"{mirror.name}: {problem}" for problem in found]
-    return [plain(problem) for problem in problems]
+        problems += mirror.slips
+    return [plain(problem) for problem in dict.fromkeys(problems)]

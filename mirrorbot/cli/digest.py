@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ import click
 from mirrorbot.cli import options
 from mirrorbot.cli.moments import parse_since
 from mirrorbot.cli.output import plain, print_json, showing_progress, warn
-from mirrorbot.errors import UsageError
+from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -24,6 +25,17 @@ if TYPE_CHECKING:
 _PATIENCE = 60.0
 
 
+def _complete_name(context: click.Context, _option: click.Parameter, begun: str) -> list[str]:
+    try:
+        digests = options.read_config(context.params.get("config_path")).digests
+    except MirrorbotError:
+        return []
+    return [digest.name for digest in digests if digest.name.startswith(begun)]
+
+
+_name_option = partial(click.option, metavar="NAME", shell_complete=_complete_name)
+
+
 @click.command(
     epilog="""\b
 Examples:
@@ -32,13 +44,13 @@ Examples:
   mirrorbot digest --since 7d --only compilers
   mirrorbot digest --retry"""
 )
-@click.option("--only", metavar="NAME", multiple=True, help="Only the destination of this name.")
+@_name_option("--only", multiple=True, help="Only the destination of this name.")
 @click.option("--dry-run", is_flag=True, help="Print what would be posted, and post nothing.")
 @click.option(
     "--since", metavar="WHEN", help="Preview what arrived in a span (7d) or since a date."
 )
 @click.option("--retry", is_flag=True, help="Only send posts that failed before.")
-@click.option("--discard", metavar="NAME", help="Give up on this destination's failed posts.")
+@_name_option("--discard", help="Give up on this destination's failed posts.")
 @click.option("--json", "as_json", is_flag=True, help="In a preview, print the very payloads.")
 @options.config_option
 def command(

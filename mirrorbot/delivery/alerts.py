@@ -36,7 +36,8 @@ def judge(branch: Branch, announced: tuple[str, ...], now: float, zone: tzinfo) 
         return Verdict((*announced, trouble), alert=notice)
     result = branch.state.result
     if branch.stopped and (announced or branch.state.position) and announced != ("stopped",):
-        return Verdict(("stopped",), alert=Notice("stopped", branch.label, result.reason))
+        reason = f"Reason: {why}" if (why := branch.state.why_retired) else result.reason
+        return Verdict(("stopped",), alert=Notice("stopped", branch.label, reason))
     if branch.retired or branch.put_off or result.outcome is Outcome.SKIPPED or not announced:
         return Verdict(announced)
     return Verdict((), recovered=Notice("recovered", branch.label, result.reason))

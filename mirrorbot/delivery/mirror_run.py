@@ -6,13 +6,14 @@ libraries are imported only then, which keeps them out of a dry run.
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.sync.context import SyncContext
+from mirrorbot.sync.outcomes import blank_result
 from mirrorbot.sync.run import sync_mirror
 
 if TYPE_CHECKING:
@@ -42,12 +43,17 @@ def run_mirror(
     `discovered` says that the App found it. `fingerprint` turns the results into what lets a fleet
     pass skip the mirror next time.
     """
-    results = sync_mirror(mirror, context, dry_run=dry_run)
+    if mirror.obstacle:
+        blank = blank_result(mirror, dry_run=dry_run)
+        found = [replace(blank, outcome=Outcome.HELD, reason=mirror.obstacle)]
+    else:
+        found = sync_mirror(mirror, context, dry_run=dry_run)
+    results = [replace(result, warnings=(*result.warnings, *mirror.slips)) for result in found]
     if dry_run:
         return MirrorRun(results)
     from mirrorbot.delivery.digests import post_after_sync
 
-    fingerprints = {mirror.name: mark} if fingerprint and (mark := fingerprint(results)) else {}
+    fingerprints = {mirror.name: mark} if fingerprint and (mark := fingerprint(found)) else {}
     ended_at = context.clock()
     try:
         with _opened(context, store) as opened:

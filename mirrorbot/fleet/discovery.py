@@ -19,6 +19,7 @@ from mirrorbot.settings.repositories import is_short_name
 from mirrorbot.store import Store
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.outcomes import plan_for_error
+from mirrorbot.sync.plan.actions import Plan
 
 
 class Fleet:
@@ -35,7 +36,7 @@ class Fleet:
             accounts = [installation.account for installation in self._installations]
             failures = self._patterns_without_installation(accounts)
         except MirrorbotError as error:
-            accounts, failures = [], [_failure("the App", error)]
+            accounts, failures = [], [failure_of("the App", plan_for_error(error))]
         known = self._store.mirrors.names() if self._store else []
         former = [name.partition("/")[0] for name in known if is_short_name(name.partition(":")[0])]
         named = [name.partition("/")[0] for name in self._rules.named] if not failures else []
@@ -107,13 +108,13 @@ class Fleet:
     def _patterns_without_installation(self, accounts: list[str]) -> list[SyncResult]:
         patterns = [mirror for mirror in self._context.config.mirrors if mirror.is_pattern]
         return [
-            _failure(pattern.name, MirrorbotError(f"The App is not installed on {owner}."))
+            SyncResult(pattern.name, None, Outcome.FAILED, f"The App is not installed on {owner}.")
             for pattern in patterns
             if (owner := (pattern.fork or "").partition("/")[0])
             and not any(fnmatchcase(each.casefold(), owner.casefold()) for each in accounts)
         ]
 
 
-def _failure(name: str, error: MirrorbotError) -> SyncResult:
-    plan = plan_for_error(error)
+def failure_of(name: str, plan: Plan) -> SyncResult:
+    """The result for something that is no one mirror, such as a whole account."""
     return SyncResult(name, None, plan.outcome, plan.reason, retry_at=plan.retry_at)

@@ -40,6 +40,4 @@ def own_resets(
 
 
 def with_true_origin(mirror: Mirror, own: Collection[str]) -> Mirror:
-    if mirror.name not in own:
-        return mirror
-    return mirror.model_copy(update={"origin": mirror.origin.removeprefix("inherited ")})
+    return mirror.model_copy(update={"inherited": False}) if mirror.name in own else mirror

@@ -26,6 +26,8 @@ class Member:
     """In the order in which they run."""
     verdict: Plan | None = None
     """Why none of them can run. The mirrors then only say under which names to report it."""
+    is_gone: bool = False
+    """The repository is no longer there, or no longer the App's."""
 
     @property
     def runnable(self) -> tuple[Mirror, ...]:
@@ -101,7 +103,7 @@ class Rules:
         return [
             rule
             for rule in discover_mirrors(fork) or ()
-            if rule.upstream == name or (rule.upstream and "pull.yml" not in rule.origin)
+            if rule.upstream == name or (rule.upstream and rule.origin != "pull.yml")
         ] or None
 
     def _from_patterns(self, facts: Facts) -> list[Mirror]:

@@ -8,11 +8,10 @@ from itertools import takewhile
 
 from mirrorbot.delivery.mirror_run import MirrorRun, run_mirror
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.fleet.discovery import Fleet
+from mirrorbot.fleet.discovery import Fleet, failure_of
 from mirrorbot.fleet.members import Member
 from mirrorbot.fleet.rounds import Round
 from mirrorbot.forges.github.app.budget import Paced
-from mirrorbot.results import SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.store import Store
 from mirrorbot.sync.context import SyncContext
@@ -72,17 +71,7 @@ class FleetPass:
         this_round = fleet.round(survey, dry_run=self._dry_run)
         self.mirrors += [mirror for member in survey.members for mirror in member.runnable]
         if (failure := survey.failure) and survey.installation and not survey.members:
-            yield MirrorRun(
-                [
-                    SyncResult(
-                        f"{account}/*",
-                        None,
-                        failure.outcome,
-                        failure.reason,
-                        retry_at=failure.retry_at,
-                    )
-                ]
-            )
+            yield MirrorRun([failure_of(f"{account}/*", failure)])
         settled, pending = this_round.settle()
         yield settled
         yield from _sync_until_paced(this_round, pending)

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from mirrorbot.errors import MirrorbotError
@@ -16,12 +17,10 @@ from mirrorbot.settings.files import CONFIG_PATHS
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.repositories import is_short_name
 from mirrorbot.store import Store
-from mirrorbot.store.records import BranchState
+from mirrorbot.store.records import RETIRED, BranchState
 from mirrorbot.sync.outcomes import plan_for_error
 from mirrorbot.sync.plan.actions import Plan
 
-RETIRED = "No longer synced:"
-"""Stored rows are recognised by it, so it must not be reworded."""
 NO_RULE = skipped("No rule in its config applies to this fork.")
 _MOST_UPSTREAMS_GUESSED = 50
 
@@ -69,7 +68,7 @@ class Survey:
     def _look(self) -> None:
         self.installation = self._app.installation_on(self.account)
         if self.installation is None:
-            verdict = skipped(f"{RETIRED} the App is not installed on {self.account}.")
+            verdict = _retirement(f"the App is not installed on {self.account}")
             gone = [name for name in self._known if name not in self._named]
             self.retired = [self._judged(name, verdict) for name in gone]
             return
@@ -86,8 +85,7 @@ class Survey:
             if isinstance(found, MirrorbotError):
                 found = self._judged(name, plan_for_error(found))
             if found:
-                is_gone = found.verdict and found.verdict.reason.startswith(RETIRED)
-                (self.retired if is_gone else self.members).append(found)
+                (self.retired if found.is_gone else self.members).append(found)
         self._retire_dropped_rules()
 
     def _member(self, name: str) -> Member | None:
@@ -97,7 +95,7 @@ class Survey:
             if name.casefold() in self._named:
                 advice = f"The config names {name}, but {absence}; change the config."
                 return self._judged(name, Plan(Outcome.FAILED, advice))
-            return self._judged(name, skipped(f"{RETIRED} {absence}."))
+            return replace(self._judged(name, _retirement(absence)), is_gone=True)
         assert facts
         if facts.archived or facts.disabled:
             state = "archived; unarchive it to have it synced" if facts.archived else "disabled"
@@ -132,9 +130,8 @@ class Survey:
                 why = (
                     "the config excludes it" if is_excluded else "no config has this rule any more"
                 )
-                verdict = skipped(f"{RETIRED} {why}.")
                 stand_ins = tuple(self._stand_in(*each) for each in dropped.items())
-                self.retired.append(Member(fork, stand_ins, verdict))
+                self.retired.append(Member(fork, stand_ins, _retirement(why)))
         self.retired = [each for each in self.retired if each.name.casefold() in self._known]
 
     def _likely_questions(
@@ -164,8 +161,7 @@ class Survey:
         known = defaultdict(list)
         for state in store.mirrors.states(names):
             fork = (state.result.fork or "").casefold()
-            is_live = not state.result.reason.startswith(RETIRED)
-            if is_live and is_short_name(fork) and self._is_surveyed(fork):
+            if not state.why_retired and is_short_name(fork) and self._is_surveyed(fork):
                 known[fork].append(state)
         return dict(known)
 
@@ -173,6 +169,10 @@ class Survey:
         if self._forks is None:
             return name.startswith(f"{self.account.casefold()}/")
         return name in self._fork_keys
+
+
+def _retirement(why: str) -> Plan:
+    return skipped(f"{RETIRED}{why}.")
 
 
 def _absence(name: str, facts: Facts | None, installation: Installation) -> str | None:

@@ -106,8 +106,8 @@ class Viewer:
 
     def view(self, name: str, mirror: Mirror) -> View:
         """Is `work` for the inquiry."""
-        if mirror.missing_variables() or not mirror.upstream:
-            raise Unclear(f"{mirror.name} is incomplete.")
+        if mirror.missing_variables() or mirror.obstacle or not mirror.upstream:
+            raise Unclear(f"{mirror.name} cannot run as it is.")
         fork = _OnGitHub(self._inquiry, name)
         endpoint = self._endpoint(mirror)
         upstream, needs_leave = self._upstream(name, mirror)

@@ -64,7 +64,7 @@ def _marking_inherited(
 ) -> tuple[Mirror, ...]:
     """`sources` are where a rule's file may have come from; None if that is hidden from us."""
     return tuple(
-        mirror.model_copy(update={"origin": f"inherited {mirror.origin}"})
+        mirror.model_copy(update={"inherited": True})
         if mirror.method is Method.HARDRESET
         and _is_inherited(mirror, content, file, fork, sources(mirror))
         else mirror

@@ -83,8 +83,7 @@ def settle(
         if found := list(contradictions(mirror)):
             problems += [Problem(place, message) for message in found]
         elif mirror.fork and (taken := [branches[key] for key in keys if key in branches]):
-            advice = "keep one, or give this one another branch"
-            problems.append(Problem(place, f"{_other(taken[0])} syncs the same branch; {advice}"))
+            problems.append(same_branch(place, taken[0]))
         elif name in names:
             advice = "give this one its own `name`"
             problems.append(Problem(place, f"{_other(names[name])} has the same name; {advice}"))
@@ -92,6 +91,11 @@ def settle(
         names[name] = place
         settled.append(mirror.model_copy(update={"name": name}))
     return tuple(settled)
+
+
+def same_branch(place: Place | None, earlier: Place | None) -> Problem:
+    advice = "keep one, or give this one another branch"
+    return Problem(place, f"{_other(earlier)} syncs the same branch; {advice}")
 
 
 def default_name(mirror: Mirror, *, with_branch: bool = False) -> str:

@@ -38,7 +38,7 @@ SECRET_KEYS = (
     *("slack_webhook", "slack_token", "webhook", "webhook_secret"),
 )
 HostKind = Literal["github", "gitea", "forgejo", "git"]
-Origin = Literal["operator", "repository", "inherited repository", "pull.yml", "inherited pull.yml"]
+Origin = Literal["operator", "repository", "pull.yml"]
 READ_ONLY: dict[str, Any] = {"readOnly": True}
 _NOT_IN_FILES = Field(json_schema_extra=READ_ONLY)
 
@@ -168,11 +168,12 @@ class Mirror(Entry):
     changelog: ChangelogSettings = Field(default_factory=ChangelogSettings)
     """Changelog settings for this mirror, over the top-level ones."""
     origin: Annotated[Origin, _NOT_IN_FILES] = "operator"
-
-    @property
-    def inherited(self) -> bool:
-        """Whether the rule came with upstream's files, so that the fork's owner never chose it."""
-        return self.origin.startswith("inherited")
+    inherited: Annotated[bool, _NOT_IN_FILES] = False
+    """The rule came with upstream's files, so the fork's owner never chose it."""
+    slips: Annotated[tuple[str, ...], _NOT_IN_FILES] = ()
+    """Mistakes in its file that were passed over. Every run warns of them."""
+    obstacle: Annotated[str | None, _NOT_IN_FILES] = None
+    """Why it is held, while the other rules of its file run."""
 
     @property
     def is_pattern(self) -> bool:

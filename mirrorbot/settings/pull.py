@@ -1,4 +1,7 @@
-"""pull[bot]'s `.github/pull.yml`, with the `_extends` that it has from Probot."""
+"""pull[bot]'s `.github/pull.yml`, with the `_extends` that it has from Probot.
+
+A file that pull[bot] runs must go on running, so what it passes over is only a slip here.
+"""
 
 import re
 from typing import Annotated, NamedTuple
@@ -11,12 +14,13 @@ from mirrorbot.settings.document import Section, without_anchor_holders
 from mirrorbot.settings.model import Method, Mirror, Settings
 from mirrorbot.settings.problems import ConfigError, Problem
 from mirrorbot.settings.reading import read_settings
-from mirrorbot.settings.repositories import identity, owner_of, sibling
+from mirrorbot.settings.repositories import identity, owner_of, sibling, without_credentials
 from mirrorbot.settings.strangers import MOST_VALUES, Fork, variables_in
-from mirrorbot.settings.validation import keys_of, sections, validate
+from mirrorbot.settings.validation import keys_of, sections, validate, without_unknown_keys
 from mirrorbot.settings.values import BranchName, People, Text, branch_name, one_of
 
 _LONGEST_CHAIN = 10
+_MOST_SLIPS = 10
 _METHODS = (Method.NONE, Method.MERGE, Method.SQUASH, Method.REBASE, Method.HARDRESET)
 _OWNER, _NAME = r"(?P<owner>[A-Za-z0-9][\w-]*)", r"(?P<name>(?!\.\.?(?::|$))[\w.-]+)"
 _UPSTREAM = re.compile(rf"(?:{_OWNER}(?:[/:]{_NAME})?: *)?(?P<branch>[^:]+)", re.ASCII)
@@ -79,40 +83,47 @@ class _File(NamedTuple):
     top: Section
     header: _Header
     mirrors: tuple[Mirror, ...]
+    slips: list[Problem]
 
 
 def read_pull_config(content: bytes, file: str, fork: Fork, path: str) -> tuple[Mirror, ...]:
     """`file` is for messages; `path` is where in a repository `_extends` looks by default."""
-    chain = [_read(content, file, fork)]
-    while chain[-1].header.extends:
-        if len(chain) > _LONGEST_CHAIN:
-            raise _bad_extends(chain[-1], f"goes in a circle, or through {_LONGEST_CHAIN} files")
-        chain.append(_extended(chain[-1], fork, path))
+    chain = _chain(_read(content, file, fork), fork, path)
 
     def first_with(key: str) -> _File:
         # Probot merges top-level keys only, so the nearest `rules` replaces all others.
         return next((found for found in chain if key in found.top), chain[-1])
 
-    labels = {
+    shared = {
         "labels": (first_with("label").header.label,),
         "conflict_label": first_with("conflictLabel").header.conflict_label,
+        "slips": tuple(str(slip) for found in chain for slip in found.slips)[:_MOST_SLIPS],
     }
     if not any("rules" in found.top for found in chain):
         raise ConfigError(_no_rules(chain[0].top))
-    return tuple(mirror.model_copy(update=labels) for mirror in first_with("rules").mirrors)
+    return tuple(mirror.model_copy(update=shared) for mirror in first_with("rules").mirrors)
 
 
-def _extended(child: _File, fork: Fork, default_path: str) -> _File:
-    target = _EXTENDS.fullmatch(child.header.extends or "")
-    assert target
-    repository = sibling(fork.name, target["owner"], target["name"])
-    path = target["path"] or default_path
-    if not fork.fetch or not repository:
-        raise _bad_extends(child, "cannot be followed here; copy its rules into this file")
-    content = fork.fetch(repository, path)
-    if content is None:
-        raise _bad_extends(child, f"names {path} in {repository}, which is missing or private")
-    return _read(content, f"{repository}/{path}", fork, extended=True)
+def _chain(first: _File, fork: Fork, default_path: str) -> list[_File]:
+    """The file and those that it extends, nearest first."""
+    chain = [first]
+    while target := _EXTENDS.fullmatch((child := chain[-1]).header.extends or ""):
+        if len(chain) > _LONGEST_CHAIN:
+            raise _bad_extends(child, f"goes in a circle, or through {_LONGEST_CHAIN} files")
+        repository = sibling(fork.name, target["owner"], target["name"])
+        path = target["path"] or default_path
+        if not fork.fetch or not repository:
+            raise _bad_extends(child, "cannot be followed here; copy its rules into this file")
+        if (content := fork.fetch(repository, path)) is None:
+            error = _bad_extends(
+                child, f"names {path} in {repository}, which is missing or private"
+            )
+            if fork.strict or not any("rules" in found.top for found in chain):
+                raise error
+            child.slips.extend(error.problems)
+            break
+        chain.append(_read(content, f"{repository}/{path}", fork, extended=True))
+    return chain
 
 
 def _bad_extends(child: _File, reason: str) -> ConfigError:
@@ -125,20 +136,76 @@ def _no_rules(top: Section) -> Problem:
 
 def _read(content: bytes, file: str, fork: Fork, *, extended: bool = False) -> _File:
     def interpret(top: Section, problems: list[Problem]) -> _File:
-        top = without_anchor_holders(top, keys_of(_Header))
-        problems += variables_in(top)
+        slips: list[Problem] = []
+        top = without_unknown_keys(_Header, without_anchor_holders(top, keys_of(_Header)), slips)
+        problems += variables_in(top.without("rules"))
         if not extended and "rules" not in top and "_extends" not in top:
             problems.append(_no_rules(top))
         header = validate(_Header, top.without("rules"), problems) or _Header()
-        placed: list[mirrors.PlacedMirror] = []
-        for section in sections(top, "rules", problems):
-            rule = validate(_Rule, section, problems)
-            if rule and (mirror := _mirror(rule, fork)):
-                placed.append((mirror, section.place))
-        return _File(top, header, mirrors.settle(placed, problems))
+        found = _File(top, header, _rules(top, fork, problems, slips), slips)
+        if problems or fork.strict:
+            problems += slips
+        return found
 
     keys = keys_of(_Header) + keys_of(_Rule)
     return read_settings(content, file, interpret, keys=keys, most_values=MOST_VALUES)
+
+
+def _rules(
+    top: Section, fork: Fork, problems: list[Problem], slips: list[Problem]
+) -> tuple[Mirror, ...]:
+    placed: list[mirrors.PlacedMirror] = []
+    held: list[Mirror] = []
+    for number, written in enumerate(sections(top, "rules", problems), 1):
+        section, found = without_unknown_keys(_Rule, written, slips), list[Problem]()
+        problems += variables_in(section)
+        if rule := validate(_Rule, section, found):
+            placed += [(mirror, section.place)] if (mirror := _mirror(rule, fork)) else []
+        elif _only_its_branches_are_wrong(section):
+            slips += found
+            keys = {"name": f"{without_credentials(fork.name)}:rule {number}"}
+            keys["obstacle"] = f"{found[0]}."
+            held.append(fork.mirror(Mirror(origin="pull.yml")).model_copy(update=keys))
+        else:
+            problems += found
+    if held and not placed:
+        problems += slips
+    return (*_one_rule_a_branch(placed, problems, slips), *held)
+
+
+def _only_its_branches_are_wrong(section: Section) -> bool:
+    """pull[bot] takes any text for them, and goes on to the next rule when it finds no branch."""
+    valid = {"base": "main", "upstream": "main"}
+    mended = section.without()
+    mended.update(valid)
+    are_text = all(section.get(key) and isinstance(section[key], str) for key in valid)
+    return are_text and validate(_Rule, mended, []) is not None
+
+
+def _one_rule_a_branch(
+    placed: list[mirrors.PlacedMirror], problems: list[Problem], slips: list[Problem]
+) -> tuple[Mirror, ...]:
+    """A branch has one proposal, so its first rule runs and one from another source is held."""
+    first: dict[str | None, mirrors.PlacedMirror] = {}
+    held: dict[str, Mirror] = {}
+    for mirror, place in placed:
+        earlier, earlier_place = first.setdefault(mirror.branch, (mirror, place))
+        if earlier is mirror:
+            continue
+        slips.append(mirrors.same_branch(place, earlier_place))
+        if _source(mirror) == _source(earlier):
+            continue
+        obstacle = {"obstacle": f"{slips[-1]}."}
+        name = f"{mirrors.default_name(mirror, with_branch=True)} from {_source(mirror)}"
+        held.setdefault(name, mirror.model_copy(update={"name": name, **obstacle}))
+        if earlier.method is Method.HARDRESET:
+            # By itself it would take off the branch whatever the other rule has brought.
+            first[mirror.branch] = earlier.model_copy(update=obstacle), earlier_place
+    return (*mirrors.settle(list(first.values()), problems), *held.values())
+
+
+def _source(mirror: Mirror) -> str:
+    return f"{without_credentials(mirror.upstream or 'upstream')}:{mirror.upstream_branch}"
 
 
 def _mirror(rule: _Rule, fork: Fork) -> Mirror | None:

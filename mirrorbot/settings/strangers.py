@@ -40,6 +40,8 @@ class Fork:
     ever_held: Callable[[str, str, bytes], bool] | None = None
     """Whether a repository's history has these bytes at this path."""
     parent_of: Callable[[str], str | None] | None = None
+    strict: bool = False
+    """Refuse even the slips in a pull.yml that pull[bot] passes over."""
 
     def mirror(self, rule: Mirror) -> Mirror:
         """The rule, for this fork, over the operator's defaults."""

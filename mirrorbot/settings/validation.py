@@ -61,6 +61,15 @@ def validate(model: type[_Model], section: Section, problems: list[Problem]) -> 
         return None
 
 
+def without_unknown_keys(
+    model: type[BaseModel], section: Section, problems: list[Problem]
+) -> Section:
+    known = keys_of(model)
+    unknown = [key for key in section if key not in known]
+    problems += [Problem(section.place_of(key), _unknown_key(key, known)) for key in unknown]
+    return section.without(*unknown)
+
+
 def sections(
     parent: Section, key: str, problems: list[Problem], *, bare: str | None = None
 ) -> Iterator[Section]:

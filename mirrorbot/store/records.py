@@ -10,6 +10,9 @@ Tips = tuple[str, ...]
 BranchKey = tuple[str, str]
 """A mirror's name and one of its branches."""
 
+RETIRED = "No longer synced: "
+"""Begins the last reason of a mirror that is gone. A stored format, so never to be reworded."""
+
 
 @dataclass(frozen=True)
 class Drop:
@@ -68,6 +71,12 @@ class BranchState:
     @property
     def key(self) -> BranchKey:
         return self.mirror, self.branch
+
+    @property
+    def why_retired(self) -> str | None:
+        """None unless the mirror is gone, and no pass need look for it again."""
+        reason = self.result.reason
+        return reason.removeprefix(RETIRED) if reason.startswith(RETIRED) else None
 
 
 @dataclass(frozen=True)

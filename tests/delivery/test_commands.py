@@ -9,7 +9,9 @@ import time
 from pathlib import Path
 
 import pytest
+from click.shell_completion import ShellComplete
 
+from mirrorbot.cli import cli
 from mirrorbot.cli.options import new_context, read_config
 from mirrorbot.delivery.pruning import prune
 from mirrorbot.home import Home
@@ -262,3 +264,15 @@ def test_a_pull_request_is_linked_until_a_person_squashes_it(office, github):
     assert "### Merged from [upstream/project]" in office.sync_and_digest()
     assert office.accounted == short(new)
     assert "/pull/" not in office.run("status").stdout
+
+
+@pytest.mark.parametrize("option", ["--only", "--discard"])
+def test_the_shell_is_offered_the_names_of_destinations(option):
+    def offered(*before):
+        completion = ShellComplete(cli, {}, "mirrorbot", "_MIRRORBOT_COMPLETE")
+        return [item.value for item in completion.get_completions(["digest", *before, option], "c")]
+
+    Path("other.yml").write_text("digests: [{name: compilers, markdown: a.md}, {markdown: c.md}]")
+    Path("mirrorbot.yml").write_text("digests: [")
+    assert offered("--config", "other.yml") == ["compilers"]
+    assert offered() == []

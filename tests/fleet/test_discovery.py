@@ -295,3 +295,16 @@ def test_a_mistyped_name_fails_at_the_terminal_and_nowhere_else(app, typo):
     assert app.outcome(typo, status=1) == "failed"
     assert statuses() == {"acme/project": "up-to-date"}
     assert not Path("digest.md").exists()
+
+
+def test_a_pull_file_that_pull_bot_runs_goes_on_syncing_and_names_its_slips(app):
+    app.fork(parent=app.upstream, name="other/project")
+    second = '- {base: main, upstream: "other:main", mergeMethod: merge}\n'
+    fork = app.fork(files={PULL_YML: f"{pull_yml()}{second}schedule: daily\n"})
+    tip, held = app.move_upstream(), "acme/project:main from other/project:main"
+    for outcome in ("synced", "up-to-date", "up-to-date"):
+        assert app.outcomes(status=3) == {"acme/project": outcome, held: "held"}
+        assert any(":5: unknown key `schedule`" in each for each in app.results[0]["warnings"])
+    assert tip in fork.repo.commits("main")
+    assert "pull.yml:4: the rule on line 3 syncs the same branch" in app.results[1]["reason"]
+    assert "unknown key `schedule`" in invoke("check", "--online").stderr

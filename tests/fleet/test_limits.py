@@ -132,7 +132,7 @@ def test_the_budget_never_allows_more_than_github_does(clock):
 def test_a_spent_limit_stops_every_request_until_it_resets(clock):
     spender = Budget(MemoryLedger(), "acme")
     reset = int(time.time()) + 600
-    spender.after_reply(200, {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(reset)})
+    spender.after_reply({"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(reset)})
     with pytest.raises(RateLimited):
         spender.before_request("GET", "/repos/acme/a")
     clock[0] += 601
