@@ -1,5 +1,7 @@
 """What Gitea's statuses, reviews and protection say about one commit."""
 
+import glob
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -16,6 +18,9 @@ from mirrorbot.forges.protocol import Forge, PullRequest, Readiness
 from mirrorbot.forges.repository_api import HIDDEN, RepositoryApi
 
 _REVIEW_STANCES = {"APPROVED": True, "REQUEST_CHANGES": False}
+# The two things in Gitea's globs that fnmatch lacks: `\x` for a plain x, and `{a,b}`.
+_ESCAPE = re.compile(r"\\(.)")
+_ALTERNATIVES = re.compile(r"(?<!\\)\{((?:\\.|[^{}\\])*)\}")
 
 
 def read_readiness(
@@ -59,7 +64,15 @@ def _checks(repository: RepositoryApi, commit: str) -> Iterator[Check]:
 
 def _named_by(pattern: str, checks: list[Check]) -> list[str]:
     """A required check is a glob, which stands for itself until something matches it."""
-    return [check.name for check in checks if fnmatchcase(check.name, pattern)] or [pattern]
+    return [check.name for check in checks if _matches(check.name, pattern)] or [pattern]
+
+
+def _matches(name: str, pattern: str) -> bool:
+    if group := _ALTERNATIVES.search(pattern):
+        before, after = pattern[: group.start()], pattern[group.end() :]
+        choices = re.split(r"(?<!\\),", group[1])
+        return any(_matches(name, before + choice + after) for choice in choices)
+    return fnmatchcase(name, _ESCAPE.sub(lambda escaped: glob.escape(escaped[1]), pattern))
 
 
 def _reviews(repository: RepositoryApi, number: int) -> Iterator[tuple[str, bool | None]]:
