@@ -26,3 +26,7 @@ class RateLimited(TryLater):
     def __init__(self, message: str, retry_at: float) -> None:
         super().__init__(message)
         self.retry_at = retry_at
+
+
+class ShutOut(MirrorbotError):
+    """An owner's policy, such as an IP allow list, refuses the token even for what is public."""

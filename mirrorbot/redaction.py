@@ -3,6 +3,8 @@
 import re
 from base64 import b64encode
 
+TOKEN_USER = "x-access-token"
+"""The user name that goes with a token, unless a URL gives another."""
 _MASK = "***"
 _SECRET_SHAPES = re.compile(
     r"\b(?:gh[pousr]_|github_pat_|xox[a-z]-)[\w.\-]{8,}"
@@ -16,11 +18,16 @@ _SHORTEST_SECRET = 6
 _known_secrets: set[str] = set()
 
 
+def basic_credentials(user: str, password: str) -> str:
+    """What follows `Authorization: Basic`."""
+    return b64encode(f"{user}:{password}".encode()).decode()
+
+
 def remember_secret(secret: str) -> None:
     """Mask this value from now on, in the form git sends it too."""
     # Hourly App tokens are known by shape; keeping them would grow without end.
     if len(secret) >= _SHORTEST_SECRET and not _SECRET_SHAPES.fullmatch(secret):
-        _known_secrets.update((secret, b64encode(f"x-access-token:{secret}".encode()).decode()))
+        _known_secrets.update((secret, basic_credentials(TOKEN_USER, secret)))
 
 
 def redact(text: str) -> str:

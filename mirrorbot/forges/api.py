@@ -1,4 +1,4 @@
-"""What the forges' REST APIs have in common: one try per request, and errors for people."""
+"""What the forges' REST APIs have in common: one try per write, and errors for people."""
 
 import json
 import time
@@ -14,9 +14,15 @@ from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited
 from mirrorbot.forges.sites import Site
 
 Json = Any
+RawReply = tuple[int, Mapping[str, str], str]
+"""The status, the headers with lower-case names, and the text."""
 _LONGEST_QUOTE = 300
 _MOST_PAGES = 200
 _DEFAULT_RATE_PAUSE = 60
+_GATEWAY_ERRORS = (502, 503, 504)
+_PAUSES_BEFORE_RESENDING = (0, 0.5)
+# A slower failure is a timeout, ours or the server's, and would only happen again.
+_QUICK_FAILURE = 5
 
 
 class NoAnswer(MirrorbotError):
@@ -58,9 +64,17 @@ class Reply:
         reset = self.headers.get("x-ratelimit-reset", "")
         if pause.isdecimal():
             return time.time() + int(pause)
-        if self.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        if self.is_hourly_limit and reset.isdecimal():
             return int(reset)
         return time.time() + _DEFAULT_RATE_PAUSE
+
+    @property
+    def is_hourly_limit(self) -> bool:
+        """Of a rate limit: whether it is the hour's allowance, rather than a secondary limit."""
+        is_spent = self.headers.get("x-ratelimit-remaining") == "0"
+        return (
+            is_spent and "x-ratelimit-reset" in self.headers and "retry-after" not in self.headers
+        )
 
     def says(self, *fragments: str) -> bool:
         return not self.ok and any(fragment in self.complaint.lower() for fragment in fragments)
@@ -75,15 +89,15 @@ class Api(ABC):
     def __init__(self, site: Site, token: Callable[[], str] | None, *, timeout: float = 60) -> None:
         self.site = site
         self._token = token
-        self._timeout = timeout
+        self.timeout = timeout
 
     @property
     @abstractmethod
     def product(self) -> str: ...
 
     @abstractmethod
-    def _send(self, verb: str, path: str, body: Json) -> tuple[int, Mapping[str, str], str]:
-        """One request: the reply's status, lower-cased headers and text."""
+    def _send(self, verb: str, path: str, body: Json) -> RawReply:
+        """Exactly one request."""
 
     @abstractmethod
     def _permission_for(self, verb: str, path: str, reply: Reply) -> str: ...
@@ -158,7 +172,8 @@ class Api(ABC):
         is_a_change = verb != "GET" and path.startswith("/repos/")
         next_step = " The next run checks whether the change was made." if is_a_change else ""
         try:
-            status, headers, text = self._send(verb, path, body)
+            send = self._send_persistently if self._is_repeatable(verb, path) else self._send
+            status, headers, text = send(verb, path, body)
         except requests.RequestException as error:
             raise NoAnswer(f"{self._explain_silence(error)}{next_step}") from None
         if status >= 500:
@@ -175,6 +190,23 @@ class Api(ABC):
                 f"{url} did not answer with JSON. Check that it is {self.product}'s API address."
             ) from None
 
+    def _is_repeatable(self, verb: str, path: str) -> bool:
+        return verb == "GET"
+
+    def _send_persistently(self, verb: str, path: str, body: Json) -> RawReply:
+        """urllib3's Retry cannot tell a query from a write, nor a timeout from a lost reply."""
+        deadline = time.monotonic() + min(_QUICK_FAILURE, self.timeout)
+        for pause in _PAUSES_BEFORE_RESENDING:
+            try:
+                reply = self._send(verb, path, body)
+                if reply[0] not in _GATEWAY_ERRORS or time.monotonic() >= deadline:
+                    return reply
+            except requests.RequestException:
+                if time.monotonic() >= deadline:
+                    raise
+            time.sleep(pause)
+        return self._send(verb, path, body)
+
     def _explain_silence(self, error: requests.RequestException) -> str:
         url = self.site.api_url
         if isinstance(error, requests.exceptions.SSLError):
@@ -184,7 +216,7 @@ class Api(ABC):
             )
         if isinstance(error, requests.Timeout) or "timed out" in str(error):
             return (
-                f"{url} did not answer within {self._timeout:g} seconds. "
+                f"{url} did not answer within {self.timeout:g} seconds. "
                 "Check the server, or raise `timeout` in the config."
             )
         return f"The connection to {url} failed or was lost. Check the address and the network."

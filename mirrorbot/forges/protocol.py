@@ -36,7 +36,6 @@ class PullRequest:
     merge_commit: str | None = None
     """The commit that it became on the base branch; only when merged."""
     draft: bool = False
-    locked: bool = False
     labels: frozenset[str] = frozenset()
 
 

@@ -44,13 +44,16 @@ class RestForge(ABC):
     @abstractmethod
     def _network(self, repository: Json) -> str | None: ...
 
+    def _details(self) -> Json:
+        return self._repository.get("")
+
     def _read(self, data: Json) -> PullRequest:
         return read_pull_request(data)
 
     @_expecting_a_forge()
     def describe(self) -> RepositoryFacts:
         if self._facts is None:
-            data, site = self._repository.get(""), self._repository.api.site
+            data, site = self._details(), self._repository.api.site
             if data["full_name"].lower() != self._repository.name.lower():
                 raise MirrorbotError(
                     f"{self._repository.name} has moved to {site.address_of(data['full_name'])}. "
@@ -180,7 +183,6 @@ def read_pull_request(data: Json) -> PullRequest:
         # Until it is merged, GitHub puts a trial merge here.
         merge_commit=data.get("merge_commit_sha") if merged else None,
         draft=bool(data.get("draft")),
-        locked=bool(data.get("locked") or data.get("is_locked")),
         labels=frozenset(label["name"] for label in data.get("labels") or ()),
     )
 

@@ -1,7 +1,6 @@
 """The servers that mirrorbot knows, and which of them a repository is on. As light as addresses."""
 
 import os
-from base64 import b64encode
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -10,7 +9,7 @@ from urllib.parse import urlsplit
 from mirrorbot.errors import UsageError
 from mirrorbot.forges.addresses import Address, is_full_name, parse_address, parse_url
 from mirrorbot.git.remote import Remote
-from mirrorbot.redaction import remember_secret
+from mirrorbot.redaction import TOKEN_USER, basic_credentials, remember_secret
 
 PUBLIC_GITHUB = "https://github.com"
 SiteKind = Literal["github", "gitea", "forgejo", "git"]
@@ -74,8 +73,8 @@ class Location:
         url = f"{self.web_url}.git" if self.web_url else self.address.url
         if not self.token:
             return Remote(url if self.address.user is None else self.address.url)
-        user = self.address.user or Remote.user
-        remember_secret(b64encode(f"{user}:{self.token}".encode()).decode())
+        user = self.address.user or TOKEN_USER
+        remember_secret(basic_credentials(user, self.token))
         return Remote(url, self.token_supplier, user)
 
 

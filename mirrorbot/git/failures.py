@@ -2,7 +2,7 @@
 
 import re
 
-from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
+from mirrorbot.errors import MirrorbotError, NeedsPerson, ShutOut, TryLater
 from mirrorbot.git.process import GitError
 
 
@@ -70,7 +70,7 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
     ),
     (
         r"IP allow list|SAML",
-        MirrorbotError,
+        ShutOut,
         "The organisation behind {url} refuses this token ({said}); authorise the token for it, "
         "or run from an address that it allows.",
     ),

@@ -1,9 +1,10 @@
 """A repository that git can reach, and the environment that takes it there safely."""
 
 import os
-from base64 import b64encode
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+
+from mirrorbot.redaction import TOKEN_USER, basic_credentials
 
 # A caller's hook or shell may have set these, which would aim git at another repository.
 REPOSITORY_VARIABLES = (
@@ -24,9 +25,11 @@ class Remote:
     """A URL or an absolute path, never with a password in it."""
     token: Callable[[], str] | None = field(default=None, compare=False, repr=False)
     """Asked before every command, so that a token near its end can be replaced."""
-    user: str = "x-access-token"
+    user: str = TOKEN_USER
     sealed: bool = False
     """Reach it with `token` alone, and with none of this machine's own credentials."""
+    anonymous: bool = False
+    """Withhold `token`, and let no credential helper step in for it."""
 
     def environment(self) -> dict[str, str]:
         if not self.sealed:
@@ -50,11 +53,11 @@ class Remote:
         if self.token is None:
             # A redirect could lead to a host that the operator never allowed.
             return [(f"http.{self.url}.followRedirects", "false")] if self.sealed else []
-        basic = b64encode(f"{self.user}:{self.token()}".encode()).decode()
+        header = f"Authorization: Basic {basic_credentials(self.user, self.token())}"
         return [
             # The empty value drops a header left in the user's config, as CI checkouts do.
             (f"http.{self.url}.extraHeader", ""),
-            (f"http.{self.url}.extraHeader", f"Authorization: Basic {basic}"),
+            (f"http.{self.url}.extraHeader", "" if self.anonymous else header),
             (f"credential.{self.url}.helper", ""),
             # After a redirect git would send the header to the new host.
             (f"http.{self.url}.followRedirects", "false"),

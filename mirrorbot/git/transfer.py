@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mirrorbot.batching import batches
-from mirrorbot.errors import MirrorbotError
+from mirrorbot.errors import MirrorbotError, ShutOut
 from mirrorbot.git.failures import RefLocked, RemoteMoved, explain_remote_failure
 from mirrorbot.git.folders import clear_abandoned_locks
 from mirrorbot.git.process import Finished, Watch
@@ -42,7 +42,7 @@ class RefUpdate:
     """Overwrite the ref only if it has this value ("" for absent). None allows fast-forwards."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Link:
     """The cache's connection to one remote."""
 
@@ -142,6 +142,20 @@ class Link:
         return all(refs.get(update.name) == update.new for update in updates)
 
     def run(self, *arguments: str) -> Finished:
+        try:
+            return self._run(arguments)
+        except ShutOut as refusal:
+            if self.role != "upstream" or not self.remote.token:
+                raise
+            # No policy applies to an anonymous reader of a public repository.
+            before, self.remote = self.remote, replace(self.remote, anonymous=True)
+            try:
+                return self._run(arguments)
+            except MirrorbotError:
+                self.remote = before
+                raise refusal from None
+
+    def _run(self, arguments: Sequence[str]) -> Finished:
         credentials = self.remote.git_config()
         finished = self._attempt(arguments)
         if finished.status and not finished.timed_out and self.remote.git_config() != credentials:

@@ -135,7 +135,8 @@ def connect(
         except GitError as error:
             connection.raise_if_damaged(error)
             raise
-        if upstream_side.known_listing:
+        # Only by asking does a link learn to withhold its token, as lazy fetches need it to.
+        if upstream_side.known_listing and not upstream_side.link.remote.anonymous:
             context.listings[upstream.remote.url, path] = upstream_side.known_listing
 
 

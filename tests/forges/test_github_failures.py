@@ -123,7 +123,7 @@ def test_the_limit_on_creating_content_is_a_rate_limit(on_github, fake, status):
 )
 def test_an_owners_policy_is_not_blamed_on_a_permission(on_github, fake, message):
     fake.inject("fail", status=403, message=message)
-    assert message in failure(on_github.forge.describe, "policy that shuts out GITHUB_TOKEN")
+    assert message in failure(on_github.listed, "policy that shuts out GITHUB_TOKEN")
 
 
 def test_a_team_that_the_token_cannot_see_names_the_permission(on_github, fake):
@@ -132,6 +132,27 @@ def test_a_team_that_the_token_cannot_see_names_the_permission(on_github, fake):
     (warning,) = on_github.forge.decorate(1, reviewers=["acme/core"])
     assert "acme/core" in warning
     assert "`members=read`" in warning
+
+
+@pytest.mark.parametrize(
+    ("effect", "status"), [("fail", 502), ("fail", 503), ("fail", 504), ("lose", None)]
+)
+def test_a_read_is_sent_up_to_three_times(on_github, fake, effect, status):
+    fake.inject(effect, status=status, times=2)
+    assert on_github.listed() == []
+    assert len(fake.requests) == 3
+
+
+def test_a_read_that_keeps_failing_is_reported(on_github, fake):
+    fake.inject("fail", times=99)
+    failure(on_github.listed, "HTTP 502")
+    assert len(fake.requests) == 3
+
+
+def test_a_write_is_not_taken_for_a_query_by_the_end_of_its_path(on_github, fake):
+    fake.inject("fail", match="write")
+    failure(lambda: on_github.forge.advance_branch("graphql", on_github.commit), "HTTP 502")
+    assert len(fake.requests) == 1
 
 
 def test_a_silent_server_times_out(on_github, fake):
@@ -205,7 +226,7 @@ def test_asks_the_supplier_and_the_hook_at_every_request(on_github, fake):
             if verb != "GET":
                 raise RateLimited("Deferred.", 0)
 
-        def after_reply(self, status, headers):
+        def after_reply(self, headers):
             self.remaining += (headers["x-ratelimit-remaining"],)
 
     budget, tokens = Budget(), iter([fake.add_token(limit=10), fake.add_token(limit=20)])

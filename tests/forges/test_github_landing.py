@@ -227,5 +227,5 @@ def test_ignores_a_branch_of_the_same_name_in_a_sibling_fork(scene, fake):
 def test_locks_asks_teams_and_keeps_the_labels_that_fit(scene):
     warnings = scene.forge.decorate(1, labels=["x" * 51, "ok"], reviewers=["acme/core"], lock=True)
     assert ["name is too long" in warning for warning in warnings] == [True]
-    assert [(pull.labels, pull.locked) for pull in scene.listed()] == [({"ok"}, True)]
-    assert scene.fork.pulls()[0].reviewers == ["acme/core"]
+    [pull] = scene.fork.pulls()
+    assert (pull.labels, pull.locked, pull.reviewers) == (["ok"], True, ["acme/core"])

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from mirrorbot.errors import RateLimited, UsageError
+from mirrorbot.forges.api import Reply
 from mirrorbot.forges.github.app.budget import Budget
 from mirrorbot.home import Home
 from mirrorbot.service.jobs import Job, Target
@@ -98,8 +99,8 @@ def test_machines_share_their_rate_budgets(broker, redis_server):
         east.before_request("POST", "/repos/acme/engine/pulls")
 
     west.before_request("GET", "/repos/acme/engine")
-    east.note_refusal(RateLimited("Slow down.", time.time() + 600))
-    east.note_refusal(RateLimited("Slow down.", time.time() - 1))
+    east.note_refusal(Reply(429, {"retry-after": "600"}, None))
+    east.note_refusal(Reply(429, {"retry-after": "0"}, None))
     Budget(SharedLedger(broker), "another").before_request("GET", "/repos/another/engine")
     with pytest.raises(RateLimited):
         west.before_request("GET", "/repos/acme/engine")

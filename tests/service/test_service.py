@@ -155,7 +155,7 @@ def test_a_failed_discovery_keeps_the_fleet_and_says_so(app, store):
     app.fork()
     with serving() as service:
         until(store, project="up-to-date")
-        app.fake.inject("fail", match="/installation/repositories")
+        app.fake.inject("fail", match="/installation/repositories", times=3)
         service.request_discovery("acme")
         wait_until(lambda: service.health().problems, "the problem")
         assert [mirror.name for mirror in service.mirrors()] == ["acme/project"]

@@ -1,10 +1,8 @@
 """Gitea's API, which Forgejo shares."""
 
-from collections.abc import Mapping
-
 import requests
 
-from mirrorbot.forges.api import Api, Json, Reply
+from mirrorbot.forges.api import Api, Json, RawReply, Reply
 
 
 class GiteaApi(Api):
@@ -14,13 +12,13 @@ class GiteaApi(Api):
     def product(self) -> str:
         return self.site.kind.title()
 
-    def _send(self, verb: str, path: str, body: Json) -> tuple[int, Mapping[str, str], str]:
+    def _send(self, verb: str, path: str, body: Json) -> RawReply:
         reply = requests.request(
             verb,
             self.site.api_url + path,
             json=body,
             auth=self._sign,
-            timeout=self._timeout,
+            timeout=self.timeout,
             allow_redirects=False,
         )
         headers = {name.lower(): value for name, value in reply.headers.items()}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from mirrorbot.errors import NeedsPerson, TryLater
+from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
 from mirrorbot.forges.api import Json
 from mirrorbot.forges.gitea.readiness import read_readiness
 from mirrorbot.forges.protocol import LandingStyle, PullRequest, Readiness
@@ -34,9 +34,15 @@ class GiteaForge(RestForge):
         )
 
     def _proposals(self, head: str, base: str) -> list[Json]:
-        # Gitea answers 404 for an empty repository, as which a new one counts for a moment.
-        if self._repository.get("").get("empty"):
+        # Gitea's list answers both of these with a bare 404.
+        details = self._details()
+        if details.get("empty"):  # As a new repository is for a moment after its first push.
             return []
+        if not details["has_pull_requests"]:
+            raise MirrorbotError(
+                f"Pull requests are switched off in {self._repository.name}. Enable them in its "
+                "settings, or sync with --no-pull-request (`pull_request: false` in the config)."
+            )
         pages = self._repository.pages
         closed = pages("/pulls", state="closed", base_branch=base, sort="recentupdate")
         ours = (p for p in islice(closed, _CLOSED_SEARCHED) if self._is_proposal(p, head, base))

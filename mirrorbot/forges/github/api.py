@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
-from mirrorbot.errors import MirrorbotError
-from mirrorbot.forges.api import Api, Json, Reply
+from mirrorbot.errors import MirrorbotError, ShutOut
+from mirrorbot.forges.api import Api, Json, RawReply, Reply
 from mirrorbot.forges.sites import Site
 
 
@@ -15,7 +15,7 @@ class RequestHook(Protocol):
     def before_request(self, verb: str, path: str) -> None:
         """May raise RateLimited, and then nothing is sent."""
 
-    def after_reply(self, status: int, headers: Mapping[str, str]) -> None:
+    def after_reply(self, headers: Mapping[str, str]) -> None:
         """Header names are in lower case."""
 
 
@@ -37,14 +37,23 @@ class GitHubApi(Api):
     def product(self) -> str:
         return "GitHub"
 
-    def _send(self, verb: str, path: str, body: Json) -> tuple[int, Mapping[str, str], str]:
+    @property
+    def graphql_url(self) -> str:
+        return self.site.api_url.removesuffix("/v3") + "/graphql"
+
+    def _is_repeatable(self, verb: str, path: str) -> bool:
+        """No mutation is ever sent to GraphQL, and a token too many does no harm."""
+        is_for_a_token = path.startswith("/app/installations/") and path.endswith("/access_tokens")
+        return verb == "GET" or path == self.graphql_url or is_for_a_token
+
+    def _send(self, verb: str, path: str, body: Json) -> RawReply:
         from mirrorbot.forges.github.requester import requester_for
 
         if self._hook:
             self._hook.before_request(verb, path)
         headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
         token = self._token() if self._token else None
-        requester = requester_for(self.site.api_url, math.ceil(self._timeout), token)
+        requester = requester_for(self.site.api_url, math.ceil(self.timeout), token)
         try:
             status, reply_headers, text = requester.requestJson(verb, path, None, headers, body)
         except RuntimeError:
@@ -54,7 +63,7 @@ class GitHubApi(Api):
                 "`api_url`, to the address that it has moved to."
             ) from None
         if self._hook:
-            self._hook.after_reply(status, reply_headers)
+            self._hook.after_reply(reply_headers)
         return status, reply_headers, text
 
     def _permission_for(self, verb: str, path: str, reply: Reply) -> str:
@@ -72,7 +81,7 @@ class GitHubApi(Api):
                 "the `workflows` permission; the GITHUB_TOKEN of an Actions job can never have it."
             )
         if reply.says("ip allow list", "saml enforcement", "forbids access via"):
-            raise MirrorbotError(
+            raise ShutOut(
                 f"The owner of {subject} has a policy that shuts out {self.site.token_source}, "
                 f"whatever its permissions: {reply.complaint}."
             )

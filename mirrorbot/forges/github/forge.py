@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
+from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited, ShutOut, TryLater
 from mirrorbot.forges.api import Json, NoAnswer, Reply
+from mirrorbot.forges.github.api import GitHubApi
 from mirrorbot.forges.github.readiness import read_readiness, rules_for
 from mirrorbot.forges.protocol import LandingStyle, PullRequest, Readiness
-from mirrorbot.forges.repository_api import REFUSED
+from mirrorbot.forges.repository_api import REFUSED, RepositoryApi
 from mirrorbot.forges.rest_forge import RestForge, add_each
 
 _LISTED = 10
@@ -16,6 +17,21 @@ _UNFINISHED = tuple(
 
 
 class GitHubForge(RestForge):
+    def _details(self) -> Json:
+        try:
+            return super()._details()
+        except ShutOut as refusal:
+            # No policy applies to an anonymous reader of a public repository.
+            api = self._repository.api
+            anonymous = GitHubApi(api.site, None, timeout=api.timeout)
+            try:
+                return RepositoryApi(anonymous, self._repository.name).get("")
+            except RateLimited as limit:
+                message = f"{refusal} The limit for reading it without a token is used up."
+                raise RateLimited(message, limit.retry_at) from None
+            except MirrorbotError:
+                raise refusal from None
+
     def _network(self, repository: Json) -> str:
         root = repository.get("source") or repository.get("parent") or repository
         return f"{self._repository.api.site.url}/{root['full_name']}"

@@ -5,7 +5,7 @@ import re
 import subprocess
 import tempfile
 
-from tests.fakes.github.rules import protection_refusal, workflow_refusal
+from tests.fakes.github.rules import ALLOW_LIST, protection_refusal, workflow_refusal
 from tests.fakes.github.wire import Reply
 
 GIT_PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
@@ -18,7 +18,7 @@ def serve_git(github, request, name, action):
         target = request.target.replace(name, github.moved[name.lower()].full_name, 1)
         return Reply(301, headers={"Location": github.url + target})
     repository = github.repositories.get(name.lower())
-    if refusal := _access_refusal(request, repository, service == "receive-pack"):
+    if refusal := _access_refusal(github, request, repository, service == "receive-pack"):
         return refusal
     with github.lock:
         folder = repository.repo.path
@@ -37,7 +37,7 @@ def serve_git(github, request, name, action):
     return Reply(200, output, {"Content-Type": f"application/x-git-{service}-{phase}"})
 
 
-def _access_refusal(request, repository, is_push):
+def _access_refusal(github, request, repository, is_push):
     def refuse(status, text):
         headers = {"Content-Type": "text/plain", "WWW-Authenticate": 'Basic realm="GitHub"'}
         return Reply(status, f"{text}\n".encode(), headers)
@@ -45,6 +45,8 @@ def _access_refusal(request, repository, is_push):
     token, is_public = request.token, repository and not repository.private
     if not token and ("authorization" in request.headers or is_push or not is_public):
         return refuse(401, "Invalid username or token.")
+    if token and repository and repository.owner in github.allow_lists:
+        return refuse(403, ALLOW_LIST)
     if not repository or not (is_public or token.covers(repository)):
         return refuse(404, "Repository not found.")
     if is_push and repository.archived:

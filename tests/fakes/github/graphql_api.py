@@ -9,6 +9,7 @@ import subprocess
 
 import graphql
 
+from tests.fakes.github.rules import ALLOW_LIST
 from tests.fakes.github.wire import Refusal, Reply, route
 from tests.support.needs import need_path
 
@@ -70,6 +71,8 @@ class Objects:
 def answer_query(github, request):
     if github.graphql_error:
         return Reply(200, {"errors": [github.graphql_error]})
+    if request.token.points_used > request.token.limit:
+        return Reply(200, {"errors": [{"type": "RATE_LIMITED", "message": "Rate limit exceeded"}]})
     document = graphql.parse(request.json["query"], no_location=True)
     if len(document.definitions[0].selection_set.selections) > github.repositories_per_query:
         if github.times_out_with_200:
@@ -106,6 +109,8 @@ def _connection(items, first, after=None):
 def _repository(github, token, state):
     if not state or (state.private and not token.covers(state)):
         return None
+    if state.owner in github.allow_lists:
+        raise _error("FORBIDDEN", ALLOW_LIST)
     state.settle()
     refs = state.refs()
 

@@ -1,6 +1,7 @@
 """What protection and the `workflows` permission allow, for pushes, ref updates and merges."""
 
 GREEN = ("success", "neutral", "skipped")
+ALLOW_LIST = "The organization has an IP allow list enabled, and your address is not permitted."
 
 
 def unmet(repository, protection, commit, pull):

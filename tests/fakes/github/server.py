@@ -18,6 +18,7 @@ from tests.fakes.github.faults import Fault
 from tests.fakes.github.git_http import GIT_PATH, serve_git
 from tests.fakes.github.graphql_api import Objects
 from tests.fakes.github.loopback import LoopbackServer
+from tests.fakes.github.rules import ALLOW_LIST
 from tests.fakes.github.state import ALL_PERMISSIONS, Repository, Token
 from tests.fakes.github.wire import Refusal, Request, find_route
 
@@ -38,6 +39,8 @@ class FakeGitHub:
         self.graphql_error = None
         self.times_out_with_200 = False
         self.refuses_hidden_parents = False
+        self.allow_lists = set()
+        """Owners who refuse every token, but not an anonymous reader of what is public."""
         self.app = App()
         self.objects = Objects()
         self.validates = validate
@@ -181,7 +184,7 @@ class FakeGitHub:
                 reply = route.handler(self, request, **parameters)
             except Refusal as refusal:
                 reply = refusal.reply
-            reply.headers |= _rate_headers(request.token or self.anonymous)
+            reply.headers |= _rate_headers(request, request.token or self.anonymous)
             if self._description and route.template != "/api/graphql":
                 self.problems += self._description.problems(route.template, request, reply)
             return reply
@@ -204,7 +207,10 @@ class FakeGitHub:
             raise Refusal(401, "Requires authentication")
         token, now = request.token or self.anonymous, time.time()
         if now >= token.reset:
-            token.used, token.reset = 0, int(now) + 3600
+            token.used, token.points_used, token.reset = 0, 0, int(now) + 3600
+        if request.path == "/api/graphql":
+            token.points_used += 1
+            return
         if token.used >= token.limit:
             raise Refusal(403, f"API rate limit exceeded for {token.login}.")
         token.used += 1
@@ -223,6 +229,8 @@ class FakeGitHub:
             status = 301 if request.method == "GET" else 307
             raise Refusal(status, "Moved Permanently", {"Location": url}, url=url)
         repository, token = self.repositories.get(name.lower()), request.token
+        if repository and token and repository.owner in self.allow_lists:
+            raise Refusal(403, ALLOW_LIST)
         is_covered = repository and token and token.covers(repository)
         if not repository or (repository.private and not is_covered):
             raise Refusal(404, "Not Found")
@@ -238,13 +246,15 @@ class FakeGitHub:
         return repository
 
 
-def _rate_headers(token):
+def _rate_headers(request, token):
+    is_query = request.path == "/api/graphql"
+    used = min(token.points_used, token.limit) if is_query else token.used
     return {
         "X-RateLimit-Limit": token.limit,
-        "X-RateLimit-Remaining": token.limit - token.used,
-        "X-RateLimit-Used": token.used,
+        "X-RateLimit-Remaining": token.limit - used,
+        "X-RateLimit-Used": used,
         "X-RateLimit-Reset": token.reset,
-        "X-RateLimit-Resource": "core",
+        "X-RateLimit-Resource": "graphql" if is_query else "core",
     }
 
 

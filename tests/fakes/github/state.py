@@ -40,6 +40,8 @@ class Token:
     """The full names that it was given; None for all."""
     limit: int = 5000
     used: int = 0
+    points_used: int = 0
+    """GraphQL has a limit of the same size to itself."""
     reset: int = field(default_factory=lambda: int(time.time()) + 3600)
     expires: float = float("inf")
     write_times: list = field(default_factory=list)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from mirrorbot.errors import RateLimited
-from mirrorbot.forges.api import goes_on_after
+from mirrorbot.forges.api import Reply, goes_on_after
 
 HOUR = 3600
 # GitHub's secondary limits, as (seconds, requests that create content).
@@ -66,34 +66,42 @@ class Budget:
         self._ledger = ledger
         self._account = account
         self._refused, self._low = f"refused:{account}", f"low:{account}"
+        # REST and GraphQL each have an hourly allowance; the secondary limits are shared.
+        self._rest_spent, self._graphql_spent = f"spent:{account}", f"spent-graphql:{account}"
 
     def limit_on_a_run(self) -> RateLimited | None:
         """What stands in the way of beginning one now."""
         try:
-            self._require_unpaused(self._refused)
-            self._require_unpaused(self._low)
+            self._require_unpaused(self._refused, self._rest_spent, self._low)
             self._require_creations(_CREATIONS_PER_RUN)
         except RateLimited as limit:
             return limit
         return None
 
-    def note_refusal(self, error: RateLimited) -> None:
+    def note_refusal(self, reply: Reply) -> None:
         """Asking again before the time that GitHub names risks a ban."""
-        self._ledger.pause(self._refused, error.retry_at)
+        if not reply.is_hourly_limit:  # Which `after_reply` has noted.
+            self._ledger.pause(self._refused, reply.retry_at)
 
     def before_request(self, verb: str, path: str) -> None:
-        self._require_unpaused(self._refused)
+        is_rest = path.startswith("/")  # GraphQL has a whole URL of its own.
+        self._require_unpaused(self._refused, self._rest_spent if is_rest else self._graphql_spent)
         if verb == "POST" and path.startswith("/repos/"):
             self._require_creations(1)
             self._ledger.add_creation(self._account, time.time())
 
-    def after_reply(self, status: int, headers: Mapping[str, str]) -> None:
+    def after_reply(self, headers: Mapping[str, str]) -> None:
         left, reset = headers.get("x-ratelimit-remaining", ""), headers.get("x-ratelimit-reset", "")
-        if left.isdecimal() and reset.isdecimal() and int(left) < _REQUESTS_PER_RUN:
-            self._ledger.pause(self._low if int(left) else self._refused, int(reset))
+        if not (left.isdecimal() and reset.isdecimal()):
+            return
+        is_rest = headers.get("x-ratelimit-resource") != "graphql"
+        if int(left) == 0:
+            self._ledger.pause(self._rest_spent if is_rest else self._graphql_spent, int(reset))
+        elif is_rest and int(left) < _REQUESTS_PER_RUN:
+            self._ledger.pause(self._low, int(reset))
 
-    def _require_unpaused(self, key: str) -> None:
-        if (until := self._ledger.paused_until(key)) > time.time():
+    def _require_unpaused(self, *keys: str) -> None:
+        if (until := max(map(self._ledger.paused_until, keys))) > time.time():
             raise RateLimited(self._put_off(until), until)
 
     def _require_creations(self, count: int) -> None:

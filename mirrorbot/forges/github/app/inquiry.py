@@ -17,7 +17,6 @@ from mirrorbot.forges.github.app.questions import (
 )
 from mirrorbot.settings.files import LARGEST_FILE
 
-_REPOSITORIES_PER_REQUEST = 100
 # With rules on many branches, fewer repositories fit.
 _QUESTIONS_PER_REQUEST = 1500
 
@@ -38,7 +37,7 @@ class Inquiry:
         self._installation = installation
         self._answers: dict[Question[Any], object] = {}
         self._blobs: dict[str, bytes] = {}
-        self._batch_size = _REPOSITORIES_PER_REQUEST
+        self._batch_size = installation.batch_size
 
     def gather(
         self, items: Sequence[Item], work: Callable[[Item], Result]
@@ -95,18 +94,17 @@ class Inquiry:
             try:
                 self._ask_at_once(batch)
             except NoAnswer:
-                # GitHub gives up on a query after ten seconds.
+                self._batch_size.note_failure(len(batch))
                 if len(batch) == 1:
                     raise
-                self._batch_size = len(batch) // 2
             else:
+                self._batch_size.note_success(len(batch))
                 del waiting[: len(batch)]
 
     def _next_batch(self, waiting: _Batch) -> _Batch:
+        size = self._batch_size.current
         # The few that a fleet shares, such as its upstream, are not worth a request of their own.
-        batch = (
-            waiting[:] if len(waiting) <= self._batch_size * 1.1 else waiting[: self._batch_size]
-        )
+        batch = waiting[:] if len(waiting) <= size * 1.1 else waiting[:size]
         while len(batch) > 1 and sum(len(asked) for _, asked in batch) > _QUESTIONS_PER_REQUEST:
             batch.pop()
         return batch
@@ -140,20 +138,18 @@ class Inquiry:
     def _post(self, query: str) -> tuple[Json, dict[str, list[Json]]]:
         """The data, and the errors by the repository that each is about."""
         api, account = self._installation.api, self._installation.account
-        url = api.site.api_url.removesuffix("/v3") + "/graphql"
-        reply = api.call("POST", url, {"query": query}, subject=account)
+        reply = api.call("POST", api.graphql_url, {"query": query}, subject=account)
         # A query that runs out of time is sometimes answered with 200 and nothing else.
         body = reply.data or {}
         errors: dict[str, list[Json]] = defaultdict(list)
         for problem in body.get("errors") or ():
             if str(problem.get("type")).startswith("RATE_LIMIT"):
+                self._installation.budget.note_refusal(reply)
                 retry_at = reply.retry_at
-                refusal = RateLimited(
+                raise RateLimited(
                     f"GitHub's rate limit for {account} is used up; {goes_on_after(retry_at)}.",
                     retry_at,
                 )
-                self._installation.budget.note_refusal(refusal)
-                raise refusal
             is_too_heavy = problem.get("type") == "RESOURCE_LIMITS_EXCEEDED"
             errors["" if is_too_heavy else (problem.get("path") or [""])[0]].append(problem)
         if not body.get("data") or "" in errors:

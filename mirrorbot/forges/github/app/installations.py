@@ -8,6 +8,7 @@ from datetime import datetime
 from mirrorbot.errors import MirrorbotError, RateLimited, UsageError
 from mirrorbot.forges.api import Json, Reply
 from mirrorbot.forges.github.api import GitHubApi
+from mirrorbot.forges.github.app.batch_size import BatchSize
 from mirrorbot.forges.github.app.budget import Budget, Ledger
 from mirrorbot.forges.sites import Site, environment_sites
 from mirrorbot.redaction import remember_secret
@@ -107,6 +108,7 @@ class Installation:
         self.suspended = False
         self.permissions: dict[str, str] = {}
         self.budget = Budget(app.ledger, account.casefold())
+        self.batch_size = BatchSize()
         self.api: GitHubApi = _InstallationApi(app, self)
         self.app = app
         self._minting = threading.Lock()
@@ -186,8 +188,8 @@ class _InstallationApi(GitHubApi):
     def _raise_if_hopeless(self, reply: Reply, subject: str) -> None:
         try:
             super()._raise_if_hopeless(reply, subject)
-        except RateLimited as error:
-            self._installation.budget.note_refusal(error)
+        except RateLimited:
+            self._installation.budget.note_refusal(reply)
             raise
 
 
