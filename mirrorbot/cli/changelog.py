@@ -19,8 +19,8 @@ from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.git.history import History
 from mirrorbot.home import Home
 from mirrorbot.render.changelogs import FORMATS, prepare, render_changelog
+from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.files import find_config
-from mirrorbot.settings.repositories import is_short_name
 
 if TYPE_CHECKING:
     from mirrorbot.settings.model import Config

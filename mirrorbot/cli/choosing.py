@@ -9,10 +9,10 @@ from mirrorbot.cli.fork_config import read_fork_config
 from mirrorbot.cli.options import from_anywhere, new_context, read_config
 from mirrorbot.cli.output import warn
 from mirrorbot.errors import MirrorbotError, UsageError
+from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.files import is_fork_config
 from mirrorbot.settings.load import make_mirror
 from mirrorbot.settings.model import Config, Mirror
-from mirrorbot.settings.repositories import is_short_name
 from mirrorbot.sync.context import SyncContext
 
 

@@ -11,10 +11,10 @@ from mirrorbot.forges.sites import find_location
 from mirrorbot.git.cache import cache_path, open_cache
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.transfer import Link
+from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.files import read_bytes
 from mirrorbot.settings.forks import Fork, mirrors_from_bytes
 from mirrorbot.settings.model import Mirror
-from mirrorbot.settings.repositories import is_short_name
 from mirrorbot.sync.context import SyncContext
 
 

@@ -71,12 +71,8 @@ def command(
 
 def _for_file(repository: str, path: Path) -> str:
     """As the file should spell it: short, with no password, and any path valid from its folder."""
-    from mirrorbot.settings.repositories import (
-        is_short_name,
-        relative_to,
-        shortened,
-        without_credentials,
-    )
+    from mirrorbot.settings.addresses import is_short_name
+    from mirrorbot.settings.repositories import relative_to, shortened, without_credentials
 
     public = without_credentials(repository)
     if public != repository:

@@ -14,8 +14,8 @@ from mirrorbot.forges.github.app.budget import Budget
 from mirrorbot.forges.github.app.installations import Installation
 from mirrorbot.forges.github.app.manifest import PERMISSIONS
 from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.model import Mirror
-from mirrorbot.settings.repositories import is_short_name
 from mirrorbot.store import Store
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.outcomes import plan_for_error

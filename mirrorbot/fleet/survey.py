@@ -11,11 +11,11 @@ from mirrorbot.fleet.members import Member, Rules, skipped
 from mirrorbot.fleet.views import branch_questions
 from mirrorbot.forges.github.app.inquiry import Inquiry
 from mirrorbot.forges.github.app.installations import GitHubApp, Installation, Suspended
-from mirrorbot.forges.github.app.questions import About, Facts, File, Outline, Question, Tip
+from mirrorbot.forges.github.app.questions import About, Basics, Facts, File, Question, Tip
 from mirrorbot.results import Outcome
+from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.files import CONFIG_PATHS
 from mirrorbot.settings.model import Mirror
-from mirrorbot.settings.repositories import is_short_name
 from mirrorbot.store import Store
 from mirrorbot.store.records import RETIRED, BranchState
 from mirrorbot.sync.outcomes import plan_for_error
@@ -151,7 +151,7 @@ class Survey:
             upstreams |= {(result.upstream or "", result.upstream_branch) for result in results}
         for upstream, source in upstreams if len(upstreams) <= _MOST_UPSTREAMS_GUESSED else ():
             if is_short_name(upstream) and source:
-                yield from (Outline(upstream), Tip(upstream, source))
+                yield from (Basics(upstream), Tip(upstream, source))
 
     def _read_known(self, store: Store) -> dict[str, list[BranchState]]:
         """What has run before, by fork in lower case."""

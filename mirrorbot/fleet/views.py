@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.forges.github.app.access import AppAccess
 from mirrorbot.forges.github.app.inquiry import Inquiry
-from mirrorbot.forges.github.app.questions import About, OpenPulls, Outline, Question, Refs, Tip
+from mirrorbot.forges.github.app.questions import About, Basics, OpenPulls, Question, Refs, Tip
 from mirrorbot.forges.protocol import Endpoint
 from mirrorbot.git.transfer import Listing
 from mirrorbot.settings.model import Mirror
@@ -64,7 +64,7 @@ class _OnGitHub:
     name: str
 
     def default_branch(self) -> str | None:
-        facts = self.inquiry[Outline(self.name)]
+        facts = self.inquiry[Basics(self.name)]
         return facts and facts.default_branch
 
     def tip(self, branch: str) -> str | None:
@@ -147,7 +147,7 @@ class Viewer:
         name = self._access.name_on_github(mirror.upstream)
         if not name or mirror.upstream_token is not None:
             return _Elsewhere(self._listing(mirror)), False
-        own, facts = self._inquiry[About(fork)], self._inquiry[Outline(name)]
+        own, facts = self._inquiry[About(fork)], self._inquiry[Basics(name)]
         if not (own and facts and facts.name.casefold() == name.casefold()):
             raise Unclear(f"{name} has gone or moved.")
         needs_leave = facts.private and facts.name not in (own.name, own.parent)

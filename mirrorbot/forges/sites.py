@@ -4,14 +4,20 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
-from urllib.parse import urlsplit
 
 from mirrorbot.errors import UsageError
-from mirrorbot.forges.addresses import Address, is_full_name, parse_address, parse_url
 from mirrorbot.git.remote import Remote
 from mirrorbot.redaction import TOKEN_USER, basic_credentials, remember_secret
+from mirrorbot.settings.addresses import (
+    PUBLIC_GITHUB,
+    Address,
+    base_url,
+    github_urls,
+    is_short_name,
+    parse_address,
+    parse_url,
+)
 
-PUBLIC_GITHUB = "https://github.com"
 SiteKind = Literal["github", "gitea", "forgejo", "git"]
 
 
@@ -31,7 +37,7 @@ class Site:
         if address.scheme == "ssh" and address.host == own.host:
             # The same machine may serve other repositories from its own file system.
             path = address.path.strip("/")
-            return path if is_full_name(path) else None
+            return path if is_short_name(path) else None
         if (address.scheme, address.host, address.port) != (own.scheme, own.host, own.port):
             return None
         if not address.path.startswith(f"{own.path}/") or ".." in address.path.split("/"):
@@ -40,7 +46,7 @@ class Site:
 
     def address_of(self, full_name: str) -> str:
         """The shortest way to write one of this site's repositories."""
-        if self.url == _github_urls()[0] and not os.path.exists(full_name):
+        if self.url == github_urls()[0] and not os.path.exists(full_name):
             return full_name
         return f"{self.url}/{full_name}.git"
 
@@ -86,13 +92,13 @@ def find_location(
     folders_win: bool = True,
 ) -> Location:
     """Where a repository is, with the one token that may go there."""
-    address = parse_address(repository, _github_urls()[0], folders_win=folders_win)
+    address = parse_address(repository, folders_win=folders_win)
     token = _checked(token) or address.password
     for site in environment_sites() if sites is None else sites:
         if (path := site.path_of(address)) is None:
             continue
         full_name = None if site.kind == "git" else path.removesuffix(".git")
-        if full_name is not None and not is_full_name(full_name):
+        if full_name is not None and not is_short_name(full_name):
             raise UsageError(f"{address.url} is not a repository. Write {site.url}/OWNER/NAME.")
         if token:
             site = replace(site, token_source="the token given for this repository")
@@ -103,12 +109,12 @@ def find_location(
 
 
 def make_site(kind: SiteKind, url: str, api_url: str | None = None) -> Site:
-    url = _base_url(url)
-    return Site(kind, url, _base_url(api_url or _usual_api_url(kind, url)))
+    url = base_url(url)
+    return Site(kind, url, base_url(api_url or _usual_api_url(kind, url)))
 
 
 def environment_sites() -> list[Site]:
-    sites = [_with_variable(make_site("github", *_github_urls()), "GITHUB_TOKEN", "GH_TOKEN")]
+    sites = [_with_variable(make_site("github", *github_urls()), "GITHUB_TOKEN", "GH_TOKEN")]
     if url := os.environ.get("GITEA_URL"):
         sites.append(_with_variable(make_site("gitea", url), "GITEA_TOKEN"))
     # Beside an Enterprise Server, github.com gets links but never that server's token.
@@ -124,31 +130,12 @@ def _with_variable(site: Site, *names: str) -> Site:
     return replace(site, token=lambda: token, token_source=name)
 
 
-def _github_urls() -> tuple[str, str | None]:
-    """Either variable implies the other, so that a token never goes to two different GitHubs."""
-    url, api_url = os.environ.get("GITHUB_SERVER_URL"), os.environ.get("GITHUB_API_URL")
-    if api_url and not url:
-        api_url = _base_url(api_url)
-        url = api_url.removesuffix("/api/v3")
-        if url == api_url:
-            url = url.replace("://api.", "://", 1)
-    return _base_url(url or PUBLIC_GITHUB), api_url
-
-
 def _usual_api_url(kind: SiteKind, url: str) -> str:
     if kind != "github":
         return f"{url}/api/v1"
     if url == PUBLIC_GITHUB or url.endswith(".ghe.com"):
         return url.replace("://", "://api.", 1)
     return f"{url}/api/v3"
-
-
-def _base_url(text: str) -> str:
-    text = text.strip()
-    if not text.lower().startswith(("http://", "https://")):
-        raise UsageError(f"The server address {text!r} must start with https:// or http://.")
-    parts = urlsplit(parse_url(text).url)
-    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path}"
 
 
 def _checked(token: str | None) -> str | None:

@@ -1,23 +1,23 @@
-"""The ways to write a repository: `owner/name`, a git URL or a local path."""
+"""Compares and rewrites repositories as a config has them, where any text may still stand."""
 
 import os
 import re
 from pathlib import Path
 
-_SHORT_NAME = re.compile(r"[A-Za-z0-9][\w-]*/(?!\.\.?$)[\w.-]+", re.ASCII)
-_PATTERN = re.compile(r"(?=.*[*?])[\w*?-]+/[\w.*?-]+", re.ASCII)
-_REMOTE = re.compile(r"[^/]+:")
-_HOSTED = re.compile(
-    r"(?P<host>|(?!file:)[^/]+:(?://.+/|(?!/)))(?P<owner>\w[\w.-]*)/(?P<name>[^/]+)"
+from mirrorbot.errors import UsageError
+from mirrorbot.settings.addresses import (
+    PUBLIC_GITHUB,
+    Address,
+    github_urls,
+    is_remote,
+    is_short_name,
+    parse_remote,
 )
-_GITHUB = re.compile(r"^(https://|ssh://git@|git@)github\.com[:/]", re.IGNORECASE)
-_PUBLIC_SERVER = re.compile(r"https://(api\.)?github\.com/?", re.IGNORECASE)
+
+_PATTERN = re.compile(r"(?=.*[*?])[\w*?-]+/[\w.*?-]+", re.ASCII)
 _WEB_CREDENTIALS = re.compile(r"^(https?://)[^/]*@", re.IGNORECASE)
 _PASSWORD = re.compile(r"(://[^/:@]*):[^/]*@")
-
-
-def is_short_name(repository: str) -> bool:
-    return bool(_SHORT_NAME.fullmatch(repository))
+_PUBLIC_GITHUB_SERVERS = (("https", "github.com", 443), ("ssh", "github.com", 22))
 
 
 def is_pattern(repository: str) -> bool:
@@ -26,6 +26,7 @@ def is_pattern(repository: str) -> bool:
 
 
 def without_credentials(repository: str) -> str:
+    """Works on the text, since an address that cannot be parsed is shown too."""
     if "://" not in repository:
         return repository
     return _PASSWORD.sub(r"\1@", _WEB_CREDENTIALS.sub(r"\1", repository)).partition("?")[0]
@@ -35,27 +36,22 @@ def identity(repository: str) -> str:
     """Equal for the usual spellings of one repository."""
     if repository.startswith(("/", ".")):
         return os.path.normpath(repository)
-    spelling = _GITHUB.sub("https://github.com/", shortened(without_credentials(repository)))
+    spelling = without_credentials(repository)
+    if name := _name_on_public_github(spelling):
+        spelling = shortened(f"{PUBLIC_GITHUB}/{name}")
     return spelling.rstrip("/").removesuffix(".git").casefold()
 
 
 def shortened(repository: str) -> str:
     """`owner/name` for a URL on github.com, unless that would mean an Enterprise Server."""
-    if not _GITHUB.match(repository) or _is_beside_another_github():
-        return repository
-    name = _GITHUB.sub("", repository).rstrip("/").removesuffix(".git")
-    return name if is_short_name(name) else repository
-
-
-def _is_beside_another_github() -> bool:
-    url = os.environ.get("GITHUB_SERVER_URL") or os.environ.get("GITHUB_API_URL")
-    return bool(url and not _PUBLIC_SERVER.fullmatch(url.strip()))
+    name = _name_on_public_github(repository)
+    return name if name and github_urls()[0] == PUBLIC_GITHUB else repository
 
 
 def relative_to(folder: Path, repository: str) -> str:
     """Make a local path absolute, and leave any other repository as it is."""
     # What is left of an unset variable could have been any kind of repository.
-    if _REMOTE.match(repository) or is_pattern(repository) or repository.startswith("${"):
+    if is_remote(repository) or is_pattern(repository) or repository.startswith("${"):
         return repository
     if is_short_name(repository) and not repository.endswith(".git"):
         return repository
@@ -69,17 +65,43 @@ def absolute(folder: Path, path: str | Path) -> Path:
 
 def owner_of(repository: str) -> str | None:
     """In lower case; None for a local path."""
-    hosted = _hosted(repository)
-    return hosted["owner"].casefold() if hosted else None
+    parts = _hosted(repository)
+    return parts[1].casefold() if parts else None
 
 
 def sibling(repository: str, owner: str | None, name: str | None) -> str | None:
     """Another repository on the same host; None for a local path."""
-    hosted = _hosted(repository)
-    if not hosted:
+    parts = _hosted(repository)
+    return f"{parts[0]}{owner or parts[1]}/{name or parts[2]}" if parts else None
+
+
+def _hosted(repository: str) -> tuple[str, str, str] | None:
+    """What stands before `owner/name`, the owner and the name."""
+    text = without_credentials(repository).rstrip("/")
+    address = _on_a_server(text)
+    if address and "://" in text:
+        path = "/".join(address.path.split("/")[-2:])  # A forge may be served below a path.
+    else:
+        path = address.path if address else text
+    if not re.fullmatch(r"\w[\w.-]*/[^/]+", path):
         return None
-    return f"{hosted['host']}{owner or hosted['owner']}/{name or hosted['name']}"
+    owner, name = text.replace(":", "/").split("/")[-2:]
+    return text.removesuffix(f"{owner}/{name}"), owner, name
 
 
-def _hosted(repository: str) -> re.Match[str] | None:
-    return _HOSTED.fullmatch(without_credentials(repository).rstrip("/"))
+def _name_on_public_github(repository: str) -> str | None:
+    """None too if it holds a credential, which a short name would lose."""
+    address = _on_a_server(repository)
+    if not address or (address.scheme, address.host, address.port) not in _PUBLIC_GITHUB_SERVERS:
+        return None
+    name = address.path.strip("/").removesuffix(".git")
+    has_credentials = address.is_http and (address.user or address.password)
+    return name if is_short_name(name) and not has_credentials else None
+
+
+def _on_a_server(repository: str) -> Address | None:
+    try:
+        address = parse_remote(repository)
+    except UsageError:
+        return None
+    return None if address.scheme == "file" else address

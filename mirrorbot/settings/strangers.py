@@ -7,10 +7,11 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from mirrorbot.settings import mirrors
+from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.document import Section
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.settings.problems import Problem
-from mirrorbot.settings.repositories import identity, is_short_name
+from mirrorbot.settings.repositories import identity
 from mirrorbot.settings.schedule import Schedule
 
 MOST_VALUES = 5_000

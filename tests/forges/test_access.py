@@ -7,6 +7,7 @@ from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.forges.sites import environment_sites, find_location
 from mirrorbot.redaction import redact
 from mirrorbot.settings.model import Host, Mirror
+from mirrorbot.settings.repositories import identity
 from mirrorbot.settings.secrets import UnsetSecret
 from tests.forges.scene import locate
 
@@ -216,3 +217,11 @@ assert "github" not in sys.modules
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    "written",
+    [f"{GITHUB}.git", "https://github.com:443/Acme/project", "git@github.com:acme/project"],
+)
+def test_a_config_takes_the_same_spellings_for_one_repository(written):
+    assert identity(written) == identity("acme/project")

@@ -18,8 +18,8 @@ from mirrorbot.forges.github.forge import GitHubForge
 from mirrorbot.forges.protocol import Access, Endpoint
 from mirrorbot.forges.sites import Location, find_location
 from mirrorbot.git.remote import Remote
+from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.model import Config, Mirror
-from mirrorbot.settings.repositories import is_short_name
 
 
 def access_for(config: Config, ledger: Ledger | None = None, typed: Collection[str] = ()) -> Access:

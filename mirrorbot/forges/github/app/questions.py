@@ -76,13 +76,13 @@ class About(Question[Facts]):
         answers: dict[Question[Any], object] = {}
         for name, side in ((self.repository, data), (self.read(data).parent, data["parent"])):
             if name and (ref := side["defaultBranchRef"]):
-                answers[Outline(name)] = Outline(name).read(side)
+                answers[Basics(name)] = Basics(name).read(side)
                 answers[Tip(name, ref["name"])] = ref["target"]["oid"]
         return answers
 
 
 @dataclass(frozen=True, slots=True)
-class Outline(About):
+class Basics(About):
     """The part of `About` that comes free for a fork's parent."""
 
     def selection(self, alias: str) -> str:

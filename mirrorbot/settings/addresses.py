@@ -8,8 +8,9 @@ from urllib.parse import unquote, urlsplit
 from mirrorbot.errors import UsageError
 from mirrorbot.redaction import redact, remember_secret
 
+PUBLIC_GITHUB = "https://github.com"
 _DEFAULT_PORTS = {"https": 443, "http": 80, "ssh": 22, "git": 9418, "file": None}
-_FULL_NAME = re.compile(r"\w[\w-]*/(?!\.\.?$)[\w.-]+", re.ASCII)
+_SHORT_NAME = re.compile(r"\w[\w-]*/(?!\.\.?$)[\w.-]+", re.ASCII)
 _SCP_LIKE = re.compile(r"(?:\w[^@/:]*@)?(?P<host>\w[\w.-]*|\[[\da-fA-F:]+\]):(?P<path>[^-].*)")
 _URL_WITHOUT_SCHEME = re.compile(r"\w[\w-]*(\.[\w-]+)*\.(com|org|net|io|dev)/.+/.+")
 _FORMS = "Write owner/name, an https, ssh, git or file URL, or a path."
@@ -40,34 +41,45 @@ class Address:
         return label.removesuffix(".bundle")
 
 
-def is_full_name(text: str) -> bool:
-    return bool(_FULL_NAME.fullmatch(text))
+def is_short_name(text: str) -> bool:
+    """Whether it has the form `owner/name`."""
+    return bool(_SHORT_NAME.fullmatch(text))
 
 
-def parse_address(repository: str, github_url: str, *, folders_win: bool = True) -> Address:
+def is_remote(text: str) -> bool:
+    """Git's own rule: a colon before any slash."""
+    return ":" in text.partition("/")[0]
+
+
+def parse_address(repository: str, *, folders_win: bool = True) -> Address:
     """With `folders_win`, an existing folder or bundle is meant rather than `owner/name`."""
     text = repository.strip()
     if not text or text.startswith("-") or not text.isprintable():
         raise _refusal(text)
     if "://" in text:
         return parse_url(text)
-    if is_full_name(text.rstrip("/")) and not (folders_win and os.path.exists(text)):
+    if is_short_name(text.rstrip("/")) and not (folders_win and os.path.exists(text)):
         name = text.rstrip("/").removesuffix(".git")
-        return parse_url(f"{github_url}/{name}.git", short_name=name)
+        return parse_url(f"{github_urls()[0]}/{name}.git", short_name=name)
     path = os.path.abspath(os.path.expanduser(text))
     if os.path.exists(path):
         return Address(path, path)
     if _URL_WITHOUT_SCHEME.fullmatch(text):
         raise UsageError(f"There is no folder {text}. For a server, write https://{text}.")
-    if ":" not in text.partition("/")[0]:
-        return Address(path, path)
+    return parse_remote(text) if is_remote(text) else Address(path, path)
+
+
+def parse_remote(text: str) -> Address:
+    """A URL, or ssh's `user@host:path`. Never looks at the disk."""
+    if "://" in text:
+        return parse_url(text)
     # `helper::address` would make git run a program.
     scp = _SCP_LIKE.fullmatch(text)
     if not scp or scp["path"].startswith(":"):
         raise _refusal(text)
     if "@" in scp["path"].partition("/")[0]:
         raise UsageError("An address with a password needs its scheme: start it with https://.")
-    return Address(text, scp["path"], "ssh", scp["host"].lower().strip("[]"))
+    return Address(text, scp["path"], "ssh", scp["host"].lower().strip("[]"), _DEFAULT_PORTS["ssh"])
 
 
 def parse_url(text: str, short_name: str | None = None) -> Address:
@@ -93,6 +105,25 @@ def parse_url(text: str, short_name: str | None = None) -> Address:
     rest = text.partition("://")[2].removeprefix(parts.netloc).rstrip("/")
     url, port = f"{scheme}://{server}{rest}", port or _DEFAULT_PORTS[scheme]
     return Address(url, unquote(parts.path), scheme, host, port, user, password, short_name)
+
+
+def github_urls() -> tuple[str, str | None]:
+    """Either variable implies the other, so that a token never goes to two different GitHubs."""
+    url, api_url = os.environ.get("GITHUB_SERVER_URL"), os.environ.get("GITHUB_API_URL")
+    if api_url and not url:
+        api_url = base_url(api_url)
+        url = api_url.removesuffix("/api/v3")
+        if url == api_url:
+            url = url.replace("://api.", "://", 1)
+    return base_url(url or PUBLIC_GITHUB), api_url
+
+
+def base_url(text: str) -> str:
+    text = text.strip()
+    if not text.lower().startswith(("http://", "https://")):
+        raise UsageError(f"The server address {text!r} must start with https:// or http://.")
+    parts = urlsplit(parse_url(text).url)
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path}"
 
 
 def _credentials(user: str | None, password: str | None) -> tuple[str | None, str | None]:
