@@ -10,7 +10,7 @@ from mirrorbot.changelog.areas import SAMPLE_COMMITS, Activity, group_into_areas
 from mirrorbot.changelog.changes.duplicates import merge_duplicates
 from mirrorbot.changelog.changes.files import record_files
 from mirrorbot.changelog.changes.merges import join_pull_requests
-from mirrorbot.changelog.changes.series import fold, fold_series
+from mirrorbot.changelog.changes.series import fold_series, folded_group
 from mirrorbot.changelog.fork import Fork
 from mirrorbot.changelog.messages.closing import closing_references
 from mirrorbot.changelog.messages.drafts import Draft, DraftReader, commits_undone_by
@@ -71,7 +71,7 @@ def read_changelog(
     already_there = [draft for draft in drafts if draft in copies]
     drafts, folded = fold_series([d for d in drafts if d not in copies], merged.carriers)
     if already_there:
-        folded.append(fold("duplicate", "Changes that the fork already has", already_there))
+        folded.append(folded_group("duplicate", "Changes that the fork already has", already_there))
     for draft in drafts:
         record_files(draft)
 

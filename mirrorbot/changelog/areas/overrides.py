@@ -1,14 +1,13 @@
 """The areas that a user has defined, which outrank the derived ones."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from mirrorbot.changelog.areas.atlas import Atlas, Spot
 from mirrorbot.changelog.areas.layout import MOST_FILES, Locations, deciding, spread
 from mirrorbot.changelog.areas.names import fit, fold, nested_keys
+from mirrorbot.changelog.globs import path_matcher
 from mirrorbot.changelog.model import AreaOverride, Change
-from mirrorbot.errors import UsageError
 
 
 class Overrides:
@@ -19,7 +18,9 @@ class Overrides:
         self._locations = locations
         self._tags = {name: {fold(tag) for tag in rule.tags} for name, rule in rules.items()}
         self._paths = {
-            name: _matcher(name, rule.paths) for name, rule in rules.items() if rule.paths
+            name: cache(path_matcher(rule.paths, f"The area {name!r}"))
+            for name, rule in rules.items()
+            if rule.paths
         }
         for name in rules:
             atlas.region(name).name = fit(name)
@@ -45,12 +46,3 @@ class Overrides:
             if paths and sum(map(matches, paths)) * 2 >= len(paths):
                 return name
         return None
-
-
-def _matcher(name: str, globs: Sequence[str]) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec
-
-    try:
-        return cache(GitIgnoreSpec.from_lines(globs).match_file)
-    except (ValueError, re.error) as error:
-        raise UsageError(f"The area {name!r} has a bad path pattern: {error}") from error

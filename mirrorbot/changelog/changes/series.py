@@ -58,11 +58,11 @@ def fold_series(
     folded = set(chain.from_iterable(groups.values()))
     return (
         [draft for draft in drafts if draft not in folded],
-        [fold(reason, title, members) for (reason, title), members in groups.items()],
+        [folded_group(reason, title, members) for (reason, title), members in groups.items()],
     )
 
 
-def fold(reason: str, title: str, drafts: list[Draft]) -> FoldedGroup:
+def folded_group(reason: str, title: str, drafts: list[Draft]) -> FoldedGroup:
     return FoldedGroup(
         reason,
         title,

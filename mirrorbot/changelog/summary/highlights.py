@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from mirrorbot.changelog.file_roles import is_workflow, lists_dependencies, moves_pins
+from mirrorbot.changelog.globs import path_matcher
 from mirrorbot.changelog.messages.signals import read_signals
 from mirrorbot.changelog.model import Change, ChangelogOptions, FoldedGroup
 from mirrorbot.wording import clip, listed
@@ -33,7 +34,7 @@ class ReasonFinder:
     def __init__(self, paths: set[str], options: ChangelogOptions) -> None:
         self._workflows = set(filter(is_workflow, paths))
         self._dependency_files = set(filter(lists_dependencies, paths))
-        self._watched_paths = _matching(options.watch_paths, paths)
+        self._watched_paths = _watched(options.watch_paths, paths)
         self._marked_paths = self._workflows | self._dependency_files | self._watched_paths
         self._watched_words = {
             word: _word_finder(word) for word in options.watch_words if word.strip()
@@ -91,12 +92,8 @@ def _asked_for(reasons: Reasons) -> Reasons:
     return {reason: reasons[reason] for reason in ("touches-fork", "watched") if reason in reasons}
 
 
-def _matching(globs: Sequence[str], paths: Iterable[str]) -> set[str]:
-    if not globs:
-        return set()
-    from pathspec import GitIgnoreSpec
-
-    return set(filter(GitIgnoreSpec.from_lines(globs).match_file, paths))
+def _watched(globs: Sequence[str], paths: Iterable[str]) -> set[str]:
+    return set(filter(path_matcher(globs, "watch_paths"), paths)) if globs else set()
 
 
 def _word_finder(word: str) -> Callable[[str], object]:

@@ -31,6 +31,7 @@ _MINOR_WORDS = frozenset(
     indentation internal lint linter message messages minor missing nit obsolete pylint readme
     skip small some spelling stub style temporarily temporary test testing tests todo tweak typo
     typos unnecessary unused warning warnings whitespace wip yet
+    annotations changelog mypy pyrefly pyright pytype ruff stubs suppressions typing
     """.split()  # noqa: SIM905
 )
 _MAJOR_WORDS = frozenset(
@@ -53,7 +54,10 @@ def notability(change: Change, reasons: Reasons) -> int:
     points = _KIND_POINTS.get(change.kind, 0)
     points += min(len(change.paths), _MOST_FILES_COUNTED).bit_length()
     words = change.title.lower().rstrip(".").split()
-    if change.described_by_paths or len(words) < 3 or not _MINOR_WORDS.isdisjoint(words):
+    says_little = change.described_by_paths or len(words) < 3
+    if change.tags:
+        words += map(str.lower, change.tags)
+    if says_little or not _MINOR_WORDS.isdisjoint(words):
         points += _MINOR_POINTS
     elif not _MAJOR_WORDS.isdisjoint(words):
         points += _MAJOR_POINTS

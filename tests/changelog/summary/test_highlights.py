@@ -1,5 +1,6 @@
 import pytest
 
+from mirrorbot.errors import UsageError
 from tests.support.changelogs import change, changelog_of, series
 
 
@@ -150,3 +151,18 @@ def test_a_breaking_change_footer_says_what_breaks():
     (highlight,) = changelog_of(change("Take a list", body=body, marked_breaking=True)).highlights
 
     assert highlight.detail == "“`--all` is gone”"
+
+
+def test_a_bad_watched_pattern_is_refused_by_name():
+    with pytest.raises(UsageError, match="watch_paths has a bad path pattern"):
+        reasons(change("Tune"), watch_paths=("!",))
+
+
+@pytest.mark.parametrize(
+    ("title", "tags"), [("Cover the whole parser", ["typing"]), ("Add more mypy suppressions", [])]
+)
+def test_upkeep_of_types_ranks_below_other_work_however_many_files_it_touches(title, tags):
+    upkeep = change(title, tags=tags, paths=[f"{name}.py" for name in "abcdefgh"])
+    changelog = changelog_of(upkeep, change("Read pages in order", paths=["a.py"]))
+
+    assert changelog.changes[-1] is upkeep

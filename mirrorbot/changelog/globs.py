@@ -1,0 +1,16 @@
+"""Path patterns from a user's settings, which read as in `.gitignore`."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from mirrorbot.errors import UsageError
+
+
+def path_matcher(globs: Sequence[str], setting: str) -> Callable[[str], bool]:
+    """`setting` says where the patterns were written, for the error about a bad one."""
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(globs).match_file
+    except (ValueError, re.error) as error:
+        raise UsageError(f"{setting} has a bad path pattern: {error}") from error
