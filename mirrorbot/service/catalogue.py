@@ -12,6 +12,7 @@ from mirrorbot.service.jobs import Job, Target, subject_of, sync_job
 from mirrorbot.service.timetable import Slots
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.schedule import Schedule
+from mirrorbot.store.records import BranchState
 
 _parse_schedule = lru_cache(maxsize=1024)(Schedule.parse)
 
@@ -21,6 +22,8 @@ class Scheduled(NamedTuple):
     """In lower case. Empty for a mirror that no installation takes in."""
     fork: str
     mirror: Mirror
+    last_upstream: str | None = None
+    """Where the config leaves it to the forge, only a run can tell whose cache it needs."""
 
     @property
     def slots(self) -> Slots:
@@ -75,8 +78,9 @@ class Catalogue:
         return names
 
 
-def entries_apart(mirrors: Iterable[Mirror]) -> list[Scheduled]:
-    return [Scheduled("", subject_of(mirror), mirror) for mirror in mirrors]
+def entries_apart(mirrors: Iterable[Mirror], states: Iterable[BranchState]) -> list[Scheduled]:
+    upstreams = {state.mirror: (state.position or state.result).upstream for state in states}
+    return [Scheduled("", subject_of(each), each, upstreams.get(each.name)) for each in mirrors]
 
 
 def entries_of(survey: Survey) -> list[Scheduled]:
@@ -94,7 +98,8 @@ def jobs_for(entries: Iterable[Scheduled], *, force: bool = False) -> Iterator[J
         groups[entry.account, "" if is_batched else entry.fork].append(entry)
     for (account, fork), group in groups.items():
         if fork:
-            yield sync_job(account, fork, [entry.mirror for entry in group])
+            mirrors = [entry.mirror for entry in group]
+            yield sync_job(account, fork, mirrors, group[0].last_upstream)
         else:
             targets = sorted(Target(entry.fork, entry.mirror.name) for entry in group)
             yield Job("check", account, tuple(targets))

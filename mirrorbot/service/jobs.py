@@ -68,6 +68,9 @@ def subject_of(mirror: Mirror) -> str:
     return identity(mirror.fork or mirror.upstream or "")
 
 
-def sync_job(account: str, fork: str, mirrors: Sequence[Mirror]) -> Job:
+def sync_job(
+    account: str, fork: str, mirrors: Sequence[Mirror], last_upstream: str | None = None
+) -> Job:
     targets = tuple(Target(fork, name) for name in sorted(mirror.name for mirror in mirrors))
-    return Job("sync", account, targets, upstream=identity(mirrors[0].upstream or ""))
+    upstream = mirrors[0].upstream or last_upstream or ""
+    return Job("sync", account, targets, upstream=identity(upstream))

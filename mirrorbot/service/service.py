@@ -157,7 +157,9 @@ class Service(AbstractContextManager["Service"]):
         if failures:
             self._clock.once("accounts", self._list_accounts, RETRY_PAUSE)
         listed = [mirror for mirror in runner.config.mirrors if not mirror.is_pattern]
-        self._enter(runner, "", entries_apart(fleet.apart() if fleet else listed))
+        apart = fleet.apart() if fleet else listed
+        states = self._store.mirrors.states([mirror.name for mirror in apart])
+        self._enter(runner, "", entries_apart(apart, states))
         known, current = self._catalogue.accounts(), {account.casefold() for account in accounts}
         for account in known - current - {""}:
             self._enter(runner, account, [])

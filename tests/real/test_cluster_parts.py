@@ -63,6 +63,24 @@ def test_the_longest_wait_counts_from_when_a_job_fell_due(broker, monkeypatch):
     assert routing.longest_wait(broker) == pytest.approx(1000, abs=100)
 
 
+def test_digests_do_not_wait_behind_a_backlog_of_syncs(broker):
+    dispatch, kinds = Dispatch(broker), []
+    for number in range(40):
+        dispatch.send(replace(JOB, upstream=f"example/{number}"), sent=0)
+    for number in range(5):
+        dispatch.send(Job("digest", digest=str(number)), sent=0)
+
+    def take(body, message):
+        kinds.append(body[0][0]["kind"])
+        message.ack()
+
+    queues = [broker.celery.amqp.queues[name] for name in routing.backlogs(broker)]
+    with broker.celery.connection_for_read() as link, link.Consumer(queues, callbacks=[take]):
+        while len(kinds) < 10:
+            link.drain_events(timeout=60)
+    assert kinds.count("digest") == 5
+
+
 def test_a_message_delivered_twice_runs_once(broker, execution, monkeypatch):
     runs = []
     monkeypatch.setattr(Runner, "run", lambda _, job: runs.append(job) or [Job("upkeep")])

@@ -20,6 +20,7 @@ from mirrorbot.settings.load import load_config
 from mirrorbot.settings.model import Config
 from mirrorbot.settings.schedule import Schedule
 from mirrorbot.store import Store
+from tests.support.app_scene import AppScene
 from tests.support.cli import invoke
 from tests.support.daemons import Daemon
 from tests.support.waiting import wait_until
@@ -175,6 +176,21 @@ def test_jobs_that_do_not_begin_are_a_problem_until_they_do(app, monkeypatch, ca
             freed.set()
         wait_until(lambda: not service.health().problems, "its end")
     assert "has not begun" in caplog.text
+
+
+def test_forks_that_name_no_upstream_are_queued_by_the_one_they_had(github, monkeypatch):
+    scene = AppScene(github, Path.cwd())
+    forks = [scene.fork(f"acme/{name}").name for name in ("one", "other")]
+    Path("mirrorbot.yml").write_text(json.dumps({"mirrors": forks}))
+    invoke("sync")
+    jobs = []
+    monkeypatch.setattr(Runner, "run", lambda _, job: jobs.append(job) or [])
+    with serving() as service:
+        wait_until(service.mirrors, "the mirrors")
+        service.request_sync(forks)
+        wait_until(lambda: [job for job in jobs if job.targets][1:], "both jobs")
+    [upstream] = {job.upstream for job in jobs if job.targets}
+    assert upstream.endswith(scene.upstream.name)
 
 
 def write_plain_config(scene, *, digests=(), **settings):

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from celery import Celery
 from kombu.exceptions import KombuError
+from kombu.utils.scheduling import round_robin_cycle
 from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -31,6 +32,17 @@ _BEATS_PER_TAKEOVER = 6
 
 class BrokerError(MirrorbotError):
     """Redis cannot be used."""
+
+
+class Turns(round_robin_cycle):  # type: ignore[type-arg]
+    """The common queue has every other turn, so that a backlog of syncs delays no digest."""
+
+    items: list[str]
+
+    def rotate(self, last_used: str) -> None:
+        super().rotate(last_used)
+        if last_used != COMMON_QUEUE:
+            self.items.sort(key=lambda queue: queue != COMMON_QUEUE)
 
 
 class Broker:
@@ -112,6 +124,7 @@ def _celery(url: str, takeover: float) -> Celery:
             **_TIMEOUTS,
             "health_check_interval": 10,
             "priority_steps": [0],
+            "queue_order_strategy": f"{__name__}:{Turns.__name__}",
             "visibility_timeout": takeover,
             "unacked_key": "mirrorbot:taken",
             "unacked_index_key": TAKEN_MESSAGES,
