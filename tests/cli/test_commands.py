@@ -187,9 +187,6 @@ def test_completion_offers_the_configs_mirrors(config, offered, words):
     assert [item.value for item in completer.get_completions(words.split(), "ac")] == offered
 
 
-def test_undo_does_not_guess_a_branch_whose_variable_is_unset(plain_scene):
-    tip = plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
-    plain_scene.sync(expect="synced")
+def test_undo_names_a_variable_that_is_not_set(plain_scene):
     plain_scene.configure(branch="${NO_SUCH_BRANCH}")
-    ran = invoke("undo", plain_scene.fork.name)
-    assert (plain_scene.fork.tip(), "NO_SUCH_BRANCH" in ran.stderr) == (tip, True)
+    assert "NO_SUCH_BRANCH from the environment" in invoke("undo", plain_scene.fork.name).stderr

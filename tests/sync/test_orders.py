@@ -236,3 +236,29 @@ def test_tags_that_must_wait_do_not_hide_a_conflict(plain_scene):
     scene.upstream.repo.git("tag", "v1", scene.upstream.commit("Theirs", {"README": "theirs"}))
     set_update_hook(scene, "[ $1 != refs/tags/v1 ] || { echo incorrect old value; exit 1; }")
     assert "kept changing" in scene.sync("--tags", "v*", expect="conflict")["reason"]
+
+
+@pytest.mark.parametrize("tip_was_proposed", [False, True])
+def test_replay_keeps_a_patch_that_upstream_merged_after_the_target(plain_scene, tip_was_proposed):
+    scene, upstream = plain_scene, plain_scene.upstream
+    patch = scene.fork.commit("Our patch", {"ours.txt": "1"})
+    release = upstream.commit("Add a parser", {"parser.txt": "1"})
+    upstream.repo.git("fetch", "-q", scene.fork.name, "main:contribution")
+    upstream.commit("Merge their patch", {"ours.txt": "1"}, parents=[release, patch])
+    if tip_was_proposed:
+        scene.sync("--method", "none", expect="proposed")
+    scene.sync("--method", "replay", "--to", release, expect="synced")
+    assert scene.fork.repo.git("log", "--format=%s", f"{release}..main") == "Our patch"
+    scene.sync("--method", "replay", expect="synced")
+    assert scene.fork.tip() == upstream.tip()
+
+
+def test_replay_on_a_release_does_not_take_upstreams_commits_for_patches(plain_scene):
+    scene, upstream = plain_scene, plain_scene.upstream
+    upstream.commit("Add a parser", {"parser.txt": "1"})
+    scene.fork.push(upstream.repo)
+    scene.fork.commit("Our patch", {"ours.txt": "1"})
+    upstream.commit("Add a lexer", {"lexer.txt": "1"})
+    release = upstream.commit("Cut", {"version": "1"}, branch="release", parents=[scene.root])
+    scene.sync("--method", "replay", "--to", "release", expect="synced")
+    assert scene.fork.repo.git("log", "--format=%s", f"{release}..main") == "Our patch"

@@ -96,10 +96,20 @@ def _require_current(upstream: Side, branch: str, tip: str) -> None:
 
 def _fork_work(cache: Repository, snapshot: Snapshot, upstream_tip: str) -> ForkWork:
     standing = snapshot.standing
-    upstreams = [upstream_tip, snapshot.target, *standing.markers.followed.values()]
+    tips = {upstream_tip, *standing.markers.followed.values()} - {snapshot.target}
+    if snapshot.method is Method.REPLAY:
+        # A patch that upstream merged only after the target is still the fork's to carry.
+        tips = {sha for tip in tips for sha in _taken_from_line(cache, tip, standing.view)}
+    upstreams = [snapshot.target, *sorted(tips)]
     upstreams += snapshot.rewrite.former_tips if snapshot.rewrite else ()
     upstreams += [standing.landing.upstream] if standing.landing else []
     return fork_work(cache, standing.tip, standing.view, upstreams, snapshot.mirror.keep)
+
+
+def _taken_from_line(cache: Repository, tip: str, view: str) -> tuple[str, ...]:
+    """The newest commit on `tip`'s first-parent line that the fork has, if there is one."""
+    lacking = cache.shas("--first-parent", tip, f"^{view}")
+    return cache.commit(lacking[-1]).parents[:1] if lacking else (tip,)
 
 
 def _with_proposal_owner(cache: Repository, snapshot: Snapshot) -> Snapshot:
