@@ -45,10 +45,10 @@ def run_mirror(
     """
     if mirror.obstacle:
         blank = blank_result(mirror, dry_run=dry_run)
-        found = [replace(blank, outcome=Outcome.HELD, reason=mirror.obstacle)]
+        results = found = [replace(blank, outcome=Outcome.HELD, reason=mirror.obstacle)]
     else:
         found = sync_mirror(mirror, context, dry_run=dry_run)
-    results = [replace(result, warnings=(*result.warnings, *mirror.slips)) for result in found]
+        results = [replace(each, warnings=(*each.warnings, *mirror.slips)) for each in found]
     if dry_run:
         return MirrorRun(results)
     from mirrorbot.delivery.digests import post_after_sync

@@ -297,6 +297,7 @@ def test_a_mistyped_name_fails_at_the_terminal_and_nowhere_else(app, typo):
     assert not Path("digest.md").exists()
 
 
+@pytest.mark.thorough
 def test_a_pull_file_that_pull_bot_runs_goes_on_syncing_and_names_its_slips(app):
     app.fork(parent=app.upstream, name="other/project")
     second = '- {base: main, upstream: "other:main", mergeMethod: merge}\n'
