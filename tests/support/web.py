@@ -59,7 +59,7 @@ class Desk:
 
     def record(self, *results, ago=0):
         with Store.open(self.config, self.home) as store:
-            store.fleet.record(results, time.time() - ago)
+            store.mirrors.record(results, time.time() - ago)
 
     def reload(self, token):
         web = self.config.web.model_copy(update={"token": token and SecretStr(token)})

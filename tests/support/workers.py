@@ -17,7 +17,7 @@ _PROCESSES.set_forkserver_preload(
         "alembic.command",
         "jinja2.sandbox",
         "mirrorbot.cli.choosing",
-        "mirrorbot.delivery.jobs",
+        "mirrorbot.delivery.mirror_run",
         "mirrorbot.forges.access",
         "mirrorbot.store",
     ]
