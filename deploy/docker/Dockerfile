@@ -14,7 +14,7 @@ RUN apt-get update \
  && apt-get install -y --no-install-recommends git git-lfs openssh-client tini \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --user-group --home-dir /var/lib/mirrorbot --no-create-home mirrorbot \
- && install -d -o mirrorbot -g mirrorbot -m 700 /var/lib/mirrorbot
+ && install -d -o mirrorbot -g mirrorbot -m 700 /var/lib/mirrorbot /srv/mirrorbot
 COPY --from=build /opt/mirrorbot /opt/mirrorbot
 ENV PATH=/opt/mirrorbot/bin:$PATH MIRRORBOT_HOME=/var/lib/mirrorbot
 # Mount the folder that holds mirrorbot.yml here.

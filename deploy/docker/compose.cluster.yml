@@ -2,7 +2,13 @@
 #
 # The folder MIRRORBOT_CONFIG (default /etc/mirrorbot) holds mirrorbot.env and mirrorbot.yml,
 # which must set web.token, `database_url: ${DATABASE_URL}` and `broker_url: ${BROKER_URL}`.
-# The two passwords go into URLs, so make them with `openssl rand -hex 24`.
+# POSTGRES_PASSWORD and REDIS_PASSWORD come from your shell or a .env file beside this one. They go
+# into URLs, so make them with `openssl rand -hex 24`. Markdown digests belong in /srv/mirrorbot.
+#
+# To keep a single process's state, before the first `up`, with OLD a copy of its MIRRORBOT_HOME
+# that user 10001 can write to:
+#   docker compose -f deploy/docker/compose.cluster.yml run --rm --build -v OLD:/old serve \
+#     state copy --from /old/mirrorbot.db
 name: mirrorbot-cluster
 
 x-hardened: &hardened
@@ -25,6 +31,7 @@ x-mirrorbot: &mirrorbot
     - ${MIRRORBOT_CONFIG:-/etc/mirrorbot}:/etc/mirrorbot:ro
     # Unnamed, so that each container has git caches of its own.
     - /var/lib/mirrorbot
+    - shared:/srv/mirrorbot
   depends_on:
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}
@@ -83,3 +90,4 @@ services:
 volumes:
   state:
   jobs:
+  shared:

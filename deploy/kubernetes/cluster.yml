@@ -4,6 +4,8 @@
 #   kubectl create configmap mirrorbot --from-file=mirrorbot.yml
 #   kubectl create secret generic mirrorbot --from-env-file=mirrorbot.env
 #   kubectl apply -f cluster.yml
+# To keep a single process's state, first run `mirrorbot state copy` on its machine. A Markdown
+# digest needs a ReadWriteMany volume in every worker, which this file does not have.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

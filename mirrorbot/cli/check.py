@@ -30,7 +30,7 @@ Examples:
 )
 @click.argument("file", required=False, type=click.Path(path_type=Path))
 @click.option("--config", "option", type=click.Path(path_type=Path), hidden=True)
-@click.option("--online", is_flag=True, help="Also try credentials, permissions and refs.")
+@click.option("--online", is_flag=True, help="Also try servers, credentials, permissions and refs.")
 @click.option(
     "--fork",
     metavar="REPO",
@@ -149,6 +149,10 @@ def _online_problems(config: Config) -> list[str]:
     ]
     if config.app and (error := config.app.missing_variables()):
         problems.append(f"app: {error}")
+    if config.database_url or config.broker_url:
+        from mirrorbot.service.cluster import try_servers
+
+        problems += try_servers(config, context.home)
     if config.app:
         from mirrorbot.fleet.discovery import Fleet
 

@@ -35,18 +35,16 @@ def copy(file: Path | None, config_path: Path | None) -> None:
 
     Stop `serve` and any timer first. The database must be empty. The SQLite file is kept.
     """
-    from mirrorbot.settings.model import Config
     from mirrorbot.store.copying import copy_state, holds_state
-    from mirrorbot.store.database import Database, database_url
+    from mirrorbot.store.database import Database, database_url, default_file
 
     home = Home.from_environment()
     target_url = database_url(options.read_config(config_path, required=True), home)
     if target_url.get_backend_name() != "postgresql":
         raise UsageError("Set database_url in the config to the PostgreSQL database to copy into.")
-    source_url = database_url(Config(), home).set(database=str(file) if file else None)
-    if not holds_state(Path(source_url.database or "")):
-        raise UsageError(f"There is no state at {source_url.database}; name the file with --from.")
-    with closing(Database(source_url)) as source, closing(Database(target_url)) as target:
+    if not holds_state(file := file or default_file(home)):
+        raise UsageError(f"There is no state at {file}; name the file with --from.")
+    with closing(Database.in_file(file)) as source, closing(Database(target_url)) as target:
         counts = copy_state(source, target)
     print_table(("Table", "Rows"), [(name, str(count)) for name, count in counts.items()])
     click.echo(f"Copied {source.name} into {target.name}.", err=True)

@@ -56,6 +56,9 @@ class Queue(Protocol):
     def longest_wait(self) -> float:
         """For how many seconds a job has been due and has not begun."""
 
+    def workers(self) -> int | None:
+        """How many machines take jobs, or None if this process does them all."""
+
     def leads(self) -> bool:
         """Whether this service is the one, of any that share the queue, to act on schedules."""
 

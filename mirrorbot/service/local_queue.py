@@ -45,6 +45,9 @@ class LocalQueue:
         with self._changed:
             return max(self._waits(), default=0)
 
+    def workers(self) -> None:
+        return None
+
     def leads(self) -> bool:
         return True
 

@@ -24,6 +24,7 @@ from mirrorbot.store import Store
 from mirrorbot.sync.context import SyncContext
 
 RETRY_PAUSE = 300
+_UNKNOWN = "left out, since it is not in this process's config."
 _LEVELS = {
     Outcome.FAILED: logging.ERROR,
     Outcome.CONFLICT: logging.WARNING,
@@ -65,12 +66,15 @@ class Runner:
             return self._sync_apart(job)
         elif self.fleet:
             return self._work_in_installation(job, self.fleet)
+        else:
+            _warn([f"The installation {job.account}: {_UNKNOWN}"])
         return []
 
     def _sync_apart(self, job: Job) -> list[Job]:
         context, fork = self.context(), job.targets[0].fork
         names = {target.mirror for target in job.targets}
         mirrors = [m for m in self.config.mirrors if m.name in names and subject_of(m) == fork]
+        _warn(f"{name}: {_UNKNOWN}" for name in names - {mirror.name for mirror in mirrors})
         runs = [run_mirror(mirror, context, store=self._store) for mirror in mirrors]
         return _report(job, runs, dict.fromkeys(names, fork))
 
@@ -93,6 +97,9 @@ class Runner:
 
     def _post_digest(self, name: str) -> None:
         digests = [digest for digest in self.config.digests if digest.name == name]
+        if not digests:
+            _warn([f"{name}: {_UNKNOWN}"])
+            return
         for run in run_digests(digests, self._known(), self.context(), store=self._store):
             _log.info("%s: %s.", name, "posted" if run.posted else "nothing posted")
             _warn(f"{name}: {problem}" for problem in run.problems)
@@ -100,7 +107,7 @@ class Runner:
 
     def _keep_up(self) -> None:
         context, store = self.context(), self._store
-        _warn(retry_outbox(context, store=store))
+        _warn(f"Still undelivered to {kept}" for kept in retry_outbox(context, store=store))
         # Pruning reads every mirror's state, and does its work only daily.
         if store.upkeep.take_turns([f"pruning on {socket.gethostname()}"], time.time(), 3600):
             _warn(prune(self._known(), context, store=store).problems)
@@ -132,6 +139,8 @@ def _report(job: Job, runs: Sequence[MirrorRun], forks: dict[str, str]) -> list[
             fields = {"mirror": result.mirror, "branch": result.branch, "outcome": result.outcome}
             line = f"{result.mirror}: {result.outcome}. {result.reason}"
             _log.log(logging.DEBUG if is_routine else level, "%s", line, extra=fields)
+            if not is_routine:
+                _warn(f"{result.mirror}: {warning}" for warning in result.warnings)
             if (result.outcome is Outcome.WAITING or run.store_error) and result.mirror in forks:
                 retry_at = result.retry_at or time.time() + RETRY_PAUSE
                 again[Target(forks[result.mirror], result.mirror)] = retry_at

@@ -19,6 +19,8 @@ class Health:
     """What is wrong beyond any one mirror: a refused reload, a failed discovery."""
     longest_wait: float = 0
     """For how many seconds a job has been due and has not begun."""
+    workers: int | None = None
+    """Machines that take jobs, in a cluster."""
 
 
 class RunningService(Protocol):

@@ -26,6 +26,8 @@ from mirrorbot.service.timetable import Slots
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.settings.schedule import Schedule
 from mirrorbot.store import Store
+from mirrorbot.store.copying import require_copied
+from mirrorbot.store.database import database_url, default_file
 from mirrorbot.store.records import BranchState
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.wording import span
@@ -57,6 +59,8 @@ class Service(AbstractContextManager["Service"]):
         self._ledger, self._open_queue = ledger or MemoryLedger(), open_queue
         self._store = Store.open(config, home)
         try:
+            if database_url(config, home).get_backend_name() == "postgresql":
+                require_copied(self._store.database, default_file(home))
             self._runner = self._runner_for(config)
         except MirrorbotError:
             self._store.close()
@@ -124,8 +128,8 @@ class Service(AbstractContextManager["Service"]):
         return entries[0].slots.after(datetime.now(UTC)) if entries else None
 
     def health(self) -> Health:
-        queue, problems = self._queue, self.problems.current()
-        return Health(self._clock.ticking, queue.length(), problems, queue.longest_wait())
+        queue, problems, ticking = self._queue, self.problems.current(), self._clock.ticking
+        return Health(ticking, queue.length(), problems, queue.longest_wait(), queue.workers())
 
     def _runner_for(self, config: Config) -> Runner:
         runner = Runner(config, self.home, self._ledger, self._store)

@@ -24,6 +24,23 @@ def holds_state(file: Path) -> bool:
     return False
 
 
+def require_copied(target: Database, file: Path) -> None:
+    """Starting afresh by mistake would leave out of the digests what they have yet to tell."""
+    if _has_run(target) or not holds_state(file):
+        return
+    with closing(Database.in_file(file)) as source:
+        if _has_run(source):
+            raise UsageError(
+                f"{target.name} is empty, but {file} holds state. Run `mirrorbot state copy` "
+                "first, or move that file away to start afresh."
+            )
+
+
+def _has_run(database: Database) -> bool:
+    with database.reading() as connection:
+        return connection.execute(tables.branches.select().limit(1)).first() is not None
+
+
 def copy_state(source: Database, target: Database) -> dict[str, int]:
     """All or nothing. Returns the number of rows of each table."""
     # The source is locked too, so that a cursor and its post are copied from the same moment.
@@ -31,7 +48,8 @@ def copy_state(source: Database, target: Database) -> dict[str, int]:
         if used := [table.name for table in _STATE if new.execute(table.select().limit(1)).first()]:
             raise UsageError(
                 f"{target.name} already holds state (in {', '.join(used)}), so nothing was "
-                "copied. Copy into an empty database, before `serve` first uses it."
+                "copied. Stop `serve` and the workers, make an empty database (`createdb`), name "
+                "it in database_url, and copy again. The SQLite state is as it was."
             )
         return {table.name: _copy_table(table, old, new) for table in _STATE}
 

@@ -39,9 +39,13 @@ class StoreError(MirrorbotError):
     """The database cannot be opened, read or written."""
 
 
+def default_file(home: Home) -> Path:
+    return home.state / "mirrorbot.db"
+
+
 def database_url(config: Config, home: Home) -> sa.URL:
     if config.database_url is None:
-        return sa.URL.create("sqlite", database=str(home.state / "mirrorbot.db"))
+        return sa.URL.create("sqlite", database=str(default_file(home)))
     try:
         url = sa.make_url(reveal(config.database_url))
     except (ArgumentError, ValueError):
@@ -67,6 +71,10 @@ class Database:
         except StoreError:
             self.close()
             raise
+
+    @classmethod
+    def in_file(cls, file: Path) -> "Database":
+        return cls(sa.URL.create("sqlite", database=str(file)))
 
     def close(self) -> None:
         self._engine.dispose()

@@ -87,7 +87,8 @@ def hit_the_secondary_rate_limit(soak):
 def use_up_the_rate_limit(soak):
     with soak.github.lock:
         for installation in soak.github.app.installations.values():
-            installation.used, installation.reset = installation.limit, int(time.time()) + 8
+            installation.used = installation.points_used = installation.limit
+            installation.reset = int(time.time()) + 8
 
 
 def refuse_a_digest(soak):

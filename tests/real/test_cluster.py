@@ -1,7 +1,6 @@
 """`serve` and `worker` as processes, on real Redis and PostgreSQL."""
 
 import signal
-import socket
 import time
 from pathlib import Path
 
@@ -153,7 +152,7 @@ def test_one_of_two_schedulers_works_and_the_other_takes_over(cluster, fork):
     cluster.configure(mirrors=[fork.rule("2s")])
     cluster.worker("east")
     first = cluster.serve("first").wait_for(LEADING)
-    second = cluster.serve("second").wait_for("http://")
+    second = cluster.serve("second").wait_for("Another `serve` has the schedule")
 
     with cluster.store() as store:
         began = time.time()
@@ -194,13 +193,33 @@ def test_a_worker_with_other_rules_is_named_until_it_is_reloaded(cluster, fork):
     cluster.configure(mirrors=[])
     worker = cluster.worker("east").wait_for("Taking jobs")
     cluster.configure(mirrors=[fork.rule("2s")])
-    serve = cluster.serve().wait_for(f"A worker on {socket.gethostname()} has another release")
-    assert "has another release" in requests.get(serve.url, timeout=60).text
+    serve = cluster.serve().wait_for(
+        f"{worker.process.pid}) differs from `serve` in its `mirrors`,"
+    )
+    assert "differs from" in requests.get(serve.url, timeout=60).text
+    worker.wait_for("it is not in this process's config")
 
     worker.process.send_signal(signal.SIGHUP)
 
     serve.wait_for("The trouble with the workers is over")
     fork.wait_until_level()
+
+
+def test_serve_tells_of_a_lost_worker_but_not_of_those_that_reconnect(cluster, fork, redis_server):
+    cluster.configure(mirrors=[fork.rule()], takeover_after="15s")
+    workers = two_workers(cluster)
+    serve = cluster.serve().wait_for("has joined", 2)
+    redis_server.stop()
+    time.sleep(16)
+    redis_server.lose_data()
+    redis_server.start()
+    serve.wait_for("The trouble with Redis is over")
+
+    workers["west"].kill()
+
+    serve.wait_for(f"{workers['west'].process.pid}) is gone")
+    assert "mirrorbot_workers 1.0" in requests.get(f"{serve.url}/metrics", timeout=60).text
+    assert "No worker" not in serve.log
 
 
 def test_a_worker_keeps_the_app_credentials_that_work(cluster, app):
@@ -245,7 +264,7 @@ def test_sighup_reloads_unless_the_config_is_bad(cluster, fork):
     fork.wait_until_level()
 
 
-@pytest.mark.parametrize("command", ["serve", "worker"])
+@pytest.mark.parametrize("command", ["serve", "worker", "check --online"])
 @pytest.mark.parametrize("variable", ["BROKER_URL", "DATABASE_URL"])
 def test_a_wrong_password_is_refused_and_not_shown(cluster, fork, command, variable, monkeypatch):
     cluster.configure(mirrors=[fork.rule()], web={"port": 0})
@@ -253,9 +272,10 @@ def test_a_wrong_password_is_refused_and_not_shown(cluster, fork, command, varia
         wrong = value.replace("%2F", "wrong-one%2F")
         monkeypatch.setenv(name, wrong if name == variable else value)
 
-    done = spawn(command, "--config", cluster.config_file)
+    done = spawn(*command.split(), "--config", cluster.config_file)
 
     assert done.returncode == 1
-    assert done.stderr.startswith("mirrorbot: Cannot use ")
+    assert done.stderr.startswith("mirrorbot: ")
+    assert "Cannot use " in done.stderr
     assert "password" in done.stderr
     assert "wrong-one" not in done.stdout + done.stderr

@@ -52,6 +52,25 @@ def test_a_job_that_is_waiting_is_sent_again_only_to_be_sooner(broker):
     assert waiting(broker) == 4
 
 
+def test_a_message_that_vanished_is_sent_again_after_a_takeover(broker, monkeypatch):
+    dispatch, start = Dispatch(broker), broker.now()
+
+    def submit_after(seconds):
+        monkeypatch.setattr(broker, "now", lambda: start + seconds)
+        dispatch.submit(JOB)
+        return waiting(broker)
+
+    def take():
+        with broker.redis() as redis:
+            redis.rpop(routing.queue_for(JOB))
+
+    assert (submit_after(0), submit_after(100)) == (1, 1)
+    take()
+    dispatch.put_off(JOB, sent=start)
+    take()
+    assert (submit_after(120), submit_after(140)) == (0, 1)
+
+
 def test_the_longest_wait_counts_from_when_a_job_fell_due(broker, monkeypatch):
     dispatch, start = Dispatch(broker), broker.now()
     assert routing.longest_wait(broker) == 0
@@ -153,6 +172,11 @@ def test_an_unreadable_broker_url_is_explained_and_not_shown(url):
     with pytest.raises(UsageError, match="must look like") as refusal:
         Broker(Config(broker_url=url))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_missing_certificate_file_is_named():
+    with pytest.raises(UsageError, match=r"Cannot read /no/such\.crt"):
+        Broker(Config(broker_url="rediss://127.0.0.1/0?ssl_ca_certs=/no/such.crt"))
 
 
 def test_tls_checks_the_certificate():

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from mirrorbot.errors import UsageError
 from mirrorbot.home import Home
+from mirrorbot.service.service import Service
 from mirrorbot.settings.model import Config
 from mirrorbot.store import Store, tables
 from tests.store.formats import make
@@ -57,6 +59,17 @@ def test_every_row_arrives_and_numbering_goes_on(used_sqlite, postgres):
             row = before[table.name][-1]._asdict()
             last = row.pop("id")
             assert connection.execute(table.insert().values(row)).inserted_primary_key[0] > last
+
+
+@pytest.mark.real
+def test_serve_does_not_start_afresh_beside_state_that_was_not_copied(used_sqlite, postgres):
+    url, home = postgres.new_database(), Home.from_environment()
+    with pytest.raises(UsageError, match="Run `mirrorbot state copy` first"):
+        Service(Config(database_url=url), home)
+
+    assert copy(url).exit_code == 0
+    with Service(Config(database_url=url), home) as service:
+        assert service.health().scheduling
 
 
 @pytest.mark.real

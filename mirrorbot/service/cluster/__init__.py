@@ -5,10 +5,11 @@ Only this module can be imported without the `cluster` extra.
 
 from importlib.util import find_spec
 
-from mirrorbot.errors import UsageError
+from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.home import Home
 from mirrorbot.service.service import Service
 from mirrorbot.settings.model import Config
+from mirrorbot.store import Store
 from mirrorbot.store.database import database_url
 
 _SHORTEST_TAKEOVER = 3
@@ -27,6 +28,29 @@ def cluster_service(config: Config, home: Home) -> Service:
         ledger=SharedLedger(broker),
         open_queue=lambda service: CeleryQueue(service, broker),
     )
+
+
+def try_servers(config: Config, home: Home) -> list[str]:
+    """What would keep a process from using the servers that the config names."""
+    problems = []
+    for needed, attempt in ((config.database_url, _try_database), (config.broker_url, _try_broker)):
+        try:
+            if needed is not None:
+                attempt(config, home)
+        except MirrorbotError as error:
+            problems.append(str(error))
+    return problems
+
+
+def _try_database(config: Config, home: Home) -> None:
+    Store.open(config, home, create=False).close()
+
+
+def _try_broker(config: Config, home: Home) -> None:
+    require_cluster(config, home)
+    from mirrorbot.service.cluster.broker import Broker
+
+    Broker.reach(config).close()
 
 
 def require_cluster(config: Config, home: Home) -> None:

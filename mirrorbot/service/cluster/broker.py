@@ -1,9 +1,10 @@
 """The connection to Redis, and Celery's settings."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, parse_qsl, unquote, urlsplit
 
 from celery import Celery
 from kombu.exceptions import KombuError
@@ -25,7 +26,8 @@ TAKEN_MESSAGES = "mirrorbot:taken-at"
 """Where Celery notes when each unfinished message was taken, to deliver old ones again."""
 
 _TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5}
-_TLS_KEYS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile", "ssl_cert_reqs", "ssl_check_hostname")
+_TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
+_TLS_KEYS = (*_TLS_FILES, "ssl_cert_reqs", "ssl_check_hostname")
 # Several in a row may fail before the silence is long enough for a takeover.
 _BEATS_PER_TAKEOVER = 6
 
@@ -103,6 +105,9 @@ def _checked(url: str) -> str:
             "broker_url must look like redis://:PASSWORD@HOST:6379/0, or rediss:// for TLS. "
             "In the password, write / as %2F, # as %23 and ? as %3F."
         )
+    for key, file in parse_qsl(parts.query):
+        if key in _TLS_FILES and not os.access(file, os.R_OK):
+            raise UsageError(f"Cannot read {file}, which broker_url names as {key}.")
     remember_secret(parts.password or "")
     remember_secret(unquote(parts.password or ""))
     if parts.scheme == "rediss" and "ssl_cert_reqs" not in parts.query:

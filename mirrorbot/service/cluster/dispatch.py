@@ -5,15 +5,14 @@ message was sent has seen whatever that message was about.
 """
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from mirrorbot.service.cluster.broker import DUE, TASK, Broker
 from mirrorbot.service.cluster.routing import queue_for
 from mirrorbot.service.jobs import Job
 
-# Redis can lose a message between giving it out and hearing that it was taken.
-_TRUST_IN_A_MESSAGE = 900
+_TRUST_IN_A_BACKLOG = 900
 _NOTES_KEPT = 24 * 3600
 
 
@@ -23,14 +22,13 @@ class Notes:
 
     sent: float = 0
     due: float = 0
+    put_off: float = 0
+    """When a worker last had a message for it, and could not begin."""
     begun: float = 0
     done: float = 0
     """When the last run that finished had begun."""
     crashes: float = 0
     """Runs in a row that began and were not heard of again."""
-
-    def is_on_its_way(self, now: float) -> bool:
-        return self.sent > self.begun and now < self.due + _TRUST_IN_A_MESSAGE
 
 
 class Dispatch:
@@ -43,7 +41,7 @@ class Dispatch:
         """Send it, unless one alike will begin no later. Returns when that one was sent."""
         now, notes = self._broker.now(), self.notes(job)
         due = now + max(0, job.not_before - time.time())
-        if notes.is_on_its_way(now) and notes.due <= due:
+        if notes.due <= due and self.is_on_its_way(job, notes, now):
             return notes.sent
         self.send(job, sent=now)
         # Only now, so that dying in between costs a second message and not the job.
@@ -61,6 +59,18 @@ class Dispatch:
                 headers={DUE: self._broker.now() + wait},
                 ignore_result=True,
             )
+
+    def put_off(self, job: Job, *, sent: float) -> None:
+        self.send(replace(job, not_before=time.time() + self._broker.beat), sent=sent)
+        self._note(job, put_off=self._broker.now())
+
+    def is_on_its_way(self, job: Job, notes: Notes, now: float) -> bool:
+        """Redis loses a message that it gives to a worker which has just frozen or lost power."""
+        late = now - max(notes.due, notes.put_off)
+        if notes.sent <= notes.begun or late > _TRUST_IN_A_BACKLOG:
+            return False
+        with self._broker.redis() as redis:
+            return late < self._broker.takeover or bool(redis.llen(queue_for(job)))
 
     def notes(self, job: Job) -> Notes:
         with self._broker.redis() as redis:

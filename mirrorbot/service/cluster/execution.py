@@ -2,7 +2,6 @@
 
 import logging
 import time
-from dataclasses import replace
 from functools import cached_property
 
 from mirrorbot.home import Home
@@ -11,6 +10,7 @@ from mirrorbot.service.cluster.dispatch import Dispatch
 from mirrorbot.service.cluster.fence import LeaseLost, Occupied, alone_with
 from mirrorbot.service.cluster.ledger import SharedLedger
 from mirrorbot.service.jobs import Job
+from mirrorbot.service.problems import Problems
 from mirrorbot.service.runner import Runner
 from mirrorbot.settings.model import Config
 from mirrorbot.store import Store, StoreError
@@ -28,6 +28,7 @@ class Execution:
         self._config, self._home = config, home
         self._broker, self._dispatch = broker, Dispatch(broker)
         self._runner: Runner | None = None
+        self._problems = Problems()
 
     def adopt(self, config: Config) -> None:
         self._config, self._runner = config, None
@@ -39,16 +40,17 @@ class Execution:
             leases = Leases(self._store.database)
             with alone_with(_lease_names(job), leases, seconds=seconds, beat=beat):
                 self._run_unless_done(job, sent)
+            self._problems.note("the database")
             return
         except Occupied:
             _log.debug("%s waits for another worker.", _title(job))
         except LeaseLost:
             _log.warning("%s could not renew its lease, so it starts again.", _title(job))
         except StoreError as error:
-            _log.warning("%s is put off. %s", _title(job), error)
-            # The next job would fare no better, and a backlog would race round and flood the log.
+            self._problems.note("the database", f"Jobs are put off. {error}")
+            # The next job would fare no better, and a backlog would race round.
             time.sleep(beat)
-        self._dispatch.send(replace(job, not_before=time.time() + beat), sent=sent)
+        self._dispatch.put_off(job, sent=sent)
 
     @cached_property
     def _store(self) -> Store:

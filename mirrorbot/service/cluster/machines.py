@@ -1,9 +1,9 @@
 """Which machines have a living worker, and what each goes by."""
 
 import json
+import os
 import socket
 import uuid
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 from importlib.metadata import version
@@ -21,9 +21,9 @@ _SHARED_KEYS = {"mirrors", "defaults", "changelog", "digests"}
 class Machine:
     id: str
     """It lasts as long as the caches do, so a restarted worker gets its old upstreams back."""
-    host: str
-    setup: str
-    """Equal for processes with the same release and rules."""
+    name: str
+    """By which an operator finds its worker."""
+    setup: dict[str, str]
 
     @classmethod
     def this(cls, config: Config, home: Home) -> "Machine":
@@ -31,14 +31,15 @@ class Machine:
         if not file.is_file():
             home.caches.mkdir(parents=True, exist_ok=True)
             file.write_text(uuid.uuid4().hex)
-        return cls(file.read_text(), socket.gethostname(), setup_of(config))
+        name = f"{socket.gethostname()} (process {os.getpid()})"
+        return cls(file.read_text(), name, setup_of(config))
 
 
-def setup_of(config: Config) -> str:
-    """Secrets are dumped masked, so it only tells whether each is set."""
-    rules = config.model_dump(include=_SHARED_KEYS)
-    setup = ascii((version("mirrorbot"), config.app and config.app.id, rules))
-    return sha256(setup.encode()).hexdigest()[:16]
+def setup_of(config: Config) -> dict[str, str]:
+    """A digest of each thing that all processes must share. Of a secret, only whether it is set."""
+    shared = {f"`{key}`": value for key, value in config.model_dump(include=_SHARED_KEYS).items()}
+    shared |= {"`app.id`": config.app and config.app.id, "release": version("mirrorbot")}
+    return {name: sha256(ascii(value).encode()).hexdigest()[:16] for name, value in shared.items()}
 
 
 def announce(broker: Broker, machine: Machine) -> None:
@@ -52,7 +53,7 @@ def announce(broker: Broker, machine: Machine) -> None:
 def living(broker: Broker) -> list[Machine]:
     with broker.redis() as redis:
         keys = [_key(each) for each in redis.zrange(_LAST_HEARD, 0, -1)]
-        found: Iterable[str | None] = redis.mget(keys) if keys else []
+        found = redis.mget(keys) if keys else []
     return [Machine(**json.loads(description)) for description in found if description]
 
 

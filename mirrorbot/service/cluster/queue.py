@@ -17,6 +17,8 @@ from mirrorbot.store import Store, StoreError
 from mirrorbot.store.leases import Leases
 
 _SCHEDULER = "scheduler"
+_LEADING = "This process now keeps the schedule; any other `serve` stands by."
+_STANDING_BY = "Another `serve` has the schedule. This one answers requests, and stands by."
 
 _log = logging.getLogger(__name__)
 
@@ -33,11 +35,11 @@ class CeleryQueue:
         """Each with the time when it is due."""
         self._undone: dict[Job, float] = {}
         """Each with the time when it was sent."""
-        self._leads_until = 0.0
+        self._leads_until, self._role = 0.0, ""
         self._waiting = self._running = 0
         self._longest_wait = 0.0
         self._changed, self._closed = threading.Condition(), threading.Event()
-        self._roll_call = RollCall(broker)
+        self._roll_call = RollCall(broker, service.problems)
         self._try_to_lead()
         self._threads = [
             threading.Thread(target=target, name=name, daemon=True)
@@ -57,6 +59,9 @@ class CeleryQueue:
 
     def longest_wait(self) -> float:
         return self._longest_wait
+
+    def workers(self) -> int:
+        return self._roll_call.workers
 
     def leads(self) -> bool:
         return time.monotonic() < self._leads_until
@@ -86,6 +91,7 @@ class CeleryQueue:
             except BrokerError as error:
                 problem = f"{str(error).rstrip('.')}. Jobs are kept until it is back."
                 self._problems.note("Redis", problem)
+                self._roll_call.start_over()
                 self._closed.wait(min(1, self._broker.beat))
                 continue
             self._problems.note("Redis")
@@ -112,20 +118,20 @@ class CeleryQueue:
             notes = self._dispatch.notes(job)
             if notes.done > sent:
                 del self._undone[job]
-            elif not (notes.begun > sent or notes.is_on_its_way(now)):
+            elif not (notes.begun > sent or self._dispatch.is_on_its_way(job, notes, now)):
                 self.submit(job)
 
     def _count(self) -> None:
         self._waiting = sum(routing.backlogs(self._broker).values())
         self._longest_wait = routing.longest_wait(self._broker)
-        self._problems.note("the workers", *self._roll_call.problems(self._service.config))
+        self._roll_call.take(self._service.config)
 
     def _keep_leading(self) -> None:
         while not self._closed.wait(self._broker.beat):
             self._try_to_lead()
 
     def _try_to_lead(self) -> None:
-        asked_at, seconds, led = time.monotonic(), self._broker.takeover, self.leads()
+        asked_at, seconds = time.monotonic(), self._broker.takeover
         try:
             leads = self._leases.take([_SCHEDULER], self._name, seconds)
             self._leads_until = asked_at + seconds if leads else 0
@@ -134,5 +140,6 @@ class CeleryQueue:
             self._problems.note("the database", str(error))
             return
         self._problems.note("the database")
-        if leads and not led:
-            _log.info("This process now keeps the schedule; any other `serve` stands by.")
+        if (role := _LEADING if leads else _STANDING_BY) != self._role:
+            self._role = role
+            _log.info("%s", role)

@@ -42,6 +42,8 @@ class Metrics(Collector):
         yield _gauge("queued_jobs", "Jobs that are running or due.", health.queued)
         yield _gauge("longest_wait_seconds", "How long a due job has waited.", health.longest_wait)
         yield _gauge("service_problems", "Problems beyond any one mirror.", len(health.problems))
+        if health.workers is not None:
+            yield _gauge("workers", "Machines that take jobs.", health.workers)
         try:
             fleet = list(_fleet_gauges(self._overview()))
         except MirrorbotError as error:
