@@ -1,6 +1,6 @@
 import pytest
 
-from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
+from mirrorbot.errors import MirrorbotError, NeedsPerson, ShutOut, TryLater
 from mirrorbot.git.failures import RefLocked, RemoteMoved, explain_remote_failure, gist
 from mirrorbot.git.process import GitError
 
@@ -23,7 +23,7 @@ URL = "https://example.invalid/acme/redirect-SSL.git"
         ("fatal: write error: No space left on device", MirrorbotError, "is full"),
         ("due to timeout; `workflows` scope may be required", MirrorbotError, "`workflows` perm"),
         ("GH013: rule violations: Push cannot contain secrets", NeedsPerson, "Secret scanning"),
-        ("owner has an IP allow list; returned error: 403", MirrorbotError, "organisation"),
+        ("owner has an IP allow list; returned error: 403", ShutOut, "organisation"),
         ("fatal: something new", GitError, "something new"),
     ],
 )
