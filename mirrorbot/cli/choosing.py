@@ -12,7 +12,8 @@ from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.files import is_fork_config
 from mirrorbot.settings.load import make_mirror
-from mirrorbot.settings.model import Config, Mirror
+from mirrorbot.settings.model import Config, Method, Mirror
+from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
 
 
@@ -26,7 +27,7 @@ def choose_mirrors(
             raise UsageError(f"{config_path} does not say which fork it is for; name the FORK.")
         context = new_context(Config())
         rules = read_fork_config(config_path, fork, context, parent=given.pop("upstream", None))
-        return _adjusted(context.config, list(rules), fork, given), context
+        return _adjusted(context, list(rules), fork, given), context
 
     config = read_config(config_path)
     if given.get("upstream"):
@@ -41,11 +42,11 @@ def choose_mirrors(
             mirror for mirror in named if mirror.fork
         ]  # It is meant as a fork, not to be watched.
     if config.app and not named and (found := _discovered_rules(context, fork)) is not None:
-        return _adjusted(config, found, fork, given), context
+        return _adjusted(context, found, fork, given), context
     patterns = [m for m in config.mirrors if m.is_pattern and m.covers(fork)]
     named = named or [m.model_copy(update={"fork": fork, "name": fork}) for m in patterns[:1]]
     if named:
-        return _adjusted(config, named, fork, given), context
+        return _adjusted(context, named, fork, given), context
     return [make_mirror(config, fork=from_anywhere(fork), **given)], context
 
 
@@ -133,24 +134,67 @@ def _is_meant(mirror: Mirror, fork: str) -> bool:
 
 
 def _adjusted(
-    config: Config, mirrors: list[Mirror], fork: str, given: dict[str, Any]
+    context: SyncContext, mirrors: list[Mirror], fork: str, given: dict[str, Any]
 ) -> list[Mirror]:
     if not given or not mirrors:
         return mirrors
-    checked = make_mirror(config, fork=fork, **given)
+    checked = make_mirror(context.config, fork=fork, **given)
     changes = {key: getattr(checked, key) for key in given}
     if checked.branch and "branch" in given:
         mirrors = [_rule_for(checked.branch, mirrors)]
     if "upstream_branch" in given:
         changes["branches"] = ()
-    return [mirror.model_copy(update=changes) for mirror in mirrors]
+    return [_aimed(context, rule, changes) for rule in mirrors]
+
+
+def _aimed(context: SyncContext, rule: Mirror, changes: dict[str, Any]) -> Mirror:
+    """Flags can point a rule at another branch, where its leave to rewrite does not count."""
+    mirror = rule.model_copy(update=changes)
+    rewrites = "method" not in changes and rule.method in (Method.HARDRESET, Method.REPLAY)
+    if not (rewrites or rule.follow_rewrites) or _stays_on_its_branch(context, rule, mirror):
+        return mirror
+    tamed: dict[str, Any] = {"follow_rewrites": False}
+    if rewrites:
+        warning = (
+            f"The config's {rule.method} rule is not for this branch, so the method is auto; "
+            f"pass --method {rule.method} if you mean it."
+        )
+        tamed |= {"method": Method.AUTO, "slips": (*rule.slips, warning)}
+    return mirror.model_copy(update=tamed)
+
+
+def _stays_on_its_branch(context: SyncContext, rule: Mirror, mirror: Mirror) -> bool:
+    if mirror.branches or (mirror.branch == rule.branch and not rule.branches):
+        return True
+    if rule.branch:
+        return False
+    if rule.branches:
+        return _makes(rule, mirror.branch or _default_branch(context, mirror) or "")
+    return mirror.branch == _default_branch(context, mirror)
+
+
+def _default_branch(context: SyncContext, mirror: Mirror) -> str | None:
+    try:
+        mirror.require_variables()
+        with connect(mirror, context, upstream_optional=True) as connection:
+            return connection.fork.default_branch()
+    except (MirrorbotError, OSError):
+        return None  # The run meets the same trouble, and reports it as its outcome.
+
+
+def _makes(rule: Mirror, branch: str) -> bool:
+    return any(fnmatchcase(branch, mapping.rpartition(":")[2]) for mapping in rule.branches)
 
 
 def _rule_for(branch: str, mirrors: list[Mirror]) -> Mirror:
     """The rule that names the branch, or whose globs make it, or else the most general one."""
 
     def fit(mirror: Mirror) -> tuple[bool, ...]:
-        makes_it = any(fnmatchcase(branch, rule.rpartition(":")[2]) for rule in mirror.branches)
-        return mirror.branch == branch, makes_it, not mirror.branches, not mirror.branch
+        return (
+            mirror.branch == branch,
+            _makes(mirror, branch),
+            not mirror.branches,
+            not mirror.branch,
+        )
 
     return max(mirrors, key=fit)

@@ -1,0 +1,56 @@
+"""Which rule a command takes, when the flags aim it at another branch."""
+
+import pytest
+
+pytestmark = pytest.mark.thorough
+
+
+@pytest.fixture
+def patched(plain_scene):
+    """Both of the fork's branches have a commit of their own, and upstream has moved."""
+    plain_scene.fork.repo.git("branch", "other")
+    for branch in ("main", "other"):
+        plain_scene.fork.commit(f"Patch {branch}", {"ours": branch}, branch=branch)
+    plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    return plain_scene
+
+
+@pytest.mark.parametrize(
+    ("rule", "flags"),
+    [
+        ({"method": "hardreset", "branch": "main"}, "--branch other"),
+        ({"method": "replay", "branch": "main"}, "--branch other"),
+        ({"method": "hardreset"}, "--branch other"),
+        ({"method": "hardreset", "branches": ["v*"]}, "--branch other --upstream-branch main"),
+        ({"method": "hardreset", "branches": ["v*"]}, "--upstream-branch main"),
+    ],
+)
+def test_a_rule_for_one_branch_never_rewrites_another(patched, rule, flags):
+    patched.configure(**rule)
+    result = patched.sync(*flags.split(), expect="proposed")
+    assert result["after"] == result["before"] == patched.fork.tip(result["branch"])
+    assert f"--method {rule['method']}" in result["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("rule", "flags"),
+    [
+        ({}, "--branch main"),
+        ({"branches": ["m*"]}, "--upstream-branch main"),
+        ({"branch": "main"}, "--branch other --method hardreset"),
+    ],
+)
+def test_a_reset_that_is_meant_for_the_branch_happens(patched, rule, flags):
+    patched.configure(method="hardreset", **rule)
+    result = patched.sync(*flags.split(), expect="synced")
+    assert (result["after"], result["warnings"]) == (patched.upstream.tip(), [])
+
+
+def test_following_rewrites_is_not_lent_to_another_branch(plain_scene):
+    scene = plain_scene
+    scene.fork.repo.git("branch", "other")
+    scene.configure(branch="main", follow_rewrites=True)
+    scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    scene.sync("--branch", "other", expect="synced")
+    scene.upstream.commit("Add a lexer instead", {"lexer.txt": "1"}, parents=[scene.root])
+    scene.sync_writing_nothing("--branch", "other", expect="held")
