@@ -15,6 +15,7 @@ from mirrorbot.sync.outcomes import plan_for_error
 from mirrorbot.sync.plan.actions import Plan
 from mirrorbot.sync.plan.landing import plan_landing
 from mirrorbot.sync.plan.planner import plan_sync
+from mirrorbot.sync.steps.leftovers import clear_leftovers
 
 
 def sync_branch(writer: Writer, blank: SyncResult) -> SyncResult:
@@ -27,7 +28,8 @@ def sync_branch(writer: Writer, blank: SyncResult) -> SyncResult:
     try:
         if plan.then_land:
             _require_movable(connection.fork, blank.branch)
-        writer.apply(plan.actions)
+        if plan.actions or plan.then_land:
+            writer.apply((*clear_leftovers(connection, blank.branch), *plan.actions))
         if plan.then_land:
             plan = plan_landing(writer.snapshot, observe_readiness(connection, writer.snapshot))
             writer.apply(plan.actions)

@@ -13,6 +13,7 @@ from mirrorbot.sync.observe.standing import Landing, Standing
 from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
 from mirrorbot.sync.plan.actions import Action, Push
 from mirrorbot.sync.steps.large_files import copy_large_files
+from mirrorbot.sync.steps.leftovers import clear_leftovers
 from mirrorbot.sync.stored.markers import Marker, Markers
 from mirrorbot.wording import counted
 
@@ -46,6 +47,7 @@ def fill_branch(writer: Writer, blank: SyncResult) -> SyncResult:
     tip = materials.with_kept_paths(target, home_tip or cache.empty_tree())
 
     actions: list[Action] = [*copy_large_files(cache, [target], [home_tip] if home_tip else [])]
+    actions += clear_leftovers(connection, branch)
     staged = fork.listing.refs.get(staging)
     for stage in _stages(cache, target, known):
         actions.append(

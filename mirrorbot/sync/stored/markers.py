@@ -88,6 +88,16 @@ class Markers:
         return Markers(self.branch, {name: sha for name, sha in refs.items() if sha})
 
 
+def marked_branch(name: str) -> str | None:
+    """The branch that a marker is about. None for any other ref, and so for a backup."""
+    match name.split("/"):
+        case ["refs", "mirrorbot", "followed", *branch, _]:
+            return "/".join(branch)
+        case ["refs", "mirrorbot", kind, *branch] if kind in (*Marker, "filling"):
+            return "/".join(branch)
+    return None
+
+
 def proposal_branch(branch: str) -> str:
     return PROPOSAL_PREFIX + branch
 
