@@ -156,7 +156,8 @@ class Round:
             self._store.mirrors.confirm(same, now, but=_not_looked_at(settled, last))
         except MirrorbotError as error:
             return MirrorRun(results, f"This pass was not recorded. {error}")
-        told = post_after_sync([m for m, _ in news], self._context, self._store)
+        # Not the news alone: an earlier run may have died between recording and posting.
+        told = post_after_sync([m for m, _ in settled], self._context, self._store)
         return MirrorRun(results, warnings=tuple(told))
 
     def _fingerprint_after(self, mirror: Mirror, results: list[SyncResult]) -> str | None:

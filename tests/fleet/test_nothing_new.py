@@ -1,13 +1,17 @@
 """The shortcut for "nothing new" is taken when it may be, and never hides work or an error."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
+from mirrorbot.delivery import posting
+from mirrorbot.delivery.composing import compose
 from mirrorbot.home import Home
 from mirrorbot.settings.model import Config
 from mirrorbot.store import Store
 from tests.support.app_scene import pull_yml
+from tests.support.cli import invoke
 
 pytestmark = pytest.mark.thorough
 
@@ -228,3 +232,23 @@ def test_quiet_passes_let_a_branch_that_is_no_longer_synced_grow_old(app):
         main_now, old_now = store.mirrors.states()
     assert main_now.checked_at > main.checked_at
     assert old_now == old
+
+
+def test_a_digest_that_a_crash_cut_off_goes_out_with_the_next_quiet_pass(app, monkeypatch):
+    app.fork(files={"ours": "1"})
+    app.configure(digests=[{"markdown": "digest.md", "after_sync": True}])
+    app.sync()
+    app.move_upstream()
+
+    def crash_once_recorded(digest, branches, reading, context):
+        if any(branch.state.position.proposed for branch in branches):
+            raise SystemExit(9)
+        return compose(digest, branches, reading, context)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(posting, "compose", crash_once_recorded)
+        assert invoke("sync").exit_code == 9
+    assert not Path("digest.md").exists()
+    assert app.outcome() == "proposed"
+    assert app.quiet_outcome() == "proposed"
+    assert Path("digest.md").read_text().count("Write news.txt") == 1
