@@ -37,7 +37,7 @@ def group_into_areas(
     locations = Locations()
 
     sample = [
-        *(Activity(c.tags, c.paths, c.title) for c in spread(changes, _LARGEST_SAMPLE)),
+        *(Activity(c.tags, c.paths, c.title) for c in _sample(changes)),
         *(Activity((), paths) for paths in batches.values()),
         *earlier,
     ]
@@ -57,6 +57,14 @@ def group_into_areas(
         groups.setdefault(spot.region, []).append((change, spot))
     balance(groups, atlas, pinned=muted | {fold(fit(name)) for name in options.areas})
     return _as_areas(changes, groups, muted)
+
+
+def _sample(changes: Sequence[Change]) -> Sequence[Change]:
+    """Chosen by commit id, so that a range that grows or shrinks a little keeps its sample."""
+    if len(changes) <= _LARGEST_SAMPLE:
+        return changes
+    last = sorted([change.commits[0] for change in changes])[_LARGEST_SAMPLE - 1]
+    return [change for change in changes if change.commits[0] <= last]
 
 
 def _place(

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from hashlib import sha1
 from pathlib import Path
 
 import pytest
@@ -277,3 +278,18 @@ def test_patches_follow_the_code_they_came_with():
 def test_a_folder_takes_the_hyphen_that_titles_give_it():
     earlier = [*ACME, *habit(20, "acme/objectivec/a{}.m", title="Port the Objective-C runtime")]
     assert areas_of([change("acme/objectivec/new.m")], earlier) == ["Objective-C"]
+
+
+def test_one_change_more_renames_no_area_of_a_long_range():
+    def long_range(start):
+        # Only every other change is tagged, so a sample taken by position sees all tags or none.
+        return [
+            change(
+                "data/reader.py" if n % 4 < 2 else "net/socket.py",
+                tags=["acme.data"] if n % 4 == 0 else [],
+                commit=sha1(b"%d" % n).hexdigest(),
+            )
+            for n in range(start, 4000)
+        ]
+
+    assert areas_of(long_range(0))[1:] == areas_of(long_range(1))
