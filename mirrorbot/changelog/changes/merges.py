@@ -172,7 +172,9 @@ def _gather(merge: Draft, parts: list[Draft], inner_merges: list[Draft]) -> None
         change.commits += part.change.commits
         change.origin_ids += [i for i in part.change.origin_ids if i not in change.origin_ids]
         for path, letter in part.files.items():
-            if letter == "D" or path not in files:
+            if letter == "D" and files.get(path) == "A":
+                del files[path]  # It never reached the branch.
+            elif letter == "D" or path not in files:
                 files[path] = letter
             elif files[path] == "D":
                 files[path] = "M"

@@ -119,3 +119,21 @@ def test_an_import_is_this_projects_if_it_was_opened_against_a_commit_here(repo,
     merged = f"Merge {'a' * 40} into {base.format(repo.tip())}"
     repo.commit(f"PR #9: Tune\n\n{source}\n\n{merged}", {"wdg/a.cc": "1"})
     assert titled(accounted(repo, "start..main"), "Tune").pull_request == number
+
+
+@pytest.mark.parametrize(
+    ("path", "steps", "counts"),
+    [
+        ("scratch.py", ["1", None], (1, 0, 0)),
+        ("scratch.py", ["1", "2", None], (1, 0, 0)),
+        ("scratch.py", ["1", None, "2"], (2, 0, 0)),
+        ("README", [None, "1"], (1, 0, 1)),
+        ("README", [None, "1", None], (1, 1, 0)),
+    ],
+)
+def test_a_pull_request_counts_what_became_of_a_file_in_the_end(repo, path, steps, counts):
+    commits = [("Try it", {path: content}) for content in steps]
+    merge_branch(repo, "Page results (#12)", ("Add paging", {"page.py": "1"}), *commits)
+    (change,) = accounted(repo, "start..main").changes
+    assert (change.files_added, change.files_deleted, change.files_modified) == counts
+    assert sorted(change.paths) == repo.git("diff", "--name-only", "start", "main").split()
