@@ -4,12 +4,13 @@ import re
 from typing import Literal, NamedTuple
 
 _OPENING = re.compile(
-    r"(?:\[[^\]]{0,40}\][ :]*+){0,4}?\[?(?:automated (?:g4 )?|partial(?:ly)? |temporar(?:y|ily) )?"
+    r"(?:\[[^\]]{0,40}\][ :]*+){0,4}?(?:[^ :]{1,40}+: (?=revert \"))?"
+    r"\[?(?:automated (?:g4 )?|partial(?:ly)? |temporar(?:y|ily) )?"
     # Gerrit numbers a chain: "Revert^2" brings back what "Revert" undid.
     r"(?:revert\^\d?[02468]"
     r"|(?P<undo>revert(?:s|ed|ing|\^\d++)?|roll(?:s|ed|ing)?[ -]?back|undo)"
     r"|re-?(?:land|apply|submit)(?:ing)?|roll(?:ing)?[ -]?forward)\b"
-    r"(?: of\b)?(?P<separator>[\]:]*+) *+",
+    r"(?: of\b|\([^()]{1,60}\)!?(?=:))?(?P<separator>[\]:]*+) *+",
     re.IGNORECASE,
 )
 _MARKER = re.compile(
@@ -18,8 +19,9 @@ _MARKER = re.compile(
     r"|(?:Automated (?:g4 )?rollback of commit|This reverts commits?|Reverts)\s"
     r"(?P<commit>[0-9a-f]{7,64})\b"
     r"(?P<more>(?:(?:,?\sand|,)\s(?:commit )?[0-9a-f]{7,64}\b)*+)"
-    r"|Reverts [\w.-]++/[\w.-]++#(?P<pull_request>\d{1,9})"
-    r")(?P<rest>.*+)",
+    r"|(?:Reverts [\w.-]++/[\w.-]++#|This reverts merge request !)(?P<pull_request>\d{1,9})"
+    # A commit id nearly fills its line, so the sentence often ends on the next one.
+    r")(?P<rest>.*+(?:(?<!\.)\n[a-z].*+)?)",
     re.MULTILINE,
 )
 _COMMIT_ID = re.compile(r"\b[0-9a-f]{7,64}\b")
@@ -114,7 +116,11 @@ def says_another_try(subject: str) -> bool:
 def _from_subject(opening: re.Match[str], text: str) -> Claim:
     undoes = bool(opening["undo"])
     words = _OWN_NUMBER.sub("", opening.string[opening.end() :])
-    if undoes and opening[0].startswith("revert:") and (footer := _REFS_FOOTER.search(text)):
+    if (
+        undoes
+        and opening[0].startswith(("revert:", "revert("))
+        and (footer := _REFS_FOOTER.search(text))
+    ):
         return Claim(undoes, _commits_in(footer[1]))
     named_in_body = () if undoes else _commits_in(" ".join(_RELAND_OF.findall(text)))
     if words.startswith('"'):

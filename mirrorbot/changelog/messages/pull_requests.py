@@ -18,7 +18,7 @@ _MERGE_HEADINGS = (
     r"Merged PR (?P<number>\d{1,9}): (?P<title>.*+)",
     # GitLab
     r"Merge branch '(?P<branch>\S{1,200})' into '.*+"
-    r"(?=(?s:.*)\nSee merge request \S*!(?P<number>\d{1,9}))",
+    r"(?=(?s:.*)\nSee merge request \S*(?:!|/merge_requests/)(?P<number>\d{1,9}))",
     # bors
     r"(?:Auto|Rollup) merge of #(?P<number>\d{1,9}) - [^\s:]*+:(?P<branch>[^\s,]*+).*+",
 )

@@ -108,6 +108,8 @@ class _Chains:
             found = self._targets.of(draft, claim)
         except Unclear:
             return []
+        if len(found) == 1 and _undoes_little(draft, found[0]):
+            return []
         return found if found or says_another_try(draft.subject) else [self._stand_in(draft, claim)]
 
     def _stand_in(self, rollback: Draft, claim: Claim) -> Draft:
@@ -126,14 +128,22 @@ class _Chains:
 
 def _does_more(rollback: Draft, targets: list[Draft]) -> bool:
     """Whether it has a title of its own, and adds a file or works mostly beyond its targets."""
-    if (rollback.claim and rollback.claim.quoted) or not _has_own_words(rollback.change):
-        return False
-    if not all(target.files for target in targets):
+    if not _has_own_title(rollback) or not all(target.files for target in targets):
         return False
     theirs = {path for target in targets for path in target.files}
     beyond = [letter for path, letter in rollback.files.items() if path not in theirs]
     shared = len(rollback.files) - len(beyond)
     return shared > 0 and (len(beyond) > shared or "A" in beyond)
+
+
+def _undoes_little(rollback: Draft, target: Draft) -> bool:
+    """Whether it has a title of its own, and keeps to fewer than half of its target's files."""
+    is_few = 0 < 2 * len(rollback.files) < len(target.files)
+    return is_few and rollback.files.keys() <= target.files.keys() and _has_own_title(rollback)
+
+
+def _has_own_title(rollback: Draft) -> bool:
+    return not (rollback.claim and rollback.claim.quoted) and _has_own_words(rollback.change)
 
 
 def _has_own_words(change: Change) -> bool:

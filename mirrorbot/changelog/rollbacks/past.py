@@ -1,5 +1,6 @@
 """Bounded look-ups in the history before a range, for the targets of its rollbacks."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from mirrorbot.changelog.changes.merges import join_pull_requests
@@ -42,8 +43,17 @@ class Past:
 
     def search(self, words: str, matches: Callable[[Draft], bool]) -> list[Draft]:
         """The latest matching change, among those whose message holds these words."""
+        return self._latest(lambda message: words in message, matches)
+
+    def by_pull_request(self, number: int) -> list[Draft]:
+        mention = re.compile(rf"(?:[#!]|/merge_requests/){number}\b")
+        return self._latest(mention.search, lambda draft: draft.change.pull_request == number)
+
+    def _latest(
+        self, may_match: Callable[[str], object], matches: Callable[[Draft], bool]
+    ) -> list[Draft]:
         for commit in self._commits():
-            if words in commit.message:
+            if may_match(commit.message):
                 for draft in self._drafts_of(commit):
                     if matches(draft):
                         return [draft]

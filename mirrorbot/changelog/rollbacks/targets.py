@@ -83,7 +83,7 @@ class Targets:
             return _only_one(rollback, candidates)
         if by == "id":
             return self._past.search(value, lambda draft: value in draft.change.origin_ids)
-        return self._past.search(f"#{value}", lambda draft: draft.change.pull_request == int(value))
+        return self._past.by_pull_request(int(value))
 
     def _in_commit(self, name: str) -> list[Draft]:
         if name not in self._commits:

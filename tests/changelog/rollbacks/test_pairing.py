@@ -19,6 +19,9 @@ FORMS = [
     "Roll back #7",
     "revert: take paging out\n\nRefs: {sha:.8}",
     'Revert^3 "[io] Add paging"',
+    "revert(io): Add paging",
+    'chore(io): revert "Add paging" (#8)',
+    'net/io: Revert "Add paging"',
 ]
 
 
@@ -108,6 +111,8 @@ def test_the_same_title_in_other_files_is_no_reland(repo, original):
         'Revert "Add paging"\n\nThis partially reverts commit {sha}.',
         'Revert "Add paging"\n\nThis reverts part of commit {sha}.',
         'Revert "Add paging"\n\nThis reverts commit {sha}, except for its tests.',
+        "Restore one default\n\nThis reverts commit {sha}\npartially, as the rest is sound.",
+        "Restore one default\n\nThis reverts commit {sha},\nexcept for its tests.",
         "Revert the default\n\nRefs: {sha}",
         "Explain history\n\n    This reverts commit {sha}.",
         "Merge changes from github.\n\n---\nCommit abcdef123 authored by T<t>\nReverts {sha}",
@@ -272,3 +277,33 @@ def test_a_reland_adds_its_own_warnings(repo, original):
     repo.commit('Reland "Add paging"\n\nBREAKING CHANGE: pages start at 1', {"page.py": "2"})
     (highlight,) = accounted(repo, "start..main").highlights
     assert (highlight.reason, highlight.detail) == ("breaking", "“pages start at 1”")
+
+
+@pytest.mark.parametrize("footer", ["acme/widget!", "https://h.invalid/a/b/-/merge_requests/"])
+def test_a_merge_request_is_undone_by_its_number(repo, footer):
+    heading = "Merge branch 'paging' into 'main'"
+    message = f"{heading}\n\nAdd paging\n\nSee merge request {footer}7"
+    merge, _ = merge_branch(repo, message, ("One", {"a": "1"}), ("Two", {"b": "1"}))
+    title = f'Revert "{heading}"'
+    merge_branch(
+        repo,
+        f"Merge branch 'revert-0a1b2c3d' into 'main'\n\n{title}\n\nSee merge request {footer}8",
+        (f"{title}\n\nThis reverts merge request !7", {"a": None, "b": None}),
+    )
+    assert statuses(accounted(repo, "start..main")) == [("Add paging", "rolled-back")]
+    assert statuses(accounted(repo, f"{merge}..main")) == [("Add paging", "rollback")]
+
+
+@pytest.mark.parametrize(
+    ("subject", "paths", "status"),
+    [
+        ("Keep one helper", "a", "landed"),
+        ("It broke the build", "abc", "rolled-back"),
+        ("It broke the build", "z", "rolled-back"),
+        ('Revert "Remove dead code"', "a", "rolled-back"),
+    ],
+)
+def test_a_rollback_that_leaves_most_files_alone_cancels_nothing(repo, subject, paths, status):
+    target = repo.commit("Remove dead code", dict.fromkeys("abcd", "1"))
+    repo.commit(f"{subject}\n\nReverts {target}", dict.fromkeys(paths, "2"))
+    assert titled(accounted(repo, "start..main"), "Remove dead code").status == status
