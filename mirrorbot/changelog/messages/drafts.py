@@ -16,7 +16,7 @@ from mirrorbot.git.history import LoggedCommit
 _REIMPORT = re.compile(r"(?:\w++: )?merged? (?:in )?changes from github\b", re.IGNORECASE)
 _QUOTED_COMMIT = re.compile(r"^-{3}\nCommit [0-9a-f]{7,40} authored by ", re.MULTILINE)
 _SHARED_IDENTITY = re.compile(
-    r"^A\. Unique |^copybara|(?:^| )(?:authors|team|gardener|robot)$", re.IGNORECASE
+    r"^A\. Unique |^copybara|(?:^| )(?:authors|team(?: bot)?|gardener|robot)$", re.IGNORECASE
 )
 
 

@@ -87,7 +87,7 @@ _SECURITY_TITLE = (
     rf"|(?:{_MENDS}|\b(?:updat|upgrad|bump)\w*).{{0,100}}(?:{_FLAW})"
 )
 _SECURITY_BODY = (
-    rf"^security$|\bcve-\d{{4}}-\d{{4}}|{_MENDS} (?:\S+ ){{0,4}}?"
+    rf"^(?:changelog: )?security$|\bcve-\d{{4}}-\d{{4}}|{_MENDS} (?:\S+ ){{0,4}}?"
     r"(?:\S{0,60}ghsa-|vulnerabilit|security (?:hole|issue|bug)|use.after.free)"
 )
 _ONLY_ABOUT_IT = r"(?<![a-z])(?:docs?|documentation|notices?|typos?|error messages?|tests?)\b"

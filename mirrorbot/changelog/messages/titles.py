@@ -74,7 +74,9 @@ _NEW_SENTENCE = (
 )
 _LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,2}[.)]) ++|[-=]{3}")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\.)[.!?] (?=[A-Z*\-])")
-_OPEN_ENDING = re.compile(r"(?:,| (?:an?|and|as|by|for|from|in|is|of|on|or|that|the|to|with))$")
+_OPEN_ENDING = re.compile(
+    r"(?:,| (?:an?|and|as|by|for|from|in|into|is|of|on|or|that|the|to|using|when|with|without))$"
+)
 _SAYS_NOTHING = re.compile(
     r"(?:(?:an?|minor|small|some) )?(?:google.)?internal(?:.only)?"
     r"(?: (?:build|code|testing|test|visibility|infrastructure))?"
@@ -165,7 +167,7 @@ def _continues(subject: str, line: str) -> bool:
         return False
     if line.startswith(_NEW_SENTENCE):
         return False
-    is_open = _OPEN_ENDING.search(subject[-6:])
+    is_open = _OPEN_ENDING.search(subject[-8:])
     return bool(line[0].islower() or is_open or len(subject) >= _WRAPPED_WIDTH)
 
 

@@ -157,6 +157,7 @@ def test_release_notes(message, title, note):
         ("A. Unique Widgeter", None),
         ("widget authors", None),
         ("Widget Team", None),
+        ("Widget Team Bot", None),
         ("Copybara-Service", None),
     ],
 )
@@ -295,3 +296,8 @@ def test_any_message_gives_a_change_with_a_short_one_line_title(message):
 def test_an_emoji_does_not_hide_a_conventional_label(emoji):
     change = one(f"{emoji}feat(io)!: page lazily")
     assert (change.title, change.tags, change.marked_breaking) == ("page lazily", ["io"], True)
+
+
+@pytest.mark.parametrize("word", ["using", "into", "when", "without"])
+def test_a_short_first_line_that_ends_in_mid_sentence_is_joined(word):
+    assert one(f"Resize strings {word}\nOverwrite()").title == f"Resize strings {word} Overwrite()"

@@ -33,6 +33,7 @@ def reasons(*changes, **options):
         ("prototype pollution in merge", {"kind": "fix"}, "security"),
         ("Check lengths", {"tags": ["Security"]}, "security"),
         ("Check lengths", {"body": "This fixes a serious vulnerability."}, "security"),
+        ("Check lengths", {"body": "Changelog: security"}, "security"),
         ("Deprecate `run`", {}, "deprecation"),
         ("Add `start` and deprecate `run`", {}, "deprecation"),
         ("Mark `run` as deprecated", {}, "deprecation"),
