@@ -13,6 +13,7 @@ import click
 
 from mirrorbot.changelog import ChangelogOptions, read_changelog
 from mirrorbot.changelog.configured import options_from
+from mirrorbot.cli import completion
 from mirrorbot.cli.moments import parse_since
 from mirrorbot.cli.options import config_option, read_config
 from mirrorbot.errors import MirrorbotError, UsageError
@@ -47,6 +48,7 @@ Examples:
     "--repo",
     default=".",
     metavar="REPO",
+    shell_complete=completion.folders,
     help="A folder, a bundle, a git URL or owner/name.  [default: here]",
 )
 @click.option("--since", metavar="WHEN", help="Only what came after 7d, '2 weeks ago' or a date.")

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mirrorbot.cli import options
+from mirrorbot.cli import completion, options
 from mirrorbot.cli.moments import parse_since
 from mirrorbot.cli.output import plain, print_json, showing_progress, warn
-from mirrorbot.errors import MirrorbotError, UsageError
+from mirrorbot.errors import UsageError
 from mirrorbot.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -24,16 +24,7 @@ if TYPE_CHECKING:
 # Under cron the next run may be a week away, so a short Retry-After is worth sitting out.
 _PATIENCE = 60.0
 
-
-def _complete_name(context: click.Context, _option: click.Parameter, begun: str) -> list[str]:
-    try:
-        digests = options.read_config(context.params.get("config_path")).digests
-    except MirrorbotError:
-        return []
-    return [digest.name for digest in digests if digest.name.startswith(begun)]
-
-
-_name_option = partial(click.option, metavar="NAME", shell_complete=_complete_name)
+_name_option = partial(click.option, metavar="NAME", shell_complete=completion.digests)
 
 
 @click.command(

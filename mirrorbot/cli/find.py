@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mirrorbot.cli import options
+from mirrorbot.cli import completion, options
 from mirrorbot.cli.output import print_json, print_table, showing_progress
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.settings.files import find_config
@@ -40,7 +40,7 @@ Examples:
 @click.option(
     "--fork",
     metavar="FORK",
-    shell_complete=options.complete_fork,
+    shell_complete=completion.forks,
     help="Look in this fork alone.  [default: every mirror]",
 )
 @options.upstream_option

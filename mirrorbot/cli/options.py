@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mirrorbot.cli import completion
 from mirrorbot.errors import UsageError
 from mirrorbot.home import Home
 from mirrorbot.settings.files import find_config
@@ -23,7 +24,10 @@ config_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 upstream_option = click.option(
-    "--upstream", metavar="REPO", help="Where changes come from.  [default: the fork's parent]"
+    "--upstream",
+    metavar="REPO",
+    shell_complete=completion.folders,
+    help="Where changes come from.  [default: the fork's parent]",
 )
 branch_option = click.option(
     "--branch", metavar="NAME", help="The fork's branch.  [default: its default branch]"
@@ -56,14 +60,6 @@ json_logs_option = click.option(
 verbose_logs_option = click.option(
     "--verbose", is_flag=True, help="Also log the runs that find nothing new."
 )
-
-
-def complete_fork(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
-    try:
-        mirrors = read_config(ctx.params.get("config_path")).mirrors
-    except UsageError:
-        return []  # The command itself will say what is wrong.
-    return [m.name for m in mirrors if m.name.startswith(typed) and not m.is_pattern]
 
 
 def from_anywhere(repository: str) -> str:

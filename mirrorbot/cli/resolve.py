@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from mirrorbot.cli import options
+from mirrorbot.cli import completion, options
 from mirrorbot.cli.output import plain, showing_progress
 from mirrorbot.cli.reports import conflict_lines
 
@@ -18,7 +18,7 @@ Examples:
   mirrorbot resolve acme/jax
   mirrorbot resolve ../jax.git --branch vendor --into /tmp/jax-merge"""
 )
-@click.argument("fork", shell_complete=options.complete_fork)
+@click.argument("fork", shell_complete=completion.forks)
 @click.option(
     "--into",
     "folder",

@@ -81,7 +81,7 @@ def _mirror_cells(row: "MirrorStatus", now: float) -> list[str]:
         lag,
         "never" if row.last_success is None else f"{span(now - row.last_success)} ago",
         row.pull_request_url or "-",
-        row.reason,
+        " Warning: ".join([row.reason, *row.warnings]),
     ]
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mirrorbot.cli import options
+from mirrorbot.cli import completion, options
 from mirrorbot.cli.output import exit_status, plain, print_json, showing_progress, warn
 from mirrorbot.cli.reports import print_next_step, print_results
 from mirrorbot.errors import MirrorbotError
@@ -31,7 +31,7 @@ Examples:
   mirrorbot sync git@example.com:jax.git --upstream ../jax --keep '.github/**' --dry-run
   mirrorbot sync --json"""
 )
-@click.argument("fork", required=False, shell_complete=options.complete_fork)
+@click.argument("fork", required=False, shell_complete=completion.forks)
 @options.upstream_option
 @options.branch_option
 @options.upstream_branch_option
@@ -99,7 +99,7 @@ def _prepare(
         from mirrorbot.fleet.one_pass import FleetPass
 
         context = options.new_context(config)
-        fleet_pass = FleetPass(context, adjuster(config, **flags), dry_run=dry_run)
+        fleet_pass = FleetPass(context, adjuster(config, **flags), warn, dry_run=dry_run)
         return fleet_pass.mirrors, context, fleet_pass.run()
     mirrors, context = choose_mirrors(config_path, fork, **flags)
     return mirrors, context, (run_mirror(mirror, context, dry_run=dry_run) for mirror in mirrors)

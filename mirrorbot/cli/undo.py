@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from mirrorbot.cli import options
+from mirrorbot.cli import completion, options
 from mirrorbot.cli.output import exit_status, plain, print_json, showing_progress, warn
 from mirrorbot.cli.reports import dropped_lines
 from mirrorbot.results import Outcome
@@ -18,7 +18,7 @@ Examples:
   mirrorbot undo acme/tensorflow
   mirrorbot undo ../jax.git --branch vendor --dry-run"""
 )
-@click.argument("fork", shell_complete=options.complete_fork)
+@click.argument("fork", shell_complete=completion.forks)
 @options.branch_option
 @options.upstream_option
 @options.config_option

@@ -29,6 +29,7 @@ class MirrorStatus:
     last_success: float | None = None
     pull_request: int | None = None
     pull_request_url: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ def _status(branch: Branch, now: float) -> MirrorStatus:
         last_success=state.succeeded_at,
         pull_request=result.pull_request if still_open else None,
         pull_request_url=result.pull_request_url if still_open else None,
+        warnings=result.warnings,
     )
 
 

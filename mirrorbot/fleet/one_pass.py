@@ -16,6 +16,7 @@ from mirrorbot.settings.model import Mirror
 from mirrorbot.store import Store
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.outcomes import plan_for_error
+from mirrorbot.wording import counted, span
 
 # The next pass may be an hour away, so this one sits out our own limit for each minute.
 _LONGEST_PAUSE = 65
@@ -24,12 +25,18 @@ _Unfinished = tuple[Round, list[Member]]
 
 
 class FleetPass:
-    """`adjust` applies the command line's flags to a mirror."""
+    """`adjust` applies the command line's flags to a mirror, and `tell` explains a pause."""
 
     def __init__(
-        self, context: SyncContext, adjust: Callable[[Mirror], Mirror], *, dry_run: bool
+        self,
+        context: SyncContext,
+        adjust: Callable[[Mirror], Mirror],
+        tell: Callable[[str], None],
+        *,
+        dry_run: bool,
     ) -> None:
         self._context, self._adjust, self._dry_run = context, adjust, dry_run
+        self._tell = tell
         self._store: Store | None = None
         self.mirrors: list[Mirror] = []
         """Those that were found able to run."""
@@ -56,9 +63,11 @@ class FleetPass:
             yield from self._run_account(fleet, account, unfinished)
         while unfinished := [(each, pending) for each, pending in unfinished if pending]:
             limits = [each.limit_in_the_way() for each, _ in unfinished]
-            time.sleep(
-                max(0, min(limit.retry_at if limit else 0 for limit in limits) - time.time())
-            )
+            pause = min(limit.retry_at if limit else 0 for limit in limits) - time.time()
+            if pause >= 1:
+                left = counted(sum(len(pending) for _, pending in unfinished), "fork")
+                self._tell(f"Pausing {span(pause)} for GitHub's rate limit, with {left} to go.")
+            time.sleep(max(0, pause))
             for this_round, pending in unfinished:
                 yield from _sync_until_paced(this_round, pending)
         yield from self._run_apart(apart[len(first) :])

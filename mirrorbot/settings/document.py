@@ -90,7 +90,7 @@ def _syntax_problem(error: MarkedYAMLError, file: str) -> Problem:
     elif any(word in said for word in ("any token", "alias", "anchor", "tag")):
         advice = _QUOTE_IT
     elif "mapping values" in said:
-        advice = "line this key up with its neighbours, and quote a value that holds `: `"
+        advice = "line this key up with its neighbours; quote a value's `: `, or drop its space"
     else:
         advice = "line this up with its neighbours, and check the quotes"
     return Problem(Place(file, mark.line + 1 if mark else 1), f"not valid YAML; {advice}")

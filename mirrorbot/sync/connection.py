@@ -76,7 +76,7 @@ class Side:
     def _branch_option(self) -> str:
         if self.link.role == "fork":
             return "--branch (`branch` in the config, `base` in pull.yml)"
-        return "--upstream-branch (`upstream_branch` in the config, `upstream` in pull.yml)"
+        return "--upstream-branch (`upstream_branch` in the config, OWNER:BRANCH in pull.yml)"
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited, TryLater
 from mirrorbot.redaction import redact
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
+from mirrorbot.settings.problems import ConfigError
 from mirrorbot.settings.repositories import without_credentials
 from mirrorbot.sync.hints import resolve_command, unpushed_options
 from mirrorbot.sync.plan.actions import Plan
@@ -57,6 +58,9 @@ def plan_for_error(error: Exception) -> Plan:
             return Plan(Outcome.WAITING, str(error))
         case NeedsPerson():
             return Plan(Outcome.HELD, str(error))
+        case ConfigError():
+            first, *rest = str(error).splitlines()
+            return Plan(Outcome.FAILED, f"{first} {' | '.join(rest)}".strip())
         case MirrorbotError():
             return Plan(Outcome.FAILED, str(error))
         case OSError():

@@ -177,14 +177,22 @@ def test_a_repository_that_is_only_watched_is_not_taken_for_a_fork(plain_scene):
     ("config", "offered"),
     [
         ("mirrors: [fork: acme/jax, fork: acme/tf, fork: other/jax]", ["acme/jax", "acme/tf"]),
-        ("[", []),
+        ("[", ["dir"]),
     ],
 )
 @pytest.mark.parametrize("words", ["sync", "undo", "resolve", "find 1 --fork"])
 def test_completion_offers_the_configs_mirrors(config, offered, words):
     Path("mirrorbot.yml").write_text(config)
     completer = ShellComplete(cli, {}, "mirrorbot", "_MIRRORBOT_COMPLETE")
-    assert [item.value for item in completer.get_completions(words.split(), "ac")] == offered
+    items = completer.get_completions(words.split(), "ac")
+    assert [item.value if item.type == "plain" else item.type for item in items] == offered
+
+
+def test_completion_offers_the_forks_that_the_app_found(app):
+    app.fork("acme/found")
+    app.sync()
+    completer = ShellComplete(cli, {}, "mirrorbot", "_MIRRORBOT_COMPLETE")
+    assert [item.value for item in completer.get_completions(["sync"], "acme/f")] == ["acme/found"]
 
 
 def test_undo_names_a_variable_that_is_not_set(plain_scene):

@@ -112,6 +112,7 @@ def test_a_pass_paces_its_writes_and_lets_other_installations_go_first(app, cloc
     app.move_upstream()
     assert list(app.outcomes().items()) == [(n, "synced") for n in ("acme/a", "other/c", "acme/b")]
     assert 50 < clock[0] < 65
+    assert "for GitHub's rate limit, with 1 fork to go" in app.said
 
 
 def test_the_budget_never_allows_more_than_github_does(clock):

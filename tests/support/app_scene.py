@@ -50,7 +50,7 @@ class AppScene:
         self.fake.requests.clear()
         ran = invoke("sync", "--json", *arguments)
         assert ran.stdout, ran.stderr
-        self.results = json.loads(ran.stdout)["results"]
+        self.results, self.said = json.loads(ran.stdout)["results"], ran.stderr
         assert ran.exit_code == status, [result["reason"] for result in self.results]
         return {result["mirror"]: result for result in self.results}
 

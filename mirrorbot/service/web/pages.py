@@ -49,12 +49,14 @@ class Pages:
             health=self._service.health(),
         )
 
-    def mirror(self) -> str:
+    def mirror(self) -> str | Redirect:
         service, name, before = self._service, request.args.get("name", ""), run_id("before")
         scheduled = [mirror for mirror in service.mirrors() if mirror.name == name]
         with open_store(service) as store:
             rows = rows_of(service, scheduled, store.mirrors.states([name]))
             runs = store.mirrors.runs(name, RUNS_PER_PAGE + 1, before=before)
+        if not rows and self._rules_of(name):
+            return redirect(_address("./", q=name))
         if not rows:
             raise NotFound("There is no mirror of that name.")
         next_run = service.next_run(name)
@@ -74,13 +76,15 @@ class Pages:
 
     def sync(self) -> Redirect:
         name, now = request.args.get("name", ""), time.time()
-        mirrors = self._service.mirrors()
-        names = [mirror.name for mirror in mirrors if mirror.name == name]
-        names = names or [mirror.name for mirror in mirrors if mirror.is_called(glob.escape(name))]
+        names = [mirror.name for mirror in self._service.mirrors() if mirror.name == name]
+        names = names or self._rules_of(name)
         if not names:
             raise NotFound("No mirror or fork of that name is scheduled.")
         self._service.request_sync(names, force=True)
         return redirect(_address("mirror", name=names[0], asked=now), 303)
+
+    def _rules_of(self, fork: str) -> list[str]:
+        return [each.name for each in self._service.mirrors() if each.is_called(glob.escape(fork))]
 
 
 def error_page(error: HTTPException) -> Response:

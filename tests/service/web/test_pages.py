@@ -1,6 +1,7 @@
 import re
 import time
 from dataclasses import replace
+from urllib.parse import urljoin
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -238,3 +239,13 @@ def test_a_changelog_whose_commits_are_gone_says_so_and_frees_its_turn(synced):
     address = links_to("changelog", client.get(links_to("mirror", client.get("/"))[0]))[0]
     for _ in range(changelogs.MOST_AT_ONCE + 1):
         assert "still has commit ffffffffff" in client.get(address).text
+
+
+def test_a_fork_with_several_rules_leads_to_them_all_with_their_warnings():
+    names = ["acme/a:main", "acme/a:stable"]
+    desk = Desk(*(mirror("acme/a", name=name) for name in names), mirror("acme/b"))
+    desk.record(result(names[0], warnings=("unknown key `mergemethod`",)))
+    address = "/mirror?name=acme/a"
+    answer = desk.client().get(urljoin(address, desk.client().get(address).location))
+    assert sorted(names_on(answer)) == names
+    assert "unknown key mergemethod" in text_of(answer)
