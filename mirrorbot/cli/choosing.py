@@ -1,7 +1,6 @@
 """Which mirrors a command is about: the config's, adjusted by the command line."""
 
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from mirrorbot.settings.load import make_mirror
 from mirrorbot.settings.model import Config, Method, Mirror
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
+from mirrorbot.sync.pairs import makes_branch
 
 
 def choose_mirrors(
@@ -169,7 +169,7 @@ def _stays_on_its_branch(context: SyncContext, rule: Mirror, mirror: Mirror) -> 
     if rule.branch:
         return False
     if rule.branches:
-        return _makes(rule, mirror.branch or _default_branch(context, mirror) or "")
+        return makes_branch(rule, mirror.branch or _default_branch(context, mirror) or "")
     return mirror.branch == _default_branch(context, mirror)
 
 
@@ -182,17 +182,13 @@ def _default_branch(context: SyncContext, mirror: Mirror) -> str | None:
         return None  # The run meets the same trouble, and reports it as its outcome.
 
 
-def _makes(rule: Mirror, branch: str) -> bool:
-    return any(fnmatchcase(branch, mapping.rpartition(":")[2]) for mapping in rule.branches)
-
-
 def _rule_for(branch: str, mirrors: list[Mirror]) -> Mirror:
     """The rule that names the branch, or whose globs make it, or else the most general one."""
 
     def fit(mirror: Mirror) -> tuple[bool, ...]:
         return (
             mirror.branch == branch,
-            _makes(mirror, branch),
+            makes_branch(mirror, branch),
             not mirror.branches,
             not mirror.branch,
         )

@@ -51,6 +51,11 @@ class Commit:
     def title(self) -> str:
         return self.message.strip().partition("\n")[0].strip()
 
+    @property
+    def identity(self) -> str:
+        """What a commit shares with its rebased, amended and cherry-picked copies."""
+        return f"{self.authorship} {self.title}"
+
 
 @dataclass(frozen=True)
 class Entry:

@@ -1,12 +1,14 @@
 """The one work tree that mirrorbot makes: a folder in which a person resolves a conflict."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.git.failures import gist
 from mirrorbot.git.process import Finished, run_git
 from mirrorbot.git.repository import BOT_EMAIL, BOT_NAME, Repository
+
+_PICKS = ".git/mirrorbot-picks"
 
 
 class Workspace:
@@ -31,8 +33,11 @@ class Workspace:
     def start_merge(self, commit: str, message: str) -> None:
         self._stop_at_conflict("merge", "--no-ff", "--no-commit", "-m", message, commit)
 
-    def start_rebase(self, onto: str) -> None:
-        self._stop_at_conflict("rebase", onto)
+    def start_rebase(self, onto: str, patches: Sequence[str]) -> None:
+        """Left to choose, git would also replay earlier syncs and what upstream took back."""
+        (self.folder / _PICKS).write_text("".join(f"pick {patch}\n" for patch in patches))
+        self._env["GIT_SEQUENCE_EDITOR"] = f"mv {_PICKS}"
+        self._stop_at_conflict("rebase", "--interactive", "--empty=drop", "--onto", onto, "HEAD")
 
     def _stop_at_conflict(self, *arguments: str) -> None:
         finished = self._attempt(*arguments)

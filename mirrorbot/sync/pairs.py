@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from mirrorbot.errors import MirrorbotError
+from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.connection import Connection
 
 
@@ -33,6 +34,10 @@ def watched_branch(connection: Connection) -> str:
     """With no fork, either setting names upstream's branch."""
     mirror = connection.mirror
     return mirror.upstream_branch or mirror.branch or connection.upstream.default_branch()
+
+
+def makes_branch(rule: Mirror, branch: str) -> bool:
+    return any(fnmatchcase(branch, mapping.rpartition(":")[2]) for mapping in rule.branches)
 
 
 def map_branches(rules: Iterable[str], names: list[str]) -> dict[str, str]:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.cli import invoke
+
 pytestmark = pytest.mark.thorough
 
 
@@ -54,3 +56,13 @@ def test_following_rewrites_is_not_lent_to_another_branch(plain_scene):
     scene.sync("--branch", "other", expect="synced")
     scene.upstream.commit("Add a lexer instead", {"lexer.txt": "1"}, parents=[scene.root])
     scene.sync_writing_nothing("--branch", "other", expect="held")
+
+
+def test_undo_does_not_guess_a_branch_that_the_rule_does_not_sync(patched):
+    synced = patched.sync("--method", "merge", expect="synced")["after"]
+    patched.configure(branches=["release/*"])
+    refused = invoke("undo", patched.fork.name)
+    assert (refused.exit_code, patched.fork.tip()) == (2, synced)
+    assert "--branch" in refused.stderr
+    patched.configure(branches=["*"])
+    patched.undo(expect="synced")

@@ -5,29 +5,8 @@ import pytest
 
 from tests.support.cli import invoke
 from tests.support.repos import EPOCH
+from tests.support.resolving import clash, follow_instructions
 from tests.support.scene import LINES, PROPOSAL, edited
-
-
-def clash(scene):
-    ours = scene.fork.commit("Our first line", {"code.txt": edited(l1="ours")})
-    clean = scene.upstream.commit("Add a parser", {"parser.txt": "1"})
-    theirs = scene.upstream.commit("Their first line", {"code.txt": edited(l1="theirs")})
-    scene.upstream.commit("Add a lexer", {"lexer.txt": "1"})
-    return ours, clean, theirs
-
-
-def follow_instructions(scene, *flags, content):
-    """Resolves as a person would, running the very commands that were printed."""
-    folder = scene.folder / f"resolve-{len(list(scene.folder.iterdir()))}"
-    laid_out = invoke("resolve", scene.fork.name, "--into", folder, *flags)
-    assert laid_out.exit_code == 0, laid_out.stderr
-    marked = (folder / "code.txt").read_text()
-    assert "<<<<<<<" in marked
-    (folder / "code.txt").write_text(content or marked)
-    commands = [line for line in laid_out.stdout.splitlines() if line.startswith(("  cd", "  git"))]
-    script = "\n".join(["export GIT_EDITOR=true", *commands])
-    subprocess.run(["sh", "-ec", script], check=True, capture_output=True)
-    return marked
 
 
 def test_a_conflict_names_files_commits_and_the_last_clean_commit(scene):
@@ -187,3 +166,15 @@ def test_taken_patches_are_matched_by_evidence_and_never_by_title(plain_scene):
         sent: "pull-request",
         picked: "cherry-pick",
     }
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("method", ["squash", "rebase"])
+def test_a_last_clean_commit_that_changes_no_file_is_no_dead_end(plain_scene, method):
+    scene, flags = plain_scene, ("--method", method, "--to", "last-clean")
+    scene.fork.commit("Our fix", {"fix": "1"})
+    scene.upstream.commit("Take the fix", {"fix": "1"})
+    scene.upstream.commit("Improve it", {"fix": "2"})
+    assert scene.sync(*flags, expect="synced")["behind"] == 1
+    assert scene.sync(*flags, expect="synced")["behind"] == 0
+    assert scene.fork.repo.read("fix") == "2"

@@ -193,3 +193,24 @@ def test_find_follows_a_change_into_the_fork_and_out_again(plain_scene, method):
     scene.sync(expect="synced")
     assert find("183420038") == ("relanded", "relanded")
     assert find("183420099") == ("rolled-back", "rolled-back")
+
+
+@pytest.mark.thorough
+def test_undo_refuses_a_commit_that_holds_the_proposal_and_more(plain_scene):
+    plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    plain_scene.sync("--method", "none", expect="proposed")
+    work = plain_scene.fork.commit("Build on the parser", {"parser.txt": "1", "ours": "1"})
+    assert work[:10] in plain_scene.undo(expect="held")["reason"]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("proposal_is_kept", "outcome"), [(True, "synced"), (False, "held")])
+def test_undoing_a_squashed_fix_needs_its_proposal(github_scene, proposal_is_kept, outcome):
+    scene = github_scene
+    scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    scene.sync("--method", "none", expect="proposed")
+    scene.fork.commit("A fix", {"fix": "1"}, branch=PROPOSAL)
+    scene.person_lands("squash")
+    if not proposal_is_kept:
+        scene.fork.repo.git("branch", "-D", PROPOSAL)
+    scene.undo(expect=outcome)

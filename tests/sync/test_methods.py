@@ -174,3 +174,36 @@ def test_no_pull_request_uses_git_alone(github_scene):
     github_scene.sync("--method", "merge", "--no-pull-request", expect="synced")
     assert {patch, *news} <= github_scene.fork.repo.commits("main")
     assert github_scene.fork.pulls() == []
+
+
+@pytest.mark.thorough
+def test_the_tracked_file_never_replaces_a_file_named_like_its_folder(plain_scene):
+    plain_scene.fork.commit("Our notes", {".mirrorbot": "notes"})
+    plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    result = plain_scene.sync_writing_nothing("--method", "squash", expect="held")
+    assert ".mirrorbot" in result["reason"]
+
+
+@pytest.mark.thorough
+def test_auto_does_not_call_a_merge_commit_a_fast_forward(plain_scene):
+    scene = plain_scene
+    scene.upstream.commit("One", {"a": "1"})
+    assert scene.sync(expect="synced")["reason"].startswith("Fast-forwarded")
+    scene.upstream.commit("Two", {"b": "1"}, branch="next", parents=[scene.root])
+    scene.upstream.repo.git("symbolic-ref", "HEAD", "refs/heads/next")
+    assert scene.sync(expect="synced")["reason"].startswith("Merged")
+    assert scene.fork.repo.commits("--merges", "main") == {scene.fork.tip()}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("files", [{}, {"fix": "1"}], ids=["empty", "picked already"])
+def test_a_proposal_that_changes_no_file_does_not_arrive_with_just_any_commit(github_scene, files):
+    scene = github_scene
+    scene.fork.commit("Our fix", {"fix": "1"})
+    scene.upstream.commit("Their fix", files)
+    scene.sync(expect="proposed")
+    scene.fork.commit("Unrelated work", {"ours": "1"})
+    scene.undo(expect="skipped")
+    assert scene.sync(expect="proposed")["behind"] == 1
+    scene.person_lands("squash")
+    scene.sync_writing_nothing(expect="up-to-date")

@@ -142,3 +142,13 @@ def test_a_branch_that_a_person_made_first_is_left_alone(plain_scene):
     plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
     plain_scene.sync_writing_nothing(expect="held")
     assert plain_scene.fork.tip(PROPOSAL) == theirs
+
+
+@pytest.mark.thorough
+def test_a_kept_path_that_a_persons_proposal_changes_is_not_called_skipped(plain_scene):
+    scene = plain_scene
+    scene.upstream.commit("Reword", {"README": "theirs"})
+    scene.sync("--method", "none", expect="proposed")
+    scene.fork.commit("A fix", {"fix": "1"}, branch=PROPOSAL)
+    result = scene.sync("--method", "merge", "--keep", "README", expect="synced")
+    assert (scene.fork.repo.read("README"), result["kept_paths"]) == ("theirs", [])

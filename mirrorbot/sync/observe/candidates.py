@@ -6,7 +6,7 @@ from typing import Literal
 
 from mirrorbot.forges.protocol import LandingStyle
 from mirrorbot.git.merging import PathFilter, entries_from, merge, merge_keeping, take_paths
-from mirrorbot.git.repository import Repository
+from mirrorbot.git.repository import Commit, Repository
 from mirrorbot.results import CommitTitle
 from mirrorbot.sync.observe.standing import Standing, merge_proposal
 from mirrorbot.sync.stored.provenance import carries_upstream, trailer, with_tracked_file
@@ -28,6 +28,10 @@ class Candidate:
     """Why it must not be used, as a sentence."""
     needs_a_push: bool = False
     """A forge would merge it wrongly, not knowing what was squashed in earlier."""
+    stack_so_far: str | None = None
+    """Where a replay stood when it met a conflict."""
+    patches_left: tuple[str, ...] = ()
+    """What it had yet to put on that, starting with the patch that conflicts."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,10 @@ class Materials:
 
     def tracking(self, tree: str) -> str:
         return with_tracked_file(self.cache, tree, self.standing.branch, self.target)
+
+
+def is_keeping_commit(commit: Commit) -> bool:
+    return carries_upstream(commit) and commit.title == _KEEPING_TITLE
 
 
 def merging(materials: Materials, *, fast_forward: bool) -> Candidate:
@@ -98,7 +106,7 @@ def resetting(materials: Materials) -> Candidate:
         CommitTitle(each.sha, each.title)
         for each in cache.commits(tip, f"^{commit}")
         # Every reset makes that one anew.
-        if not (carries_upstream(each) and each.title == _KEEPING_TITLE)
+        if not is_keeping_commit(each)
     )
     unchanged = commit == tip or only_kept_paths_differ
     return Candidate(commit, commit, "reset", changes_nothing=unchanged, dropped=dropped)
@@ -120,13 +128,13 @@ def adopting(materials: Materials, head: str, *, linear: bool) -> Candidate:
     return Candidate(head, landed, "merge", needs_a_push=needs_a_push)
 
 
-def skipped_paths(materials: Materials, bases: tuple[str, ...]) -> list[str]:
-    """Kept paths that upstream changed to something the fork does not have."""
+def skipped_paths(materials: Materials, bases: tuple[str, ...], landed: str | None) -> list[str]:
+    """Kept paths that upstream changed to something the fork does not have, and will not get."""
     cache, kept = materials.cache, materials.kept
     if kept is None or not bases:
         return []
     changed = cache.changes(bases[0], materials.target)
-    differing = entries_from(cache, materials.target, materials.standing.tip, kept)
+    differing = entries_from(cache, materials.target, landed or materials.standing.tip, kept)
     return sorted(changed.keys() & differing.keys())
 
 

@@ -19,8 +19,14 @@ def rebasing(materials: Materials) -> Candidate:
     merged = merge_keeping(cache, standing.view, materials.target, materials.kept)
     if merged.conflicts:
         return materials.conflicted(merged.conflicts)
+
+    def recorded(head: str) -> Candidate:
+        """The last commit also carries whatever upstream changed in its merge commits."""
+        head = materials.commit(materials.tracking(merged.tree), [head], materials.title("Record"))
+        return Candidate(head, head, "rebase")
+
     if merged.tree == cache.commit(standing.tip).tree:
-        return Candidate(standing.tip, changes_nothing=True)
+        return replace(recorded(standing.tip), changes_nothing=True)
     base = cache.merge_bases(standing.view, materials.target)[0]
     patched = cache.changes(base, standing.tip).keys()
     head = standing.tip
@@ -31,9 +37,7 @@ def rebasing(materials: Materials) -> Candidate:
         picked = take_paths(cache, picked, standing.tip, materials.kept)
         if picked != tree:
             head = cache.copy_commit(commit.sha, picked, head, trailer(commit.sha))
-    # The last commit also carries whatever upstream changed in its merge commits.
-    head = materials.commit(materials.tracking(merged.tree), [head], materials.title("Record"))
-    return Candidate(head, head, "rebase")
+    return recorded(head)
 
 
 def _settled(
@@ -88,26 +92,34 @@ def replaying(
     """The fork's own commits on top of upstream, without those that upstream has taken."""
     cache, standing = materials.cache, materials.standing
     patches = [commit for commit in own if len(commit.parents) < 2]
-    evidence = {patch.commit: patch.matched_by for patch in taken}
+    twins = {patch.commit: patch.upstream_commit for patch in taken}
+    identical = {patch.commit for patch in taken if patch.matched_by == "patch-id"}
     bottom = patches[0].parents[0] if patches and patches[0].parents else standing.tip
     head = materials.with_kept_paths(materials.target, bottom)
     dropped = []
-    for patch in patches:
+    for at, patch in enumerate(patches):
         tree = cache.commit(head).tree
         picked = cherry_pick(cache, patch, tree)
         was_empty = bool(patch.parents) and cache.commit(patch.parents[0]).tree == patch.tree
-        # A looser match than the patch itself drops it only if it no longer applies.
-        superseded = evidence.get(patch.sha) == "patch-id" or (
-            picked.conflicts and patch.sha in evidence
-        )
+        superseded = patch.sha in identical or _gives_way(cache, picked, tree, twins.get(patch.sha))
         if superseded or (picked.tree == tree and not was_empty and not picked.conflicts):
             dropped.append(CommitTitle(patch.sha, patch.title))
         elif picked.conflicts:
-            return materials.conflicted(picked.conflicts)
+            left = tuple(p.sha for p in patches[at:] if p.sha not in identical)
+            stopped = materials.conflicted(picked.conflicts)
+            return replace(stopped, stack_so_far=head, patches_left=left)
         else:
             head = cache.copy_commit(patch.sha, picked.tree, head)
     head = materials.with_kept_paths(head, standing.tip)
     return Candidate(head, head, "reset", dropped=tuple(dropped))
+
+
+def _gives_way(cache: Repository, picked: Merge, tree: str, twin: str | None) -> bool:
+    """To upstream's looser match, if it no longer applies and adds nothing in other files."""
+    if not (twin and picked.conflicts):
+        return False
+    covered = cache.paths_by_commit([cache.commit(twin)])[twin] | picked.conflicts.keys()
+    return cache.changes(tree, picked.tree).keys() <= covered
 
 
 def _adopting_stack(
@@ -115,8 +127,8 @@ def _adopting_stack(
 ) -> Candidate:
     """A patch stack that a person rebased by hand and pushed as the proposal."""
     cache, standing = materials.cache, materials.standing
-    carried = {(c.authorship, c.title) for c in cache.commits(head, f"^{materials.target}")}
-    gone = [c for c in own if len(c.parents) < 2 and (c.authorship, c.title) not in carried]
+    patches = [commit for commit in own if len(commit.parents) < 2]
+    gone = _without_a_copy(cache, patches, cache.commits(head, f"^{materials.target}"))
     candidate = Candidate(
         head, head, "reset", dropped=tuple(CommitTitle(c.sha, c.title) for c in gone)
     )
@@ -131,6 +143,22 @@ def _adopting_stack(
             )
             return replace(candidate, obstacle=obstacle)
     return candidate
+
+
+def _without_a_copy(
+    cache: Repository, patches: Sequence[Commit], stack: Sequence[Commit]
+) -> list[Commit]:
+    """Each commit of the stack stands for one patch, and not for one amended since."""
+    ids = patch_ids(cache, [commit.sha for commit in (*patches, *stack)])
+    unpaired, unused = list(patches), list(stack)
+    for exactly in (True, False):
+        for patch in tuple(unpaired):
+            for copy in (commit for commit in unused if commit.identity == patch.identity):
+                if ids.get(copy.sha) == ids.get(patch.sha) if exactly else copy.time >= patch.time:
+                    unpaired.remove(patch)
+                    unused.remove(copy)
+                    break
+    return unpaired
 
 
 def _unlike_a_merge(materials: Materials, stack: Candidate, lost_upstream: str | None) -> set[str]:

@@ -22,6 +22,8 @@ class Trial:
     last_clean: str | None = None
     taken: tuple[TakenPatch, ...] = ()
     kept_paths: tuple[str, ...] = ()
+    left_behind: int = 0
+    """Upstream commits that a replay takes off the branch, as when it moves to a new release."""
     erased_config: str | None = None
     """The fork's own config file, if the reset that it asks for takes it away."""
     files_with_markers: tuple[str, ...] = ()

@@ -123,7 +123,7 @@ def _with_persons_landing(
         upstream = upstream_in(cache, head, sources)
         if not upstream or cache.contains(view_of(cache, onto, had), upstream):
             continue
-        if arrival := _arrival(cache, since, head, upstream, had):
+        if arrival := _arrival(cache, onto, since, head, upstream, had):
             earlier = cache.merge_bases(view_of(cache, onto, had), upstream)
             before = _tip_before(cache, arrival, head, onto)
             return replace(
@@ -158,7 +158,7 @@ def _merged_head(
 
 
 def _arrival(
-    cache: Repository, since: list[Commit], head: str, upstream: str, had: Sequence[str]
+    cache: Repository, onto: str, since: list[Commit], head: str, upstream: str, had: Sequence[str]
 ) -> Commit | None:
     """The first commit that holds all of the proposal.
 
@@ -167,16 +167,24 @@ def _arrival(
     """
     if since and cache.contains(since[-1].sha, head):
         return since[bisect_left(since, True, key=lambda c: cache.contains(c.sha, head))]
-    lacking: set[str] | None = None
+
+    def compared_with(commit: Commit) -> tuple[set[str], set[str]]:
+        """The paths in which it lacks the proposal, and those of them that conflict."""
+        merged = merge_proposal(cache, commit.sha, view_of(cache, commit.sha, had), head, upstream)
+        return {*cache.changes(commit.tree, merged.tree), *merged.conflicts}, {*merged.conflicts}
+
     touched = cache.paths_by_commit(since)
+    if not compared_with(cache.commit(onto))[0]:
+        # Any commit holds a proposal that changes no file, but only an empty one is its squash.
+        return next((c for c in since if not touched[c.sha] and not compared_with(c)[0]), None)
+    lacking: set[str] | None = None
     for commit in since:
         # The proposal cannot have arrived in a commit that touches nothing that was lacking.
         if lacking is not None and not lacking & touched[commit.sha]:
             continue
-        merged = merge_proposal(cache, commit.sha, view_of(cache, commit.sha, had), head, upstream)
-        lacking = set(cache.changes(commit.tree, merged.tree)) | merged.conflicts.keys()
+        lacking, conflicts = compared_with(commit)
         # `git merge --squash` lists the commits, which vouches for conflicts resolved by hand.
-        vouched = f"\ncommit {head}\n" in commit.message and lacking <= merged.conflicts.keys()
+        vouched = f"\ncommit {head}\n" in commit.message and lacking <= conflicts
         if vouched or not lacking:
             return commit
     return None

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 
 from mirrorbot.changelog.messages.identity import identify
+from mirrorbot.git.merging import cherry_pick
 from mirrorbot.git.repository import Commit, Repository
 from mirrorbot.results import TakenPatch
 from mirrorbot.sync.observe.conflicts import Divergence
@@ -46,7 +47,7 @@ def _clues(commit: Commit, origin_labels: Sequence[str] | None) -> list[tuple[st
         clues.append(("pull-request", f"{identity.pull_request} {identity.title}"))
     clues += [("pull-request", sha) for sha in identity.source_commits]
     clues += [("cherry-pick", sha) for sha in _CHERRY_PICKED.findall(commit.message)]
-    clues.append(("cherry-pick", f"{commit.authorship} {commit.title}"))
+    clues.append(("cherry-pick", commit.identity))
     return [*clues, ("pull-request", commit.sha), ("cherry-pick", commit.sha)]
 
 
@@ -60,13 +61,27 @@ def _same_patches(divergence: Divergence, patches: Sequence[Commit]) -> dict[str
     ]
     if not rivals:
         return {}
-    ids = patch_ids(divergence.cache, [*rivals, *(patch.sha for patch in patches)])
+    cache = divergence.cache
+    ids = patch_ids(cache, [*rivals, *(patch.sha for patch in patches)])
     upstream: defaultdict[str, list[str]] = defaultdict(list)
     for sha in reversed(rivals):
         if sha in ids:
             upstream[ids[sha]].append(sha)
-    # Each of upstream's stands for one patch: the fork may have reverted it and made it again.
-    return {p.sha: same.pop() for p in patches if (same := upstream[ids.get(p.sha, "")])}
+    pairs = {}
+    for patch in patches:
+        same = upstream[ids.get(patch.sha, "")]
+        if twin := next((sha for sha in reversed(same) if _holds(cache, sha, patch)), None):
+            # It stands for one patch only: the fork may have reverted it and made it again.
+            same.remove(twin)
+            pairs[patch.sha] = twin
+    return pairs
+
+
+def _holds(cache: Repository, commit: str, patch: Commit) -> bool:
+    """Patch ids ignore line numbers, so they match the same edit of a look-alike passage too."""
+    tree = cache.commit(commit).tree
+    picked = cherry_pick(cache, patch, tree)
+    return picked.tree == tree or bool(picked.conflicts)
 
 
 def patch_ids(cache: Repository, commits: Sequence[str]) -> dict[str, str]:

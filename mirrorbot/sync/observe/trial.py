@@ -32,6 +32,7 @@ def run_trial(connection: Connection, snapshot: Snapshot, work: ForkWork) -> Tri
         lambda: _rolled_back(connection, snapshot),
     )
     candidate = _candidate(snapshot, materials, work, taken)
+    skipped = candidates.skipped_paths(materials, snapshot.bases, candidate.landed)
     trial = Trial(
         candidate,
         materials.title("Sync" if candidate.style == "squash" else "Merge"),
@@ -39,7 +40,8 @@ def run_trial(connection: Connection, snapshot: Snapshot, work: ForkWork) -> Tri
             candidate.landed and not cache.contains(candidate.landed, standing.tip)
         ),
         taken=taken + _taken_by_content(snapshot, candidate, taken),
-        kept_paths=tuple(map(displayable, candidates.skipped_paths(materials, snapshot.bases))),
+        kept_paths=tuple(map(displayable, skipped)),
+        left_behind=_left_behind(cache, snapshot, candidate, work),
         erased_config=_erased_config(cache, snapshot, candidate),
     )
     if candidate.conflicts:
@@ -107,12 +109,23 @@ def _taken_by_content(
     """Replaying also finds the patches that upstream squashed together."""
     if snapshot.method is not Method.REPLAY or candidate.obstacle:
         return ()
-    matched = {patch.commit for patch in taken}
+    matched, standing = {patch.commit for patch in taken}, snapshot.standing
+    if standing.landing and standing.view != standing.tip:
+        matched.add(standing.landing.after)  # A person's squash of upstream's work is no patch.
     return tuple(
         TakenPatch(commit.commit, commit.title, None, "content")
         for commit in candidate.dropped
         if commit.commit not in matched
     )
+
+
+def _left_behind(
+    cache: Repository, snapshot: Snapshot, candidate: Candidate, work: ForkWork
+) -> int:
+    if snapshot.method is not Method.REPLAY or candidate.style != "reset":
+        return 0
+    leaving = cache.shas(snapshot.standing.tip, f"^{candidate.commit}")
+    return len(set(leaving).difference(commit.sha for commit in (*work.own, *work.carriers)))
 
 
 def _erased_config(cache: Repository, snapshot: Snapshot, candidate: Candidate) -> str | None:

@@ -1,17 +1,21 @@
 """Lays out a conflicted sync in a folder, for a person to finish."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mirrorbot.errors import UsageError
+from mirrorbot.git.repository import Repository
 from mirrorbot.git.workspace import Workspace
 from mirrorbot.results import Conflict
 from mirrorbot.settings.model import Method, Mirror
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
+from mirrorbot.sync.observe.candidates import is_keeping_commit
 from mirrorbot.sync.observe.observer import observe, observe_towards
 from mirrorbot.sync.observe.snapshot import Snapshot
 from mirrorbot.sync.observe.standing import is_built_on_fork, observe_standing
+from mirrorbot.sync.observe.target import Rewrite
 from mirrorbot.sync.observe.trial import materials_for
 from mirrorbot.sync.pairs import branch_pairs
 from mirrorbot.sync.stored.markers import Marker, Markers, proposal_branch
@@ -56,10 +60,23 @@ def _observe_proposal(connection: Connection) -> Snapshot | None:
     if not (proposed := fork.fetch([name]).get(name)):
         return None
     standing = observe_standing(connection, branch, [proposed])
-    if standing.markers[Marker.REPLAYING]:
-        replaying = connection.mirror.model_copy(update={"method": Method.REPLAY})
-        connection = replace(connection, mirror=replaying)
-    return observe_towards(connection, standing, "upstream", proposed, proposed, None)
+    mirror, markers = connection.mirror, standing.markers
+    as_proposed = {
+        "method": Method.REPLAY if markers[Marker.REPLAYING] else mirror.method,
+        "keep": mirror.keep or _kept_by_proposal(connection.cache, markers, proposed),
+    }
+    connection = replace(connection, mirror=mirror.model_copy(update=as_proposed))
+    lost = markers[Marker.LOST]
+    rewrite = Rewrite(lost, only_a_copy=False, former_tips=(lost,)) if lost else None
+    return observe_towards(connection, standing, "upstream", proposed, proposed, rewrite)
+
+
+def _kept_by_proposal(cache: Repository, markers: Markers, proposed: str) -> tuple[str, ...]:
+    """Globs for the paths that the proposal restores, since `--keep` may not be given again."""
+    head = cache.commit(markers[Marker.PUSHED] or proposed)
+    if not is_keeping_commit(head) or head.parents != (proposed,):
+        return ()
+    return tuple("/" + re.sub(r"[^\w/]", r"\\\g<0>", p) for p in cache.changes(proposed, head.sha))
 
 
 def _only_pair(connection: Connection) -> tuple[str, str]:
@@ -88,13 +105,10 @@ def _lay_out_markers(connection: Connection, snapshot: Snapshot, workspace: Work
 def _lay_out(connection: Connection, snapshot: Snapshot, workspace: Workspace) -> Layout:
     assert snapshot.trial
     cache, standing = connection.cache, snapshot.standing
-    materials, theirs = materials_for(connection, snapshot), snapshot.trial.candidate.commit
-    head = standing.proposal_tip
-    # The standing proposal may restore kept paths that this command was not told about.
-    if head and cache.commit(head).parents == (snapshot.target,) and not materials.kept:
-        theirs = head
+    materials, candidate = materials_for(connection, snapshot), snapshot.trial.candidate
+    head, theirs = standing.proposal_tip, candidate.stack_so_far or candidate.commit
     branch, ours = proposal_branch(standing.branch), standing.tip
-    replays = snapshot.method is Method.REPLAY and not snapshot.persons_proposal
+    replays = bool(candidate.stack_so_far)
     if (
         standing.view != ours
         and not replays
@@ -105,7 +119,7 @@ def _lay_out(connection: Connection, snapshot: Snapshot, workspace: Workspace) -
         ours = materials.commit(cache.commit(ours).tree, [ours, *snapshot.bases], title)
     workspace.create(cache, branch, ours, theirs, _remotes(connection))
     if replays:
-        workspace.start_rebase(theirs)
+        workspace.start_rebase(theirs, candidate.patches_left)
     else:
         workspace.start_merge(
             theirs, f"Resolve the conflicts with upstream's {snapshot.target[:10]}"

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from mirrorbot.errors import UsageError
 from mirrorbot.git.merging import merge
 from mirrorbot.git.repository import BOT_EMAIL, Commit, Repository
 from mirrorbot.git.transfer import RefUpdate
@@ -11,11 +12,18 @@ from mirrorbot.sync.apply import DryRun, LiveWriter
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.observe.ownership import made_by_bot
-from mirrorbot.sync.observe.standing import Landing, Standing, observe_standing, upstream_in
+from mirrorbot.sync.observe.standing import (
+    Landing,
+    Standing,
+    merge_proposal,
+    observe_standing,
+    upstream_in,
+)
 from mirrorbot.sync.outcomes import blank_result, worded_for_dry_run
+from mirrorbot.sync.pairs import makes_branch
 from mirrorbot.sync.plan.actions import Plan, Push
 from mirrorbot.sync.stored.markers import BACKUP_PREFIX, Marker, backup, proposal_branch
-from mirrorbot.sync.stored.provenance import carries_upstream
+from mirrorbot.sync.stored.provenance import carries_upstream, is_tracked_path, view_of
 from mirrorbot.wording import counted, listed
 
 
@@ -24,7 +32,7 @@ def undo_last_sync(
 ) -> SyncResult:
     with connect(mirror, context, upstream_optional=True) as connection:
         cache = connection.cache
-        standing = observe_standing(connection, branch or connection.fork.default_branch(), [])
+        standing = observe_standing(connection, branch or _implied_branch(connection), [])
         landing = standing.landing
         theirs = _persons_proposal(cache, standing)
         at_risk = (
@@ -53,6 +61,14 @@ def undo_last_sync(
                 dropped=tuple(CommitTitle(commit.sha, commit.title) for commit in dropped),
             )
         return worded_for_dry_run(mirror, result)
+
+
+def _implied_branch(connection: Connection) -> str:
+    mirror, default = connection.mirror, connection.fork.default_branch()
+    if mirror.branches and not makes_branch(mirror, default):
+        globs = ", ".join(mirror.branches)
+        raise UsageError(f"{mirror.name} syncs {globs}; name the branch to undo with --branch.")
+    return default
 
 
 def plan_undo(
@@ -137,17 +153,34 @@ def _other_work(
     """Commits that undoing would take off the branch although the sync did not make them."""
     later = cache.commits(standing.tip, f"^{landing.after}")
     within = cache.commits(landing.after, f"^{landing.before}", f"^{landing.upstream}")
+    replayed = {each.identity for each in cache.commits(f"{landing.after}..{landing.before}")}
 
     def is_a_loss(commit: Commit) -> bool:
         if commit.committer_email == BOT_EMAIL or carries_upstream(commit):
             return False
+        is_still_proposed = persons_proposal and cache.contains(persons_proposal, commit.sha)
+        if is_still_proposed and commit.identity in replayed:
+            return False
         if len(commit.parents) < 2:
             # A person's squash of the proposal is the sync itself; a commit on top of one is not.
-            return within != [commit] or standing.landed_head == commit.sha
-        is_still_proposed = persons_proposal and cache.contains(persons_proposal, commit.sha)
+            if within != [commit] or standing.landed_head == commit.sha:
+                return True
+            return not _is_plain_squash(cache, commit, landing, persons_proposal)
         return not is_still_proposed and not _is_plain_merge(cache, commit)
 
     return later + [commit for commit in within if is_a_loss(commit)]
+
+
+def _is_plain_squash(
+    cache: Repository, commit: Commit, landing: Landing, persons_proposal: str | None
+) -> bool:
+    """Whether it changes nothing but what a redo would bring back."""
+    assert landing.before
+    view = view_of(cache, landing.before, filter(None, [landing.upstream_before]))
+    head = persons_proposal or landing.upstream
+    merged = merge_proposal(cache, landing.before, view, head, landing.upstream)
+    changed = cache.changes(landing.before, commit.sha).keys()
+    return all(map(is_tracked_path, changed & cache.changes(merged.tree, commit.sha).keys()))
 
 
 def _is_plain_merge(cache: Repository, commit: Commit) -> bool:

@@ -119,12 +119,16 @@ def _unchecked(snapshot: Snapshot, readiness: Readiness) -> tuple[str, ...]:
 def _news(snapshot: Snapshot, trial: Trial, backup_ref: str | None) -> str:
     branch, candidate = snapshot.standing.branch, trial.candidate
     new = counted(snapshot.new_commits, "upstream commit")
-    if candidate.style != "reset":
+    if candidate.style == "fast-forward" and candidate.commit != snapshot.target:
+        news = _VERBS["merge"].format(new=new, branch=branch)  # The proposal is a merge commit.
+    elif candidate.style != "reset":
         news = _VERBS[candidate.style].format(new=new, branch=branch)
     elif snapshot.method is Method.REPLAY:
         news = f"Replayed the fork's commits on top of {new}"
     else:
         news = f"Reset {branch} to upstream's {snapshot.target[:10]}, taking in {new}"
+    if trial.left_behind:
+        news += f", leaving out {counted(trial.left_behind, 'upstream commit')} of its old base"
     if candidate.dropped:
         titles = tuple(f"{each.commit[:10]} {each.title[:60]}" for each in candidate.dropped)
         news += f", dropping {counted(len(titles), 'commit')} ({listed(titles, 3)})"

@@ -19,7 +19,8 @@ def plan_sync(snapshot: Snapshot) -> Plan:
     trial = snapshot.trial
     if stop := _paused(snapshot) or _rewritten(snapshot):
         return stop
-    if trial is None or trial.candidate.changes_nothing:
+    # A last clean commit is recorded even if it changes no file, or no run would get past it.
+    if trial is None or (trial.candidate.changes_nothing and not snapshot.later_commits):
         return _nothing_to_propose(snapshot)
     if stop := _unwanted(snapshot) or _unsafe(snapshot, trial):
         return stop

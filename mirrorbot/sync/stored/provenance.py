@@ -6,6 +6,7 @@ The trailer and the tracked file are stored formats, described in docs/architect
 import re
 from collections.abc import Iterable
 
+from mirrorbot.errors import NeedsPerson
 from mirrorbot.git.merging import with_parents
 from mirrorbot.git.repository import Commit, Entry, Repository
 
@@ -34,6 +35,11 @@ def is_tracked_path(path: str) -> bool:
 
 def with_tracked_file(cache: Repository, tree: str, branch: str, upstream_commit: str) -> str:
     """A file survives "Squash and merge", a clone and a move to another host; refs may not."""
+    if cache.text("ls-tree", tree, _FOLDER).split()[1:2] not in ([], ["tree"]):
+        raise NeedsPerson(
+            f"A file named {_FOLDER} is in the way of {tracked_path(branch)}, where squashes and "
+            "rebases are noted; rename it, or use the merge method."
+        )
     content = (
         f"# The last upstream commit that mirrorbot synced to this branch.\n{upstream_commit}\n"
     )
