@@ -10,6 +10,7 @@ from mirrorbot.cli.options import new_context
 from mirrorbot.settings.model import Config, Mirror, Retention
 from mirrorbot.sync.operations.pruning import prune_backups
 from tests.support.cli import invoke
+from tests.support.resolving import clash, follow_instructions
 from tests.support.scene import PROPOSAL
 
 pytestmark = pytest.mark.thorough
@@ -66,7 +67,33 @@ def test_undo_refuses_to_lose_a_fix_that_came_with_the_proposal(plain_scene):
     plain_scene.sync(expect="proposed")
     fix = plain_scene.fork.commit("Fix the build", {"build.txt": "1"}, branch=PROPOSAL)
     plain_scene.sync("--method", "merge", expect="synced")
+    plain_scene.fork.repo.git("branch", "-D", PROPOSAL)
     assert fix[:10] in plain_scene.undo(expect="held")["reason"]
+
+
+@pytest.mark.thorough
+def test_a_resolution_in_two_commits_is_undone_and_redone(plain_scene):
+    scene, flags = plain_scene, ("--method", "merge")
+    clash(scene)
+    scene.sync(*flags, expect="conflict")
+    follow_instructions(scene, content="both\n")
+    scene.fork.commit("Fix the build", {"build.txt": "1"}, branch=PROPOSAL)
+    result = scene.sync(*flags, expect="synced")
+    assert scene.undo(expect="synced")["after"] == result["before"]
+    assert scene.sync(*flags, "--redo", expect="synced")["after"] == result["after"]
+
+
+@pytest.mark.thorough
+def test_undo_refuses_to_lose_the_branchs_work_that_was_merged_into_the_proposal(plain_scene):
+    scene = plain_scene
+    behind(scene)
+    scene.sync(expect="proposed")
+    work = scene.fork.commit("More work", {"more.txt": "1"})
+    clone = scene.clone()
+    clone.git("merge", "--no-edit", f"origin/{PROPOSAL}")
+    for branch in (PROPOSAL, "main"):
+        scene.fork.push(clone, branch=branch)
+    assert work[:10] in scene.undo(expect="held")["reason"]
 
 
 @pytest.mark.parametrize("method", ["merge", "squash", "replay"])

@@ -15,7 +15,9 @@ def rename(scene, old, new):
     ("old", "new", "method"),
     [("release", "release/1", "squash"), ("vendor/main", "vendor", "merge")],
 )
-def test_a_deleted_branch_does_not_block_its_successor(scene, old, new, method):
+@pytest.mark.parametrize("kind", ["plain", "github"])
+def test_a_deleted_branch_does_not_block_its_successor(request, kind, old, new, method):
+    scene = request.getfixturevalue(f"{kind}_scene")
     scene.fork.commit("Our patch", {"ours": "1"}, branch=old, parents=[scene.root])
     scene.upstream.commit("One", {"a": "1"})
     scene.sync("--branch", old, "--method", "replay", expect="synced")

@@ -153,14 +153,13 @@ def _other_work(
     """Commits that undoing would take off the branch although the sync did not make them."""
     later = cache.commits(standing.tip, f"^{landing.after}")
     within = cache.commits(landing.after, f"^{landing.before}", f"^{landing.upstream}")
-    replayed = {each.identity for each in cache.commits(f"{landing.after}..{landing.before}")}
 
     def is_a_loss(commit: Commit) -> bool:
         if commit.committer_email == BOT_EMAIL or carries_upstream(commit):
             return False
         is_still_proposed = persons_proposal and cache.contains(persons_proposal, commit.sha)
-        if is_still_proposed and commit.identity in replayed:
-            return False
+        if is_still_proposed and cache.contains(commit.sha, landing.upstream):
+            return False  # Made on the proposal, unlike the branch's work that was merged into it.
         if len(commit.parents) < 2:
             # A person's squash of the proposal is the sync itself; a commit on top of one is not.
             if within != [commit] or standing.landed_head == commit.sha:
