@@ -70,6 +70,27 @@ def recorded_mirrors() -> tuple[list[Mirror], SyncContext]:
     ], context
 
 
+def with_recorded_upstream(mirror: Mirror, context: SyncContext) -> Mirror:
+    """A plain remote has no parent to go by, so it goes on from where its branch last synced."""
+    if mirror.upstream or mirror.branches or not mirror.fork:
+        return mirror
+    try:
+        if context.access.for_fork(mirror.fork).locate(mirror.fork, None).forge:
+            return mirror
+        from mirrorbot.store import Store
+
+        with Store.open(context.config, context.home, create=False) as store:
+            positions = {s.branch: s.position for s in store.mirrors.states([mirror.name])}
+    except MirrorbotError:
+        return mirror  # The run then asks for --upstream.
+    if not positions:
+        return mirror
+    if not (last := positions.get(mirror.branch or _default_branch(context, mirror) or "")):
+        return mirror
+    branch = mirror.upstream_branch or last.upstream_branch
+    return mirror.model_copy(update={"upstream": last.upstream, "upstream_branch": branch})
+
+
 def choose_one(config_path: Path | None, fork: str, **flags: Any) -> tuple[Mirror, SyncContext]:
     mirrors, context = choose_mirrors(config_path, fork, **flags)
     if mirrors and not any(mirror.fork for mirror in mirrors):

@@ -83,7 +83,9 @@ def _row(finding: "Finding") -> tuple[str, ...]:
     where = (finding.mirror, finding.branch or "-")
     if finding.error:
         return (*where, "failed", "-", finding.error)
-    change = f"{finding.commit[:10]} {finding.title}" if finding.commit else "-"
+    if not finding.commit:
+        return (*where, "-", _IN_UPSTREAM["absent"], "No change with this id was found.")
+    change = f"{finding.commit[:10]} {finding.title}"
     if finding.skipped_paths:
         change += f" (the fork skipped its changes to {', '.join(finding.skipped_paths)})"
     return (

@@ -91,7 +91,7 @@ def _prepare(
     config_path: Path | None, fork: str | None, flags: dict[str, Any], *, dry_run: bool
 ) -> "tuple[list[Mirror], SyncContext, Iterator[MirrorRun]]":
     """The runs happen as they are taken. An App's pass finds its mirrors only then."""
-    from mirrorbot.cli.choosing import adjuster, choose_mirrors
+    from mirrorbot.cli.choosing import adjuster, choose_mirrors, with_recorded_upstream
     from mirrorbot.delivery.mirror_run import run_mirror
 
     is_whole = not fork and not (config_path and is_fork_config(config_path))
@@ -102,6 +102,8 @@ def _prepare(
         fleet_pass = FleetPass(context, adjuster(config, **flags), warn, dry_run=dry_run)
         return fleet_pass.mirrors, context, fleet_pass.run()
     mirrors, context = choose_mirrors(config_path, fork, **flags)
+    if fork:
+        mirrors = [with_recorded_upstream(mirror, context) for mirror in mirrors]
     return mirrors, context, (run_mirror(mirror, context, dry_run=dry_run) for mirror in mirrors)
 
 

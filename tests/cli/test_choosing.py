@@ -1,5 +1,7 @@
 """Which rule a command takes, when the flags aim it at another branch."""
 
+import json
+
 import pytest
 
 from tests.support.cli import invoke
@@ -66,3 +68,18 @@ def test_undo_does_not_guess_a_branch_that_the_rule_does_not_sync(patched):
     assert "--branch" in refused.stderr
     patched.configure(branches=["*"])
     patched.undo(expect="synced")
+
+
+def test_a_plain_remote_goes_on_from_the_upstream_branch_of_its_last_sync(patched):
+    release = patched.upstream.commit("Cut", {"a": "1"}, branch="release", parents=[patched.root])
+    patched.sync("--upstream-branch", "release", expect="proposed")
+    assert invoke("sync", patched.fork.name, "--branch", "other").exit_code == 1
+    ran = invoke("sync", patched.fork.name, "--method", "merge", "--json")
+    (result,) = json.loads(ran.stdout)["results"]
+    assert (result["outcome"], result["upstream_commit"]) == ("synced", release)
+
+
+def test_find_does_not_judge_the_fork_by_an_id_that_upstream_lacks(patched):
+    shown = invoke("find", "#578", "--fork", patched.fork.name, "--upstream", patched.upstream.name)
+    assert "No change with this id" in shown.stdout
+    assert "does not have it" not in shown.stdout

@@ -138,9 +138,7 @@ def _copies_of(connection: Connection, tip: str, original: Commit) -> list[Commi
     candidates = connection.cache.commits(
         "-F", f"--grep={original.title[:200]}", tip, f"^{original.sha}"
     )
-    return [
-        c for c in candidates if (c.authorship, c.title) == (original.authorship, original.title)
-    ]
+    return [commit for commit in candidates if commit.identity == original.identity]
 
 
 def _presence(
