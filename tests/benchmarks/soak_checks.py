@@ -1,5 +1,6 @@
 """What must hold after a soak. Each check returns what is wrong, judged from outside the bot."""
 
+import re
 from base64 import b64encode
 from collections import Counter
 from urllib.parse import quote
@@ -28,16 +29,28 @@ def lost_commits(fork):
 def doubled_pulls(fork):
     """Each is for another upstream commit, and one that waits is updated and never replaced."""
     pulls = fork.hosted.pulls()
-    most = 1 if fork.method == "none" else len(fork.upstream.pushed)
     is_doubled = (
-        len(pulls) > most
-        or len({(pull.title, pull.body) for pull in pulls}) < len(pulls)
+        len(pulls) > (1 if fork.method == "none" else len(fork.upstream.pushed))
+        or len(set(map(_upstream_commit, pulls))) < len(pulls)
         or sum(pull.state == "open" for pull in pulls) > (fork.method == "none")
-        # A replay lands by a forced push, which Gitea does not count as a merge.
-        or any(pull.state == "closed" and fork.method != "replay" for pull in pulls)
+        or any(pull.state == "closed" and not _landed_unmarked(fork, pull) for pull in pulls)
     )
     listed = ", ".join(f"#{pull.number} {pull.state} {pull.title!r}" for pull in pulls)
     return [f"{fork.name} has {listed}"] if is_doubled else []
+
+
+def _upstream_commit(pull):
+    return re.search(r"mirrorbot:begin .*?\bupstream=(\w+)", pull.body)[1]
+
+
+def _landed_unmarked(fork, pull):
+    """Gitea counts neither a replay's forced push as a merge, nor one whose caller was killed."""
+    if fork.host_kind != "gitea" and fork.method != "replay":
+        return False
+    repo, pushed = fork.hosted.repo, fork.upstream.pushed
+    brought = set(list(pushed.values())[: list(pushed).index(_upstream_commit(pull)) + 1])
+    steps = repo.commits("--first-parent", "main")
+    return any(repo.files(step) & set(pushed.values()) == brought for step in steps)
 
 
 def digest_gaps(forks, posts):

@@ -42,6 +42,7 @@ class Project:
 class Fork(Project):
     upstream: Project = None
     method: str = "merge"
+    host_kind: str = "github"
 
     @property
     def name(self):
@@ -76,7 +77,7 @@ class World:
             owner = account if host.kind == "github" else f"group-{index}"
             hosted = host.fork(upstream.hosted, f"{owner}/project-{number}-{index}")
             method = METHODS[index % len(METHODS)]
-            added.append(Fork(hosted, token, self._new_desk(), upstream=upstream, method=method))
+            added.append(Fork(hosted, token, self._new_desk(), {}, upstream, method, host.kind))
         with ThreadPoolExecutor(3) as people:
             list(people.map(Fork.patch, added))
         self.forks += added

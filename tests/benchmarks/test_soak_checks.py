@@ -31,6 +31,24 @@ def test_a_fork_that_is_behind_or_was_reset_is_caught(github, tmp_path):
     assert checks.lost_commits(fork)
 
 
+@pytest.mark.parametrize("has_landed", [True, False])
+def test_a_closed_pull_request_on_gitea_must_have_landed(github, tmp_path, has_landed):
+    world = World(tmp_path / "desks")
+    world.add_project(github, 1)
+    [fork], [upstream] = world.forks, world.upstreams
+    world.move(upstream)
+    invoke("sync", fork.name, "--method", "merge" if has_landed else "none")
+    first = fork.hosted.pulls()[0]._replace(number=9, state="closed")
+    world.move(upstream)
+    invoke("sync", fork.name, "--method", "merge")
+    pulls = [first, fork.hosted.pulls()[-1]]
+    fork.hosted.pulls = lambda: pulls
+
+    assert checks.doubled_pulls(fork)
+    fork.host_kind = "gitea"
+    assert bool(checks.doubled_pulls(fork)) != has_landed
+
+
 def post(key, *commits, alerts=()):
     changelog = {"areas": [{"changes": [{"commits": commits}]}], "folded": []}
     arrivals = [{"mirror": "acme/project", "commits": len(commits)}]
