@@ -38,6 +38,11 @@ SECRET_KEYS = (
     *("slack_webhook", "slack_token", "webhook", "webhook_secret"),
 )
 HostKind = Literal["github", "gitea", "forgejo", "git"]
+Take = Literal["fork", "upstream", "union"]
+Proposal = Literal["merged", "upstream"]
+Resolutions = Literal["off", "propose", "land-sure", "land-checked"]
+DigestSection = Literal["alerts", "merged", "watched", "proposed"]
+Length = Literal["short", "full"]
 Origin = Literal["operator", "repository", "pull.yml"]
 READ_ONLY: dict[str, Any] = {"readOnly": True}
 _NOT_IN_FILES = Field(json_schema_extra=READ_ONLY)
@@ -104,6 +109,46 @@ class ChangelogSettings(Settings):
     """Changes to these paths are highlighted."""
     watch_words: Many[Text] = ()
     """Changes that mention these words are highlighted."""
+    paths: Many[PathGlob] = ()
+    """Only changes that touch these paths are told."""
+
+
+class ResolverRule(Settings):
+    paths: Many[PathGlob]
+    """Globs of the conflicted files that it is for."""
+    take: Annotated[Take, one_of(get_args(Take))] | None = None
+    """The side to take; `union` takes both."""
+    run: str | None = None
+    """A shell command that resolves them, in a checkout of the merge."""
+
+
+class Sandbox(Settings):
+    timeout: Period = timedelta(hours=1)
+    """How long a command may run."""
+    network: bool = False
+    """Let commands reach the network."""
+    readable: Many[FilePath] = ()
+    """Folders that commands may also read."""
+    writable: Many[FilePath] = ()
+    """Folders that commands may also write to."""
+    env: dict[Text, str] = {}
+    """Environment variables for commands."""
+
+
+class Releases(Settings):
+    tags: Many[RefGlob]
+    """Globs of upstream's release tags."""
+    branch: Text
+    """The name of each release's branch, with `{tag}` in it."""
+
+
+class Owner(Settings):
+    paths: Many[PathGlob]
+    """Globs of the paths that they look after."""
+    reviewers: People = ()
+    """Who is asked to review when those paths are in trouble."""
+    mention: Many[Text] = ()
+    """Slack's ids of the users or groups to mention then."""
 
 
 class Mirror(Entry):
@@ -129,6 +174,32 @@ class Mirror(Entry):
     """What becomes of the proposal."""
     keep: Many[PathGlob] = ()
     """Globs of the paths where the fork's own version stays."""
+    proposal: Annotated[Proposal, one_of(get_args(Proposal))] = "merged"
+    """Propose the finished merge, or upstream's own commit."""
+    committer: Text | None = None
+    """Who makes the bot's commits: `Name <address>`."""
+    signoff: bool = False
+    """Add a Signed-off-by trailer to the bot's commits."""
+    signing_key: Text | None = None
+    """Sign the bot's commits with this SSH key file or GPG key."""
+    wait_limit: Period = timedelta(hours=24)
+    """How long checks or a merge queue may take before the mirror is held."""
+    resolutions: Annotated[Resolutions, one_of(get_args(Resolutions))] = "propose"
+    """Whether conflicts are resolved, and which resolutions land without a person."""
+    resolvers: tuple[ResolverRule, ...] = ()
+    """Your own rules for conflicted files. The first that matches is used."""
+    verify: str | None = None
+    """A shell command that must pass in a checkout of the proposal before it lands."""
+    sandbox: Sandbox | Literal["off"] = Field(default_factory=Sandbox)
+    """What `run` and `verify` may reach, or `off`."""
+    bisect: bool = False
+    """When checks fail, land what passes and name the first upstream commit that does not."""
+    releases: Releases | None = None
+    """Make a branch for each new upstream tag, with the previous one's patches."""
+    prune: bool = False
+    """Back up and delete a copied branch that upstream has deleted."""
+    owners: tuple[Owner, ...] = ()
+    """Who looks after which paths."""
     pull_request: bool = True
     """Open a pull request where the fork has a forge."""
     labels: Many[Text] = ()
@@ -170,7 +241,7 @@ class Mirror(Entry):
     origin: Annotated[Origin, _NOT_IN_FILES] = "operator"
     inherited: Annotated[bool, _NOT_IN_FILES] = False
     """The rule came with upstream's files, so the fork's owner never chose it."""
-    slips: Annotated[tuple[str, ...], _NOT_IN_FILES] = ()
+    warnings: Annotated[tuple[str, ...], _NOT_IN_FILES] = ()
     """Mistakes in its file that were passed over. Every run warns of them."""
     obstacle: Annotated[str | None, _NOT_IN_FILES] = None
     """Why it is held, while the other rules of its file run."""
@@ -226,6 +297,20 @@ class Digest(Entry):
     """The time zone of a crontab line."""
     after_sync: bool = False
     """Post after each sync."""
+    sections: Many[Annotated[DigestSection, one_of(get_args(DigestSection))]] = get_args(
+        DigestSection
+    )
+    """What it carries."""
+    mention: Many[Text] = ()
+    """Slack's ids of the users or groups to mention for alerts that have no owner."""
+    remind_after: Period | None = timedelta(days=7)
+    """How often lasting trouble is posted again; `null` for never."""
+    length: Annotated[Length, one_of(get_args(Length))] = "short"
+    """`full` lists every change."""
+    repository: Repository | None = None
+    """The repository that holds the `markdown` file."""
+    branch: BranchName | None = None
+    """Its branch. By default, its default branch."""
 
 
 class Host(Settings):
@@ -259,6 +344,8 @@ class Web(Settings):
     """The port that `serve` listens on."""
     token: Secret | None = None
     """Guards the status page; required beyond loopback and with webhooks."""
+    url: WebAddress | None = None
+    """Where readers reach the pages."""
 
 
 class Retention(Settings):
@@ -291,6 +378,8 @@ class Config(Settings):
     """What is pruned, and when."""
     templates: FilePath | None = None
     """A folder of templates that replace the built-in ones of the same name."""
+    state_repository: Repository | None = None
+    """The repository that keeps the digests' state, so that a run may start on a fresh disk."""
     timeout: Period = timedelta(seconds=60)
     """How long a remote may stay silent."""
     database_url: Secret | None = None

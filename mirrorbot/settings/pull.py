@@ -97,7 +97,7 @@ def read_pull_config(content: bytes, file: str, fork: Fork, path: str) -> tuple[
     shared = {
         "labels": (first_with("label").header.label,),
         "conflict_label": first_with("conflictLabel").header.conflict_label,
-        "slips": tuple(str(slip) for found in chain for slip in found.slips)[:_MOST_SLIPS],
+        "warnings": tuple(str(slip) for found in chain for slip in found.slips)[:_MOST_SLIPS],
     }
     if not any("rules" in found.top for found in chain):
         raise ConfigError(_no_rules(chain[0].top))

@@ -167,11 +167,12 @@ def _passing(check: Callable[[str], object]) -> AfterValidator:
 def one_of(choices: Iterable[str]) -> BeforeValidator:
     """Takes `HardReset` and `hard-reset` for `hardreset`."""
     known = [str(choice) for choice in choices]
+    spelt = {choice.replace("-", ""): choice for choice in known}
 
     def choose(value: Any) -> str:
         word = re.sub(r"[\s_-]", "", str(value)).lower()
-        if word in known:
-            return word
+        if word in spelt:
+            return spelt[word]
         meant = closest(word, known)
         advice = f"; did you mean `{meant}`?" if meant else ""
         raise ValueError(f"must be one of {', '.join(known)}{advice}")

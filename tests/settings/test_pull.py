@@ -167,9 +167,9 @@ def test_a_broken_extends(target, theirs, expected):
 )
 def test_what_pull_bot_passes_over_stops_no_sync_but_fails_a_check(more, slip):
     (found,) = read(RESET + more)
-    assert found.model_copy(update={"slips": ()}).model_dump() == read(RESET)[0].model_dump()
-    assert list(found.slips) == problems(RESET + more)
-    assert found.slips[0].startswith(f"{PULL}:{slip}")
+    assert found.model_copy(update={"warnings": ()}).model_dump() == read(RESET)[0].model_dump()
+    assert list(found.warnings) == problems(RESET + more)
+    assert found.warnings[0].startswith(f"{PULL}:{slip}")
 
 
 @pytest.mark.parametrize(("method", "first_is_held"), [("merge", False), ("hardreset", True)])
