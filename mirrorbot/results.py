@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 
 class Outcome(StrEnum):
@@ -20,6 +20,68 @@ class Outcome(StrEnum):
         return self in (Outcome.CONFLICT, Outcome.HELD)
 
 
+class Cause(StrEnum):
+    """Why a run ended as it did, where the outcome alone does not say. A stored format."""
+
+    CONFLICT = "conflict"
+    CONFLICT_AHEAD = "conflict-ahead"
+    """The last clean commit has landed, and upstream's next one conflicts."""
+    CONFLICT_MARKERS = "conflict-markers"
+    RESOLUTIONS_NEED_REVIEW = "resolutions-need-review"
+    NEEDS_MERGE = "needs-merge"
+    """The method leaves the merge to a person."""
+    NEEDS_REVIEW = "needs-review"
+    CHECKS_PENDING = "checks-pending"
+    CHECKS_FAILED = "checks-failed"
+    CHECKS_NEVER_STARTED = "checks-never-started"
+    CHECKS_OUTDATED = "checks-outdated"
+    """The fork's branch keeps moving before a proposal can pass."""
+    WAIT_LIMIT = "wait-limit"
+    MERGE_QUEUE = "merge-queue"
+    COMMAND_PENDING = "command-pending"
+    """`verify` or a resolver's command has yet to run."""
+    VERIFY_FAILED = "verify-failed"
+    BISECTING = "bisecting"
+    HOLD_LABEL = "hold-label"
+    PERSONS_PROPOSAL = "persons-proposal"
+    WOULD_LOSE_WORK = "would-lose-work"
+    UPSTREAM_REWRITTEN = "upstream-rewritten"
+    UPSTREAM_BRANCH_DELETED = "upstream-branch-deleted"
+    BRANCH_DELETED = "branch-deleted"
+    CLOSED = "closed"
+    UNDONE = "undone"
+    """The sync is held, since it would bring back what was undone."""
+    UNDO = "undo"
+    """The result is that of `mirrorbot undo`."""
+    ARCHIVED = "archived"
+    RETIRED = "retired"
+    """The mirror or its branch is gone, and no pass need look for it again."""
+    REFUSED = "refused"
+    """A rule or a missing tool is in the way."""
+    RATE_LIMITED = "rate-limited"
+    TRY_LATER = "try-later"
+    ERROR = "error"
+
+
+class Trust(StrEnum):
+    SURE = "sure"
+    REVIEW = "review"
+    SUGGESTION = "suggestion"
+    """Only shown; the file is left for a person."""
+
+
+@dataclass(frozen=True)
+class Resolution:
+    rule: str
+    trust: Trust
+    blob: str | None
+    """The resolved file, or None if it is deleted."""
+    learned_from: str | None = None
+    """The commit in which a person settled the same conflict."""
+    diff: str = ""
+    """A short diff that shows what was done."""
+
+
 @dataclass(frozen=True)
 class CommitTitle:
     commit: str
@@ -34,6 +96,46 @@ class Conflict:
     upstream_commits: tuple[CommitTitle, ...] = ()
     fork_commits: tuple[CommitTitle, ...] = ()
     earlier_paths: tuple[str, ...] = ()
+    resolution: Resolution | None = None
+    note: str = ""
+    """Why a resolver left it, with the end of its command's output."""
+
+    @property
+    def is_resolved(self) -> bool:
+        return bool(self.resolution and self.resolution.trust is not Trust.SUGGESTION)
+
+
+@dataclass(frozen=True)
+class NameAtRisk:
+    """A name or file that the fork's own lines use, and that the sync removes or renames."""
+
+    name: str
+    path: str
+    line: int
+    upstream_commit: str
+    new_name: str | None = None
+
+
+@dataclass(frozen=True)
+class BadCommit:
+    """The first upstream commit with which the fork fails."""
+
+    commit: str
+    title: str
+    check: str
+    pull_request: int | None = None
+    paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PatchAccount:
+    """What a replay made of one of the fork's patches."""
+
+    commit: str
+    title: str
+    status: Literal["unchanged", "adjusted", "taken", "left"]
+    range_diff: str = ""
+    conflicts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -88,9 +190,26 @@ class SyncResult:
     dry_run: bool = False
     proposal_commit: str | None = None
     """The proposal branch's tip as the run ended."""
+    cause: Cause | None = None
+    waiting_for: tuple[str, ...] = ()
+    """The checks, people or queue that the standing proposal waits for."""
+    landed_pull_request: int | None = None
+    """The pull request that landed, which may be followed by another in the same run."""
+    landed_pull_request_url: str | None = None
+    at_risk: tuple[NameAtRisk, ...] = ()
+    first_bad: BadCommit | None = None
+    output: str = ""
+    """The end of what a failed `verify` printed, masked."""
+    patches: tuple[PatchAccount, ...] = ()
+
+    @property
+    def landed(self) -> bool:
+        """Whether the run moved the branch, whatever stands after that."""
+        return self.after is not None and self.after != self.before
 
     def to_json(self) -> dict[str, Any]:
         data = asdict(self)
+        data["first_bad_commit"] = self.first_bad and self.first_bad.commit
         for conflict in data["conflicts"]:
             for side in ("upstream_commits", "fork_commits"):
                 conflict[side] = [entry["commit"] for entry in conflict[side]]

@@ -164,5 +164,5 @@ def _online_problems(config: Config) -> list[str]:
         error = mirror.missing_variables()
         found = [str(error)] if error else check_online(mirror, context)
         problems += [f"{mirror.name}: {problem}" for problem in found]
-        problems += mirror.slips
+        problems += mirror.warnings
     return [plain(problem) for problem in dict.fromkeys(problems)]

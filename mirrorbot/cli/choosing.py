@@ -14,7 +14,7 @@ from mirrorbot.settings.load import make_mirror
 from mirrorbot.settings.model import Config, Method, Mirror
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.pairs import makes_branch
+from mirrorbot.sync.selection import makes_branch
 
 
 def choose_mirrors(
@@ -180,7 +180,7 @@ def _aimed(context: SyncContext, rule: Mirror, changes: dict[str, Any]) -> Mirro
             f"The config's {rule.method} rule is not for this branch, so the method is auto; "
             f"pass --method {rule.method} if you mean it."
         )
-        tamed |= {"method": Method.AUTO, "slips": (*rule.slips, warning)}
+        tamed |= {"method": Method.AUTO, "warnings": (*rule.warnings, warning)}
     return mirror.model_copy(update=tamed)
 
 

@@ -16,7 +16,7 @@ from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.files import is_fork_config
 
 if TYPE_CHECKING:
-    from mirrorbot.delivery.mirror_run import MirrorRun
+    from mirrorbot.jobs.sync_job import MirrorRun
     from mirrorbot.settings.model import Mirror
     from mirrorbot.sync.context import SyncContext
 
@@ -92,7 +92,7 @@ def _prepare(
 ) -> "tuple[list[Mirror], SyncContext, Iterator[MirrorRun]]":
     """The runs happen as they are taken. An App's pass finds its mirrors only then."""
     from mirrorbot.cli.choosing import adjuster, choose_mirrors, with_recorded_upstream
-    from mirrorbot.delivery.mirror_run import run_mirror
+    from mirrorbot.jobs.sync_job import run_mirror
 
     is_whole = not fork and not (config_path and is_fork_config(config_path))
     if is_whole and (config := options.read_config(config_path)).app:
@@ -110,7 +110,7 @@ def _prepare(
 def _run(
     work: "Iterator[MirrorRun]", mirrors: "list[Mirror]", context: "SyncContext", *, dry_run: bool
 ) -> tuple[list[SyncResult], bool]:
-    from mirrorbot.delivery.mirror_run import tidy_up
+    from mirrorbot.jobs.sync_job import tidy_up
 
     with showing_progress() as context.progress:
         runs = list(work)

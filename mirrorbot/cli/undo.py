@@ -38,7 +38,7 @@ def command(
     hold until one is run with --redo.
     """
     from mirrorbot.cli.choosing import choose_one
-    from mirrorbot.delivery.mirror_run import record
+    from mirrorbot.jobs.sync_job import record
     from mirrorbot.sync.operations.undo import undo_last_sync
 
     mirror, context = choose_one(config_path, fork, branch=branch, upstream=upstream)

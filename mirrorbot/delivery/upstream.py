@@ -7,8 +7,8 @@ from mirrorbot.changelog import read_changelog
 from mirrorbot.changelog.areas import only_areas
 from mirrorbot.changelog.model import Area, Changelog, ChangelogOptions, FoldedGroup
 from mirrorbot.changelog.summary import summarise
-from mirrorbot.git.merging import with_parents
 from mirrorbot.git.repository import Repository
+from mirrorbot.git.trees import with_parents
 from mirrorbot.render.digests import commits_of
 from mirrorbot.store.records import Position, Tips
 from mirrorbot.sync.stored.provenance import view_of

@@ -6,12 +6,12 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import takewhile
 
-from mirrorbot.delivery.mirror_run import MirrorRun, run_mirror
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.fleet.discovery import Fleet, failure_of
 from mirrorbot.fleet.members import Member
 from mirrorbot.fleet.rounds import Round
 from mirrorbot.forges.github.app.budget import Paced
+from mirrorbot.jobs.sync_job import MirrorRun, run_mirror
 from mirrorbot.settings.model import Mirror
 from mirrorbot.store import Store
 from mirrorbot.sync.context import SyncContext

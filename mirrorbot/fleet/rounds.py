@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from mirrorbot.delivery.digests import post_after_sync
-from mirrorbot.delivery.mirror_run import MirrorRun, run_mirror
 from mirrorbot.errors import MirrorbotError, RateLimited
 from mirrorbot.fleet import shortcuts
 from mirrorbot.fleet.inheritance import own_resets, with_true_origin
@@ -14,6 +13,7 @@ from mirrorbot.fleet.members import Member
 from mirrorbot.fleet.survey import Survey
 from mirrorbot.fleet.views import View, Viewer
 from mirrorbot.forges.github.app.access import AppAccess
+from mirrorbot.jobs.sync_job import MirrorRun, run_mirror
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.store import Store

@@ -108,7 +108,7 @@ def level(mirror: Mirror, view: View) -> list[SyncResult]:
             merged_before=(seen.upstream_tip,),
             merged_after=(seen.upstream_tip,),
             behind=0,
-            warnings=mirror.slips,
+            warnings=mirror.warnings,
             proposal_commit=seen.proposal,
         )
         for seen in view.branches

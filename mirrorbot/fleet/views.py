@@ -17,7 +17,7 @@ from mirrorbot.settings.secrets import reveal
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.observe.target import LAST_CLEAN
-from mirrorbot.sync.pairs import map_branches
+from mirrorbot.sync.selection import map_branches
 from mirrorbot.sync.stored.markers import PROPOSAL_PREFIX, proposal_branch
 
 _HEADS, _TAGS = "refs/heads/", "refs/tags/"

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from mirrorbot.errors import TryLater
 from mirrorbot.git.remote import Remote
 
 LandingStyle = Literal["merge", "squash", "rebase", "fast-forward"]
@@ -54,6 +55,19 @@ class Readiness:
     """What will pass by itself, as phrases: "the merge queue"."""
     blockers: tuple[str, ...] = ()
     """What needs a person, as phrases: "an approving review"."""
+    skipped: tuple[str, ...] = ()
+    """Those of `passed` that were skipped or neutral, and so prove nothing."""
+    reviewed: bool = False
+    """Someone whose word counts has approved this very commit, or asked for changes to it."""
+    outdated: bool = False
+    """Protection demands that the commit contain the base branch's tip, and it does not."""
+    has_merge_queue: bool = False
+    base_tip: str | None = None
+    """Where the base branch stood as this was read."""
+
+
+class Outdated(TryLater):
+    """The forge refused a landing because the proposal lacks the base branch's tip."""
 
 
 class Forge(Protocol):

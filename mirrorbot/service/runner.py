@@ -10,13 +10,13 @@ from dataclasses import replace
 from mirrorbot.changelog.model import Changelog
 from mirrorbot.delivery.branches import known_mirrors
 from mirrorbot.delivery.digests import retry_outbox, run_digests
-from mirrorbot.delivery.mirror_run import MirrorRun, run_mirror
 from mirrorbot.delivery.pruning import prune
 from mirrorbot.fleet.discovery import Fleet
 from mirrorbot.fleet.members import Member
 from mirrorbot.forges.github.app.access import AppAccess, access_for
 from mirrorbot.forges.github.app.budget import Ledger
 from mirrorbot.home import Home
+from mirrorbot.jobs.sync_job import MirrorRun, run_mirror
 from mirrorbot.results import Outcome
 from mirrorbot.service.jobs import Job, Target, subject_of, sync_job
 from mirrorbot.settings.model import Config, Mirror

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from mirrorbot.batching import batches
+from mirrorbot.decoding import from_json
 from mirrorbot.store import tables
 from mirrorbot.store.database import Database
-from mirrorbot.store.records import BranchKey, Cursor, Post, tuples
+from mirrorbot.store.records import BranchKey, Cursor, Post
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Cursors:
             version, digested_at = _head(connection, destination)
             query = tables.cursors.select().where(tables.cursors.c.destination == destination)
             cursors = {
-                (row.mirror, row.branch): Cursor(**tuples(row.cursor))
+                (row.mirror, row.branch): from_json(Cursor, row.cursor)
                 for row in connection.execute(query)
             }
         return Reading(destination, version, digested_at, cursors)

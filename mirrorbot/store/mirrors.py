@@ -8,6 +8,7 @@ from itertools import chain
 import sqlalchemy as sa
 
 from mirrorbot.batching import batches
+from mirrorbot.decoding import from_json
 from mirrorbot.redaction import redact
 from mirrorbot.results import SyncResult
 from mirrorbot.store import tables
@@ -15,10 +16,9 @@ from mirrorbot.store.database import Database
 from mirrorbot.store.records import (
     BranchKey,
     BranchState,
+    Position,
     Run,
     Tips,
-    position_from_json,
-    result_from_json,
     result_to_json,
 )
 from mirrorbot.store.states import after_runs, branch_of
@@ -109,7 +109,7 @@ class Mirrors:
             query = query.where(column.id < before)
         with self._database.reading() as connection:
             rows = connection.execute(query.limit(limit))
-            return [Run(row.id, row.at, result_from_json(row.result)) for row in rows]
+            return [Run(row.id, row.at, from_json(SyncResult, row.result)) for row in rows]
 
     def merged_at(self, state: BranchState, moment: float) -> Tips:
         """What the branch had merged by then. Empty if the runs kept don't go back so far."""
@@ -150,8 +150,8 @@ def _states(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[Br
         BranchState(
             mirror=row.mirror,
             branch=row.branch,
-            result=result_from_json(row.result),
-            position=row.position and position_from_json(row.position),
+            result=from_json(SyncResult, row.result),
+            position=row.position and from_json(Position, row.position),
             checked_at=row.checked_at,
             succeeded_at=row.succeeded_at,
             stuck_since=row.stuck_since,

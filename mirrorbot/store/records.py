@@ -1,10 +1,9 @@
 """What the store hands out, and how it is kept as JSON."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from mirrorbot.results import CommitTitle, Conflict, Outcome, SyncResult, TakenPatch
+from mirrorbot.results import SyncResult
 
 Tips = tuple[str, ...]
 BranchKey = tuple[str, str]
@@ -137,38 +136,6 @@ class Post:
 _RESULT_DEFAULTS = {field.name: field.default for field in fields(SyncResult)}
 
 
-def tuples(data: Mapping[str, Any]) -> dict[str, Any]:
-    """JSON has only lists."""
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}
-
-
-def position_from_json(data: Mapping[str, Any]) -> Position:
-    values = tuples(data)
-    values["drops"] = tuple(Drop(**tuples(drop)) for drop in data.get("drops", ()))
-    return Position(**values)
-
-
 def result_to_json(result: SyncResult) -> dict[str, Any]:
-    """Defaults are left out: most runs have little to say, and there are many."""
+    """Leave the defaults out: most runs have little to say, and there are many."""
     return {key: value for key, value in vars(result).items() if value != _RESULT_DEFAULTS[key]}
-
-
-def result_from_json(data: Mapping[str, Any]) -> SyncResult:
-    # A worker of a later release may have added fields without changing the schema.
-    values = tuples({key: value for key, value in data.items() if key in _RESULT_DEFAULTS})
-    values["outcome"] = Outcome(data["outcome"])
-    values["conflicts"] = tuple(map(_conflict, data.get("conflicts", ())))
-    values["dropped"] = _titles(data.get("dropped", []))
-    values["taken"] = tuple(TakenPatch(**patch) for patch in data.get("taken", ()))
-    return SyncResult(**values)
-
-
-def _conflict(data: Mapping[str, Any]) -> Conflict:
-    values = tuples(data)
-    for side in ("upstream_commits", "fork_commits"):
-        values[side] = _titles(data[side])
-    return Conflict(**values)
-
-
-def _titles(entries: list[dict[str, str]]) -> tuple[CommitTitle, ...]:
-    return tuple(CommitTitle(**entry) for entry in entries)

@@ -93,12 +93,12 @@ class LiveWriter(Writer):
 
     @property
     def _pull_request(self) -> PullRequest:
-        assert self._current.standing.open_pull_request
-        return self._current.standing.open_pull_request
+        assert self._current.fork_branch.open_pull_request
+        return self._current.fork_branch.open_pull_request
 
     def _remember(self, pull_request: PullRequest) -> None:
-        standing = replace(self._current.standing, pull_requests=(pull_request,))
-        self.snapshot = replace(self._current, standing=standing)
+        fork_branch = replace(self._current.fork_branch, pull_requests=(pull_request,))
+        self.snapshot = replace(self._current, fork_branch=fork_branch)
 
     def _push(self, updates: tuple[RefUpdate, ...]) -> None:
         early = self._early_backups(updates)
@@ -106,13 +106,15 @@ class LiveWriter(Writer):
         for push in filter(None, (early, [update for update in updates if update not in early])):
             self.connection.fork.link.push(push)
         if self.snapshot:
-            standing, pushed = self.snapshot.standing, {u.name: u.new for u in updates}
+            fork_branch, pushed = self.snapshot.fork_branch, {u.name: u.new for u in updates}
             head = pushed.get(
-                f"refs/heads/{proposal_branch(standing.branch)}", standing.proposal_tip
+                f"refs/heads/{proposal_branch(fork_branch.name)}", fork_branch.proposal_tip
             )
-            standing = replace(standing, markers=standing.markers.after(updates), proposal_tip=head)
-            self.snapshot = replace(self.snapshot, standing=standing)
-            self.new_tip = pushed.get(f"refs/heads/{standing.branch}", self.new_tip)
+            fork_branch = replace(
+                fork_branch, markers=fork_branch.markers.after(updates), proposal_tip=head
+            )
+            self.snapshot = replace(self.snapshot, fork_branch=fork_branch)
+            self.new_tip = pushed.get(f"refs/heads/{fork_branch.name}", self.new_tip)
 
     def _early_backups(self, updates: tuple[RefUpdate, ...]) -> list[RefUpdate]:
         """A folder's git dies with us, and even an atomic push moves old refs before new ones.
@@ -128,18 +130,18 @@ class LiveWriter(Writer):
 
     def _require_branch_unmoved(self) -> None:
         """A forge takes no lease, and another run may have landed this very proposal."""
-        standing = self._current.standing
+        fork_branch = self._current.fork_branch
         self.connection.note_fork_changed()
-        if self.connection.fork.branches.get(standing.branch) != standing.tip:
-            raise RemoteMoved(f"{standing.branch} kept moving; the next run will pick that up.")
+        if self.connection.fork.branches.get(fork_branch.name) != fork_branch.tip:
+            raise RemoteMoved(f"{fork_branch.name} kept moving; the next run will pick that up.")
 
     def _open(self, action: OpenPullRequest) -> None:
         self._require_branch_unmoved()
-        standing = self._current.standing
-        head = proposal_branch(standing.branch)
+        fork_branch = self._current.fork_branch
+        head = proposal_branch(fork_branch.name)
         self._remember(
             self._forge.open_pull_request(
-                head, standing.branch, action.title, action.body, draft=action.draft
+                head, fork_branch.name, action.title, action.body, draft=action.draft
             )
         )
 
@@ -152,13 +154,13 @@ class LiveWriter(Writer):
     def _land(self, style: LandingStyle) -> None:
         snapshot = self._current
         assert snapshot.trial
-        standing, commit = snapshot.standing, snapshot.trial.candidate.commit
+        fork_branch, commit = snapshot.fork_branch, snapshot.trial.candidate.commit
 
         def land_as(style: LandingStyle) -> str:
             assert snapshot.trial
             title, message = snapshot.trial.title, trailer(snapshot.target)
             return self._forge.land(
-                self._pull_request, commit, standing.branch, style, title, message
+                self._pull_request, commit, fork_branch.name, style, title, message
             )
 
         self._require_branch_unmoved()
@@ -177,9 +179,11 @@ class LiveWriter(Writer):
 
     def _record_landing(self, tip: str, *, in_one_commit: bool) -> None:
         snapshot = self._current
-        self.connection.fork.fetch_branch(snapshot.standing.branch)
+        self.connection.fork.fetch_branch(snapshot.fork_branch.name)
         # The forge lands on whatever the branch has become, which may be newer than we saw.
         before = (
-            self.connection.cache.commit(tip).parents[0] if in_one_commit else snapshot.standing.tip
+            self.connection.cache.commit(tip).parents[0]
+            if in_one_commit
+            else snapshot.fork_branch.tip
         )
         self._push(landing_markers(snapshot, before, tip))

@@ -14,7 +14,7 @@ from mirrorbot.sync.connection import CacheDiscarded, Connection, connect
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
 from mirrorbot.sync.outcomes import blank_result, ended_by, worded_for_dry_run
-from mirrorbot.sync.pairs import branch_pairs, watched_branch
+from mirrorbot.sync.selection import branch_pairs, watched_branch
 from mirrorbot.sync.steps.branch import sync_branch
 from mirrorbot.sync.steps.filling import fill_branch
 from mirrorbot.sync.steps.tags import sync_tags

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from mirrorbot.delivery import mirror_run
+from mirrorbot.jobs import sync_job
 from tests.fakes.github.server import FakeGitHub
 from tests.support.app_scene import AppScene, pull_yml
 from tests.support.hosts import GitHubHost
@@ -75,13 +75,13 @@ def add_patched_forks(app, count):
     """One is really synced. The rest copy its refs, pull request and result, to save time."""
     model = app.fork(files={".github/pull.yml": pull_yml("none")})
     app.move_upstream()
-    results, sync_mirror = [], mirror_run.sync_mirror
+    results, sync_mirror = [], sync_job.sync_mirror
 
     def as_the_model(mirror, context, **options):
         results[:] = results or sync_mirror(mirror, context, **options)
         return [replace(results[0], mirror=mirror.name, fork=mirror.fork)]
 
-    with patch.object(mirror_run, "sync_mirror", as_the_model):
+    with patch.object(sync_job, "sync_mirror", as_the_model):
         app.sync()
         refs = model.state.refs()
         for number in range(count - 1):

@@ -7,10 +7,10 @@ import pytest
 
 from mirrorbot.git.cache import cache_path, open_cache, prune_caches
 from mirrorbot.git.folders import clear_abandoned_locks
-from mirrorbot.git.merging import added_conflict_markers
 from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Repository
 from mirrorbot.home import Home
+from mirrorbot.merging.conflict_markers import added_conflict_markers
 from tests.support.repos import Repo
 
 MARKED = "<<<<<<< ours\n1\n=======\n2\n>>>>>>> theirs\n"

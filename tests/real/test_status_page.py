@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from mirrorbot.delivery.mirror_run import run_mirror
+from mirrorbot.jobs.sync_job import run_mirror
 from mirrorbot.service.web import WebServer
 from tests.support.browser import browser_page
 from tests.support.repos import Repo

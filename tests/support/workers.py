@@ -17,7 +17,7 @@ _PROCESSES.set_forkserver_preload(
         "alembic.command",
         "jinja2.sandbox",
         "mirrorbot.cli.choosing",
-        "mirrorbot.delivery.mirror_run",
+        "mirrorbot.jobs.sync_job",
         "mirrorbot.forges.access",
         "mirrorbot.store",
     ]

@@ -7,11 +7,11 @@ import pytest
 from mirrorbot.forges.protocol import PullRequest, Readiness
 from mirrorbot.results import Conflict
 from mirrorbot.settings.model import Method, Mirror
+from mirrorbot.sync.build.candidates import Candidate
 from mirrorbot.sync.context import Consent
-from mirrorbot.sync.observe.candidates import Candidate
+from mirrorbot.sync.observe.fork_branch import ForkBranch
+from mirrorbot.sync.observe.rewrites import Rewrite
 from mirrorbot.sync.observe.snapshot import Snapshot, Trial
-from mirrorbot.sync.observe.standing import Standing
-from mirrorbot.sync.observe.target import Rewrite
 from mirrorbot.sync.plan.actions import Push
 from mirrorbot.sync.plan.landing import plan_landing
 from mirrorbot.sync.plan.planner import plan_sync
@@ -49,7 +49,7 @@ def snapshot(method="merge", settings=None, **given):
         mirror=Mirror(fork="acme/project", method=method, **settings or {}),
         consent=Consent(),
         now=NOW,
-        standing=build(Standing, branch="main", tip=TIP, view=TIP, markers=Markers("main", {})),
+        fork_branch=build(ForkBranch, name="main", tip=TIP, view=TIP, markers=Markers("main", {})),
         upstream_branch="main",
         target=TARGET,
         method=Method(method),

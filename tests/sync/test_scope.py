@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.sync.pairs import map_branches
+from mirrorbot.sync.selection import map_branches
 from mirrorbot.sync.steps import filling
 from tests.support.cli import invoke
 from tests.support.repos import EPOCH

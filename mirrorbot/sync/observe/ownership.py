@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pathspec import GitIgnoreSpec
 
-from mirrorbot.git.merging import PathFilter
 from mirrorbot.git.repository import BOT_EMAIL, Commit, Repository
+from mirrorbot.git.trees import PathFilter
 from mirrorbot.sync.stored.provenance import carries_upstream, is_tracked_path
 
 

@@ -11,14 +11,14 @@ from mirrorbot.sync.stored.markers import proposal_branch
 
 
 def pull_request_text(connection: Connection, snapshot: Snapshot) -> tuple[str, str]:
-    standing, trial = snapshot.standing, snapshot.trial
+    fork_branch, trial = snapshot.fork_branch, snapshot.trial
     fork, upstream = connection.fork.endpoint, connection.upstream.endpoint
     assert trial
-    marked_against = standing.view if snapshot.own_commits else None
+    marked_against = fork_branch.view if snapshot.own_commits else None
     view = ProposalView(
         fork=fork.name,
-        branch=standing.branch,
-        proposal_branch=proposal_branch(standing.branch),
+        branch=fork_branch.name,
+        proposal_branch=proposal_branch(fork_branch.name),
         upstream=upstream.name,
         upstream_owner=upstream.owner,
         upstream_branch=snapshot.upstream_branch,
@@ -28,7 +28,7 @@ def pull_request_text(connection: Connection, snapshot: Snapshot) -> tuple[str, 
         upstream_web_url=upstream.web_url,
         fork_web_url=fork.web_url,
         lands_by_itself=snapshot.lands_by_itself,
-        resolve_command=resolve_command(fork.name, standing.branch, snapshot.method),
+        resolve_command=resolve_command(fork.name, fork_branch.name, snapshot.method),
         conflicts=trial.conflicts,
         last_clean_commit=trial.last_clean,
         kept_paths=trial.kept_paths,
@@ -36,7 +36,7 @@ def pull_request_text(connection: Connection, snapshot: Snapshot) -> tuple[str, 
         dropped=trial.candidate.dropped,
         notes=_notes(snapshot),
     )
-    pull_request = standing.open_pull_request
+    pull_request = fork_branch.open_pull_request
     room = room_in(pull_request.body if pull_request else "")
     return render_proposal(view, room=room, templates=connection.context.config.templates)
 

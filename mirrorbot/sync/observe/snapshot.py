@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from mirrorbot.results import Conflict, TakenPatch
 from mirrorbot.settings.model import Method, Mirror
+from mirrorbot.sync.build.candidates import Candidate
 from mirrorbot.sync.context import Consent
-from mirrorbot.sync.observe.candidates import Candidate
-from mirrorbot.sync.observe.standing import Standing
-from mirrorbot.sync.observe.target import Rewrite
+from mirrorbot.sync.observe.fork_branch import ForkBranch
+from mirrorbot.sync.observe.rewrites import Rewrite
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Snapshot:
     mirror: Mirror
     consent: Consent
     now: float
-    standing: Standing
+    fork_branch: ForkBranch
     upstream_branch: str
     target: str
     method: Method
@@ -75,6 +75,6 @@ class Snapshot:
 
     @property
     def is_paused(self) -> bool:
-        pull_request = self.standing.open_pull_request
+        pull_request = self.fork_branch.open_pull_request
         labels = {label.casefold() for label in pull_request.labels} if pull_request else set()
         return self.mirror.hold_label.casefold() in labels

@@ -1,35 +1,14 @@
-"""Which upstream commit to sync to, and whether upstream has rewritten its past."""
+"""Finds the upstream commit to sync to."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from zoneinfo import ZoneInfo
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.git.repository import Repository
 from mirrorbot.sync.connection import Connection
-from mirrorbot.sync.observe.ownership import fork_work
-from mirrorbot.sync.observe.standing import Standing
-from mirrorbot.sync.stored.markers import Marker
-from mirrorbot.sync.stored.provenance import tracked_commits, tracked_path
 
 LAST_CLEAN = "last-clean"
-
-
-@dataclass(frozen=True)
-class Rewrite:
-    lost: str
-    """A commit that upstream's branch had and no longer has."""
-    only_a_copy: bool
-    former_tips: tuple[str, ...]
-    accepted: bool = False
-    """An earlier run was allowed to propose the new history."""
-
-    @property
-    def is_at_hand(self) -> bool:
-        """False when only a tracked file names the lost commit, so that no ref can point at it."""
-        return self.lost in self.former_tips
 
 
 def fetch_upstream_tip(connection: Connection, branch: str) -> str:
@@ -37,7 +16,7 @@ def fetch_upstream_tip(connection: Connection, branch: str) -> str:
     earlier = cache.refs(name).get(name)
     tip = connection.upstream.fetch_branch(branch)
     if earlier and not cache.contains(tip, earlier):
-        cache.set_refs({_former_name(branch): earlier})
+        cache.set_refs({former_name(branch): earlier})
     return tip
 
 
@@ -56,47 +35,7 @@ def resolve_target(connection: Connection, tip: str) -> str:
     return _revision(connection, tip, wanted)
 
 
-def find_rewrite(
-    connection: Connection, standing: Standing, upstream_branch: str, tip: str
-) -> Rewrite | None:
-    cache, followed = connection.cache, standing.markers.followed
-    # A name that upstream no longer has is this branch's name before a rename.
-    renamed = [sha for name, sha in followed.items() if name not in connection.upstream.branches]
-    taken = followed.get(upstream_branch) or next(iter(renamed), None)
-    former = tuple(cache.refs(_former_name(upstream_branch)).values())
-    if not taken and former:
-        taken = next(iter(cache.merge_bases(standing.view, former[0])), None)
-    if not taken and not standing.landing:
-        taken = _tracked_commit(connection, standing, tip)
-    if taken and not cache.resolve(taken):
-        return Rewrite(taken, only_a_copy=False, former_tips=former)
-    lost = [
-        commit
-        for commit in (standing.markers[Marker.LOST], taken)
-        if commit and _is_lost(cache, commit, standing.view, tip)
-    ]
-    if not lost:
-        return None
-    former = (*former, *lost)
-    work = fork_work(cache, standing.tip, standing.view, [*former, tip], connection.mirror.keep)
-    return Rewrite(lost[0], not work.count, former, accepted=taken not in lost)
-
-
-def _is_lost(cache: Repository, commit: str, view: str, tip: str) -> bool:
-    """It no longer matters once a person has brought the new history in."""
-    return not cache.contains(tip, commit) and all(
-        cache.contains(commit, base) for base in cache.merge_bases(view, tip)
-    )
-
-
-def _tracked_commit(connection: Connection, standing: Standing, tip: str) -> str | None:
-    path = tracked_path(standing.branch)
-    if path in tracked_commits(connection.cache, tip):
-        return None  # The file is upstream's own, about its own upstream.
-    return tracked_commits(connection.cache, standing.tip).get(path)
-
-
-def _former_name(branch: str) -> str:
+def former_name(branch: str) -> str:
     return f"refs/former/{branch.replace('/', '%')}"
 
 

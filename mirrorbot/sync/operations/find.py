@@ -13,9 +13,9 @@ from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.arrivals import changelog_of
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
+from mirrorbot.sync.observe.fork_branch import observe_branch
 from mirrorbot.sync.observe.ownership import keep_filter
-from mirrorbot.sync.observe.standing import observe_standing
-from mirrorbot.sync.pairs import branch_pairs
+from mirrorbot.sync.selection import branch_pairs
 
 Presence = Literal["present", "absent", "rolled-back", "relanded", "unknown"]
 _UNDONE = ("rolled-back", "rollback")
@@ -74,7 +74,7 @@ def _find(connection: Connection, branch: str, source: str, query: Query) -> Ite
     view = None
     # A glob also matches branches that the fork does not have yet, or no longer wants.
     if mirror.fork and (branch in connection.fork.branches or not mirror.branches):
-        view = observe_standing(connection, branch, [upstream_tip]).view
+        view = observe_branch(connection, branch, [upstream_tip]).view
     matches = _matching(connection, upstream_tip, query)
     if not matches and view:
         matches = _matching(connection, view, Query(query.origin_id, query.commit))

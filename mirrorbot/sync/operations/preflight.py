@@ -6,7 +6,7 @@ from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
 from mirrorbot.sync.outcomes import plan_for_error
-from mirrorbot.sync.pairs import branch_pairs
+from mirrorbot.sync.selection import branch_pairs
 from mirrorbot.sync.stored.markers import proposal_branch
 
 

@@ -9,15 +9,15 @@ from mirrorbot.git.repository import Repository
 from mirrorbot.git.workspace import Workspace
 from mirrorbot.results import Conflict
 from mirrorbot.settings.model import Method, Mirror
+from mirrorbot.sync.build.candidates import is_keeping_commit
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.observe.candidates import is_keeping_commit
+from mirrorbot.sync.observe.fork_branch import is_built_on_fork, observe_branch
 from mirrorbot.sync.observe.observer import observe, observe_towards
+from mirrorbot.sync.observe.rewrites import Rewrite
 from mirrorbot.sync.observe.snapshot import Snapshot
-from mirrorbot.sync.observe.standing import is_built_on_fork, observe_standing
-from mirrorbot.sync.observe.target import Rewrite
 from mirrorbot.sync.observe.trial import materials_for
-from mirrorbot.sync.pairs import branch_pairs
+from mirrorbot.sync.selection import branch_pairs
 from mirrorbot.sync.stored.markers import Marker, Markers, proposal_branch
 
 
@@ -59,8 +59,8 @@ def _observe_proposal(connection: Connection) -> Snapshot | None:
     name = Markers(branch, {}).name(Marker.PROPOSED)
     if not (proposed := fork.fetch([name]).get(name)):
         return None
-    standing = observe_standing(connection, branch, [proposed])
-    mirror, markers = connection.mirror, standing.markers
+    fork_branch = observe_branch(connection, branch, [proposed])
+    mirror, markers = connection.mirror, fork_branch.markers
     as_proposed = {
         "method": Method.REPLAY if markers[Marker.REPLAYING] else mirror.method,
         "keep": mirror.keep or _kept_by_proposal(connection.cache, markers, proposed),
@@ -68,7 +68,7 @@ def _observe_proposal(connection: Connection) -> Snapshot | None:
     connection = replace(connection, mirror=mirror.model_copy(update=as_proposed))
     lost = markers[Marker.LOST]
     rewrite = Rewrite(lost, only_a_copy=False, former_tips=(lost,)) if lost else None
-    return observe_towards(connection, standing, "upstream", proposed, proposed, rewrite)
+    return observe_towards(connection, fork_branch, "upstream", proposed, proposed, rewrite)
 
 
 def _kept_by_proposal(cache: Repository, markers: Markers, proposed: str) -> tuple[str, ...]:
@@ -95,7 +95,7 @@ def _remotes(connection: Connection) -> dict[str, str]:
 
 def _lay_out_markers(connection: Connection, snapshot: Snapshot, workspace: Workspace) -> Layout:
     assert snapshot.trial
-    branch, head = proposal_branch(snapshot.standing.branch), snapshot.trial.candidate.commit
+    branch, head = proposal_branch(snapshot.fork_branch.name), snapshot.trial.candidate.commit
     workspace.create(connection.cache, branch, head, head, _remotes(connection))
     files = tuple(Conflict(path, "conflict markers") for path in snapshot.trial.files_with_markers)
     finish = ("git", "commit", "--all", "--message", "Remove conflict markers")
@@ -104,13 +104,13 @@ def _lay_out_markers(connection: Connection, snapshot: Snapshot, workspace: Work
 
 def _lay_out(connection: Connection, snapshot: Snapshot, workspace: Workspace) -> Layout:
     assert snapshot.trial
-    cache, standing = connection.cache, snapshot.standing
+    cache, fork_branch = connection.cache, snapshot.fork_branch
     materials, candidate = materials_for(connection, snapshot), snapshot.trial.candidate
-    head, theirs = standing.proposal_tip, candidate.stack_so_far or candidate.commit
-    branch, ours = proposal_branch(standing.branch), standing.tip
+    head, theirs = fork_branch.proposal_tip, candidate.stack_so_far or candidate.commit
+    branch, ours = proposal_branch(fork_branch.name), fork_branch.tip
     replays = bool(candidate.stack_so_far)
     if (
-        standing.view != ours
+        fork_branch.view != ours
         and not replays
         and not is_built_on_fork(cache, ours, theirs, snapshot.target)
     ):

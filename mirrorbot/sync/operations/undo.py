@@ -3,25 +3,25 @@
 from dataclasses import replace
 
 from mirrorbot.errors import UsageError
-from mirrorbot.git.merging import merge
 from mirrorbot.git.repository import BOT_EMAIL, Commit, Repository
 from mirrorbot.git.transfer import RefUpdate
+from mirrorbot.merging.merger import Merger
 from mirrorbot.results import CommitTitle, Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.apply import DryRun, LiveWriter
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.observe.ownership import made_by_bot
-from mirrorbot.sync.observe.standing import (
+from mirrorbot.sync.observe.fork_branch import (
+    ForkBranch,
     Landing,
-    Standing,
     merge_proposal,
-    observe_standing,
+    observe_branch,
     upstream_in,
 )
+from mirrorbot.sync.observe.ownership import made_by_bot
 from mirrorbot.sync.outcomes import blank_result, worded_for_dry_run
-from mirrorbot.sync.pairs import makes_branch
 from mirrorbot.sync.plan.actions import Plan, Push
+from mirrorbot.sync.selection import makes_branch
 from mirrorbot.sync.stored.markers import BACKUP_PREFIX, Marker, backup, proposal_branch
 from mirrorbot.sync.stored.provenance import carries_upstream, is_tracked_path, view_of
 from mirrorbot.wording import counted, listed
@@ -32,27 +32,27 @@ def undo_last_sync(
 ) -> SyncResult:
     with connect(mirror, context, upstream_optional=True) as connection:
         cache = connection.cache
-        standing = observe_standing(connection, branch or _implied_branch(connection), [])
-        landing = standing.landing
-        theirs = _persons_proposal(cache, standing)
+        fork_branch = observe_branch(connection, branch or _implied_branch(connection), [])
+        landing = fork_branch.landing
+        theirs = _persons_proposal(cache, fork_branch)
         at_risk = (
-            _other_work(cache, standing, landing, theirs) if landing and landing.before else []
+            _other_work(cache, fork_branch, landing, theirs) if landing and landing.before else []
         )
-        squashed = _squashed_proposals(connection, standing)
-        plan = plan_undo(standing, at_risk, context.clock(), bool(theirs), squashed)
+        squashed = _squashed_proposals(connection, fork_branch)
+        plan = plan_undo(fork_branch, at_risk, context.clock(), bool(theirs), squashed)
         writer = (DryRun if dry_run else LiveWriter)(connection)
         writer.apply(plan.actions)
         result = replace(
             blank_result(mirror, dry_run=dry_run),
             outcome=plan.outcome,
             reason=plan.reason,
-            branch=standing.branch,
-            before=standing.tip,
-            after=standing.tip,
+            branch=fork_branch.name,
+            before=fork_branch.tip,
+            after=fork_branch.tip,
             actions=tuple(writer.done),
         )
         if plan.actions and landing and landing.before and not dry_run:
-            dropped = cache.commits(standing.tip, f"^{landing.before}")
+            dropped = cache.commits(fork_branch.tip, f"^{landing.before}")
             result = replace(
                 result,
                 after=landing.before,
@@ -72,13 +72,13 @@ def _implied_branch(connection: Connection) -> str:
 
 
 def plan_undo(
-    standing: Standing,
+    fork_branch: ForkBranch,
     at_risk: list[Commit],
     now: float,
     persons_proposal: bool,
     squashed: list[str],
 ) -> Plan:
-    branch, landing, markers = standing.branch, standing.landing, standing.markers
+    branch, landing, markers = fork_branch.name, fork_branch.landing, fork_branch.markers
     if markers[Marker.AFTER] and not landing:
         return Plan(
             Outcome.HELD, f"{branch} was rewritten after its last sync; restore it by hand."
@@ -98,7 +98,7 @@ def plan_undo(
             f"Undoing would lose {counted(len(names), 'later commit')} on {branch} "
             f"({listed(names, 3)}); use `git revert` instead.",
         )
-    saved = backup(branch, standing.tip, now)
+    saved = backup(branch, fork_branch.tip, now)
     earlier = Landing(landing.upstream_before or landing.before, landing.before, None, None)
     values = earlier.as_markers() | {Marker.UNDONE: landing.upstream}
     kept = ""
@@ -109,7 +109,7 @@ def plan_undo(
         kept += (
             f"; people's commits that it squashed in will not return, but are in {listed(squashed)}"
         )
-    move = RefUpdate(f"refs/heads/{branch}", landing.before, lease=standing.tip)
+    move = RefUpdate(f"refs/heads/{branch}", landing.before, lease=fork_branch.tip)
     says = f"save {saved.name}, then set {branch} to {landing.before[:10]}"
     return Plan(
         Outcome.SYNCED,
@@ -120,24 +120,28 @@ def plan_undo(
     )
 
 
-def _persons_proposal(cache: Repository, standing: Standing) -> str | None:
+def _persons_proposal(cache: Repository, fork_branch: ForkBranch) -> str | None:
     """The proposal's tip, if it is a person's and holds what the last sync brought in."""
-    landing, head = standing.landing, standing.proposal_tip
+    landing, head = fork_branch.landing, fork_branch.proposal_tip
     if not (landing and landing.before and head) or landing.upstream == landing.upstream_before:
         return None
-    known = [landing.before, landing.upstream, *filter(None, [standing.markers[Marker.PROPOSED]])]
+    known = [
+        landing.before,
+        landing.upstream,
+        *filter(None, [fork_branch.markers[Marker.PROPOSED]]),
+    ]
     if cache.commit(head).committer_email == BOT_EMAIL or made_by_bot(cache, head, known):
         return None
     return head
 
 
-def _squashed_proposals(connection: Connection, standing: Standing) -> list[str]:
+def _squashed_proposals(connection: Connection, fork_branch: ForkBranch) -> list[str]:
     """The backups of people's work that came with the last sync and has left the proposal."""
-    cache, landing, head = connection.cache, standing.landing, standing.proposal_tip
+    cache, landing, head = connection.cache, fork_branch.landing, fork_branch.proposal_tip
     if not landing:
         return []
-    folder = f"{BACKUP_PREFIX}{proposal_branch(standing.branch)}"
-    names = [name for name in standing.backups.values() if name.rpartition("/")[0] == folder]
+    folder = f"{BACKUP_PREFIX}{proposal_branch(fork_branch.name)}"
+    names = [name for name in fork_branch.backups.values() if name.rpartition("/")[0] == folder]
     return [
         name
         for name, saved in connection.fork.fetch(names).items()
@@ -148,10 +152,10 @@ def _squashed_proposals(connection: Connection, standing: Standing) -> list[str]
 
 
 def _other_work(
-    cache: Repository, standing: Standing, landing: Landing, persons_proposal: str | None
+    cache: Repository, fork_branch: ForkBranch, landing: Landing, persons_proposal: str | None
 ) -> list[Commit]:
     """Commits that undoing would take off the branch although the sync did not make them."""
-    later = cache.commits(standing.tip, f"^{landing.after}")
+    later = cache.commits(fork_branch.tip, f"^{landing.after}")
     within = cache.commits(landing.after, f"^{landing.before}", f"^{landing.upstream}")
 
     def is_a_loss(commit: Commit) -> bool:
@@ -162,7 +166,7 @@ def _other_work(
             return False  # Made on the proposal, unlike the branch's work that was merged into it.
         if len(commit.parents) < 2:
             # A person's squash of the proposal is the sync itself; a commit on top of one is not.
-            if within != [commit] or standing.landed_head == commit.sha:
+            if within != [commit] or fork_branch.landed_head == commit.sha:
                 return True
             return not _is_plain_squash(cache, commit, landing, persons_proposal)
         return not is_still_proposed and not _is_plain_merge(cache, commit)
@@ -185,4 +189,4 @@ def _is_plain_squash(
 def _is_plain_merge(cache: Repository, commit: Commit) -> bool:
     if len(commit.parents) > 2 or not cache.merge_bases(*commit.parents):
         return False
-    return merge(cache, *commit.parents).tree == commit.tree
+    return Merger(cache).merge(*commit.parents).tree == commit.tree

@@ -6,8 +6,8 @@ from mirrorbot.forges.protocol import Readiness
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import Outcome
 from mirrorbot.settings.model import Method
+from mirrorbot.sync.observe.fork_branch import Landing
 from mirrorbot.sync.observe.snapshot import Snapshot, Trial
-from mirrorbot.sync.observe.standing import Landing
 from mirrorbot.sync.plan.actions import Action, ClosePullRequest, LandPullRequest, Plan, Push
 from mirrorbot.sync.plan.proposing import followed_marker
 from mirrorbot.sync.stored.body import read_record
@@ -28,29 +28,29 @@ def plan_landing(snapshot: Snapshot, readiness: Readiness | None) -> Plan:
     assert trial
     if readiness and (stop := _gate(snapshot, readiness)):
         return stop
-    standing, candidate = snapshot.standing, trial.candidate
+    fork_branch, candidate = snapshot.fork_branch, trial.candidate
     assert candidate.landed
     backups = []
     if snapshot.method in (Method.HARDRESET, Method.REPLAY):
-        backups.append(backup(standing.branch, standing.tip, snapshot.now))
+        backups.append(backup(fork_branch.name, fork_branch.tip, snapshot.now))
     if snapshot.persons_proposal and candidate.style == "squash":
-        backups.append(backup(proposal_branch(standing.branch), candidate.commit, snapshot.now))
+        backups.append(backup(proposal_branch(fork_branch.name), candidate.commit, snapshot.now))
 
     actions: list[Action]
     if snapshot.pull_request_text and candidate.style != "reset" and not candidate.needs_a_push:
         # A forge may keep the landing waiting for many runs, which need only one backup.
-        backups = [replace(b, name=standing.backups.get(b.new or "", b.name)) for b in backups]
+        backups = [replace(b, name=fork_branch.backups.get(b.new or "", b.name)) for b in backups]
         actions = [
-            *(Push(f"save {b.name}", (b,)) for b in backups if b.new not in standing.backups),
+            *(Push(f"save {b.name}", (b,)) for b in backups if b.new not in fork_branch.backups),
             LandPullRequest(f"land the pull request ({candidate.style})", candidate.style),
         ]
     else:
         # Even a fast-forward needs the lease, or it would restore what someone just took off.
-        move = RefUpdate(f"refs/heads/{standing.branch}", candidate.landed, standing.tip)
-        updates = (*backups, move, *landing_markers(snapshot, standing.tip, candidate.landed))
+        move = RefUpdate(f"refs/heads/{fork_branch.name}", candidate.landed, fork_branch.tip)
+        updates = (*backups, move, *landing_markers(snapshot, fork_branch.tip, candidate.landed))
         saved = "".join(f"save {each.name}, then " for each in backups)
-        actions = [Push(f"{saved}set {standing.branch} to {candidate.landed[:10]}", updates)]
-        if snapshot.pull_request_text or standing.open_pull_request:
+        actions = [Push(f"{saved}set {fork_branch.name} to {candidate.landed[:10]}", updates)]
+        if snapshot.pull_request_text or fork_branch.open_pull_request:
             actions.append(ClosePullRequest("close the pull request"))
     backup_ref = backups[0].name if backups else None
     reason = _news(snapshot, trial, backup_ref)
@@ -59,12 +59,12 @@ def plan_landing(snapshot: Snapshot, readiness: Readiness | None) -> Plan:
 
 
 def landing_markers(snapshot: Snapshot, before: str, after: str) -> tuple[RefUpdate, ...]:
-    markers = snapshot.standing.markers
+    markers = snapshot.fork_branch.markers
     values = Landing(snapshot.target, after, before, next(iter(snapshot.bases), None)).as_markers()
     values |= dict.fromkeys([Marker.PROPOSED, Marker.REPLAYING, Marker.ONTO, Marker.LOST])
     if snapshot.persons_proposal:
         # Their work is in the branch or in a backup now, so the proposal branch is free again.
-        values[Marker.PUSHED] = snapshot.standing.proposal_tip
+        values[Marker.PUSHED] = snapshot.fork_branch.proposal_tip
     if snapshot.repeats_undone:
         values[Marker.UNDONE] = None
     return markers.updates(markers.named(values) | followed_marker(snapshot))
@@ -104,9 +104,9 @@ def _gate(snapshot: Snapshot, readiness: Readiness) -> Plan | None:
 
 
 def _proposed_at(snapshot: Snapshot) -> float:
-    pull_request = snapshot.standing.open_pull_request
+    pull_request = snapshot.fork_branch.open_pull_request
     record = read_record(pull_request.body if pull_request else "")
-    return record.since if record.head == snapshot.standing.proposal_tip else snapshot.now
+    return record.since if record.head == snapshot.fork_branch.proposal_tip else snapshot.now
 
 
 def _unchecked(snapshot: Snapshot, readiness: Readiness) -> tuple[str, ...]:
@@ -117,7 +117,7 @@ def _unchecked(snapshot: Snapshot, readiness: Readiness) -> tuple[str, ...]:
 
 
 def _news(snapshot: Snapshot, trial: Trial, backup_ref: str | None) -> str:
-    branch, candidate = snapshot.standing.branch, trial.candidate
+    branch, candidate = snapshot.fork_branch.name, trial.candidate
     new = counted(snapshot.new_commits, "upstream commit")
     if candidate.style == "fast-forward" and candidate.commit != snapshot.target:
         news = _VERBS["merge"].format(new=new, branch=branch)  # The proposal is a merge commit.

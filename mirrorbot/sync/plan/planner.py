@@ -78,44 +78,45 @@ def _rewritten(snapshot: Snapshot) -> Plan | None:
 
 
 def _nothing_to_propose(snapshot: Snapshot) -> Plan:
-    standing = snapshot.standing
+    fork_branch = snapshot.fork_branch
     if snapshot.persons_proposal and snapshot.later_commits:
         return _held(
-            f"{proposal_branch(standing.branch)} holds a person's commits, which the bot will not "
-            "overwrite; merge or delete that branch so that upstream's new commits can be proposed."
+            f"{proposal_branch(fork_branch.name)} holds a person's commits, which the bot "
+            "will not overwrite; merge or delete that branch so that upstream's new commits can be "
+            "proposed."
         )
     actions: list[Action] = []
-    if standing.open_pull_request and snapshot.proposal_is_obsolete:
+    if fork_branch.open_pull_request and snapshot.proposal_is_obsolete:
         actions.append(ClosePullRequest("close the pull request, which has nothing left to bring"))
     if snapshot.rewrite:
-        values = standing.markers.named({Marker.LOST: None}) | followed_marker(snapshot)
-        updates = standing.markers.updates(values)
+        values = fork_branch.markers.named({Marker.LOST: None}) | followed_marker(snapshot)
+        updates = fork_branch.markers.updates(values)
         actions.append(Push("record upstream's new history", updates))
-    reason = has_everything(standing.branch, snapshot.target)
+    reason = has_everything(fork_branch.name, snapshot.target)
     if snapshot.new_commits:
         new = counted(snapshot.new_commits, "new commit")
-        reason = f"Upstream's {new} would change no file in {standing.branch}."
+        reason = f"Upstream's {new} would change no file in {fork_branch.name}."
     return Plan(Outcome.UP_TO_DATE, reason, tuple(actions))
 
 
 def _unwanted(snapshot: Snapshot) -> Plan | None:
     if snapshot.consent.redo:
         return None
-    standing = snapshot.standing
-    if snapshot.repeats_undone and (undone := standing.markers[Marker.UNDONE]):
+    fork_branch = snapshot.fork_branch
+    if snapshot.repeats_undone and (undone := fork_branch.markers[Marker.UNDONE]):
         return _held(
             f"The sync to {undone[:10]} was undone; sync with --redo to bring it in again."
         )
-    if standing.open_pull_request or not snapshot.new_commits:
+    if fork_branch.open_pull_request or not snapshot.new_commits:
         return None
-    for pull_request in standing.pull_requests:
+    for pull_request in fork_branch.pull_requests:
         proposed = read_record(pull_request.body).upstream or pull_request.head_commit
         if pull_request.state != "closed" or proposed != snapshot.target:
             continue
         closed = f"Pull request {pull_request.number} for upstream's {proposed[:10]} was closed"
         if snapshot.persons_proposal and snapshot.later_commits:
             return _held(
-                f"{closed} with a person's commits on {proposal_branch(standing.branch)}; reopen "
+                f"{closed} with a person's commits on {proposal_branch(fork_branch.name)}; reopen "
                 "it, or delete that branch so that upstream's new commits can be proposed."
             )
         return Plan(
@@ -138,13 +139,13 @@ def _unsafe(snapshot: Snapshot, trial: Trial) -> Plan | None:
 
 
 def _state_of_proposal(snapshot: Snapshot, trial: Trial) -> tuple[Outcome, str]:
-    proposal = proposal_branch(snapshot.standing.branch)
+    proposal = proposal_branch(snapshot.fork_branch.name)
     new = counted(snapshot.new_commits, "upstream commit")
     if trial.files_with_markers:
         files = listed(trial.files_with_markers, 5)
         return Outcome.HELD, f"{proposal} has conflict markers in {files}; remove them and push."
     if trial.conflicts:
-        fork, branch = snapshot.mirror.fork or "FORK", snapshot.standing.branch
+        fork, branch = snapshot.mirror.fork or "FORK", snapshot.fork_branch.name
         command = shlex.join(resolve_command(fork, branch, snapshot.method))
         paths = tuple(conflict.path for conflict in trial.conflicts)
         clean = ", or sync with --to last-clean" if trial.last_clean else ""

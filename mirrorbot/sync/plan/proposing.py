@@ -30,7 +30,7 @@ def propose(snapshot: Snapshot, trial: Trial) -> tuple[Action, ...]:
 
 
 def followed_marker(snapshot: Snapshot) -> dict[str, str | None]:
-    markers = snapshot.standing.markers
+    markers = snapshot.fork_branch.markers
     if not snapshot.followed:
         return {}
     outdated = map(markers.followed_name, markers.followed if snapshot.rewrite else ())
@@ -41,9 +41,9 @@ def followed_marker(snapshot: Snapshot) -> dict[str, str | None]:
 
 
 def _move_branch(snapshot: Snapshot, trial: Trial) -> list[Action]:
-    standing, commit = snapshot.standing, trial.candidate.commit
-    markers, branch = standing.markers, proposal_branch(standing.branch)
-    moves = commit != standing.proposal_tip
+    fork_branch, commit = snapshot.fork_branch, trial.candidate.commit
+    markers, branch = fork_branch.markers, proposal_branch(fork_branch.name)
+    moves = commit != fork_branch.proposal_tip
     values: dict[Marker, str | None] = {
         Marker.PROPOSED: snapshot.target,
         Marker.REPLAYING: snapshot.target if snapshot.method is Method.REPLAY else None,
@@ -54,8 +54,8 @@ def _move_branch(snapshot: Snapshot, trial: Trial) -> list[Action]:
     if not snapshot.persons_proposal:
         values[Marker.PUSHED] = commit
     if moves or not markers[Marker.ONTO]:
-        values[Marker.ONTO] = standing.tip
-        values |= standing.landing.as_markers() if standing.landing else {}
+        values[Marker.ONTO] = fork_branch.tip
+        values |= fork_branch.landing.as_markers() if fork_branch.landing else {}
     if snapshot.repeats_undone:
         values[Marker.UNDONE] = None
     updates = markers.updates(markers.named(values) | followed_marker(snapshot))
@@ -63,16 +63,16 @@ def _move_branch(snapshot: Snapshot, trial: Trial) -> list[Action]:
         return [Push(f"record the proposal on {branch}", updates)] if updates else []
 
     actions: list[Action] = []
-    if snapshot.proposal_only_copy and standing.proposal_tip:
-        updates += (backup(branch, standing.proposal_tip, snapshot.now),)
+    if snapshot.proposal_only_copy and fork_branch.proposal_tip:
+        updates += (backup(branch, fork_branch.proposal_tip, snapshot.now),)
     elif trial.needs_no_upload:
         actions.append(AdvanceBranch(f"move {branch} within the fork network", branch, commit))
-    move = RefUpdate(f"refs/heads/{branch}", commit, lease=standing.proposal_tip or "")
+    move = RefUpdate(f"refs/heads/{branch}", commit, lease=fork_branch.proposal_tip or "")
     return [*actions, Push(f"push {commit[:10]} to {branch}", (move, *updates))]
 
 
 def _publish(snapshot: Snapshot, trial: Trial, title: str, text: str) -> list[Action]:
-    pull_request, head = snapshot.standing.open_pull_request, trial.candidate.commit
+    pull_request, head = snapshot.fork_branch.open_pull_request, trial.candidate.commit
     body = pull_request.body if pull_request else ""
     known = read_record(body)
     decoration = _decoration(snapshot, trial, known)

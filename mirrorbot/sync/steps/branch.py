@@ -48,23 +48,23 @@ def _require_movable(fork: Side, branch: str) -> None:
 
 
 def _report(writer: Writer, snapshot: Snapshot, plan: Plan, blank: SyncResult) -> SyncResult:
-    cache, standing, trial = writer.connection.cache, snapshot.standing, snapshot.trial
-    pull_request = standing.open_pull_request
+    cache, fork_branch, trial = writer.connection.cache, snapshot.fork_branch, snapshot.trial
+    pull_request = fork_branch.open_pull_request
     arrived = bool(writer.new_tip) or plan.outcome is Outcome.UP_TO_DATE
     lacking = (
-        [] if arrived else cache.commits("--first-parent", snapshot.target, f"^{standing.view}")
+        [] if arrived else cache.commits("--first-parent", snapshot.target, f"^{fork_branch.view}")
     )
     result = replace(
         blank,
         outcome=plan.outcome,
         reason=plan.reason,
-        before=standing.tip,
-        after=writer.new_tip or standing.tip,
+        before=fork_branch.tip,
+        after=writer.new_tip or fork_branch.tip,
         upstream_commit=snapshot.target,
         new_commits=snapshot.new_commits,
         pull_request=pull_request.number if pull_request else None,
         pull_request_url=pull_request.url if pull_request else None,
-        proposal_commit=standing.proposal_tip,
+        proposal_commit=fork_branch.proposal_tip,
         merged_before=snapshot.merged,
         merged_after=(snapshot.target,) if writer.new_tip else snapshot.merged,
         behind=snapshot.later_commits + (0 if arrived else snapshot.new_commits),

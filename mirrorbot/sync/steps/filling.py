@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.transfer import RefUpdate
+from mirrorbot.merging.merger import Merger
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.sync.apply import Writer
-from mirrorbot.sync.observe.candidates import Materials
+from mirrorbot.sync.build.candidates import Materials
+from mirrorbot.sync.build.committer import committer_for
+from mirrorbot.sync.observe.fork_branch import ForkBranch, Landing
 from mirrorbot.sync.observe.ownership import keep_filter
-from mirrorbot.sync.observe.standing import Landing, Standing
 from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
 from mirrorbot.sync.plan.actions import Action, Push
 from mirrorbot.sync.steps.large_files import copy_large_files
@@ -39,10 +41,11 @@ def fill_branch(writer: Writer, blank: SyncResult) -> SyncResult:
     known = [*filter(None, [home_tip]), *fork.fetch([staging]).values()]
     materials = Materials(
         cache,
-        Standing(branch, target, target, markers),
+        ForkBranch(branch, target, target, markers),
         target,
         upstream_branch,
-        keep_filter(connection.mirror.keep),
+        Merger(cache, keep_filter(connection.mirror.keep)),
+        committer_for(connection),
     )
     tip = materials.with_kept_paths(target, home_tip or cache.empty_tree())
 

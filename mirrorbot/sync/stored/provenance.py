@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable
 
 from mirrorbot.errors import NeedsPerson
-from mirrorbot.git.merging import with_parents
 from mirrorbot.git.repository import Commit, Entry, Repository
+from mirrorbot.git.trees import with_parents
 
 _TRAILER = "Mirrorbot-Upstream"
 _HAS_TRAILER = re.compile(rf"(?m)^\s*{_TRAILER}: [0-9a-f]{{40}}")

@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 import pytest
 from hypothesis import HealthCheck, given, settings
 
-from mirrorbot.delivery.mirror_run import run_mirror
+from mirrorbot.jobs.sync_job import run_mirror
 from mirrorbot.results import CommitTitle, Conflict
 from mirrorbot.service.web import changelogs, pages
 from mirrorbot.store.mirrors import Mirrors

@@ -1,29 +1,50 @@
-"""Merging and cherry-picking without a work tree."""
+"""Merges and cherry-picks without a work tree."""
 
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from mirrorbot.git.repository import Commit, Entry, Repository
-
-PathFilter = Callable[[str], bool]
+from mirrorbot.git.repository import Commit, Repository, displayable
+from mirrorbot.git.trees import PathFilter, take_paths, with_parents
+from mirrorbot.results import Conflict
 
 _KIND = re.compile(r"CONFLICT \((submodule|[^)]+)")
 # When a file and a folder want one name, git moves the file to `name~commit`.
 _MOVED_ASIDE = re.compile(r"~[0-9a-f]{40,64}(_\d+)?$")
-_MARKER_LINE = re.compile(rb"(?m)^(?:<{7}|>{7})(?: |\r?$)")
 
 
 @dataclass(frozen=True)
 class Merge:
     tree: str
-    """Holds conflict markers unless `conflicts` is empty."""
+    """Holds the resolved files, and conflict markers in the files of `conflicts`."""
     conflicts: Mapping[str, str]
-    """Each path's kind of conflict."""
+    """The files left for a person, each with its kind of conflict."""
+    stops: Mapping[str, Conflict] = field(default_factory=dict)
+    """Every file at which git stops, resolved or not."""
 
 
-def merge(cache: Repository, ours: str, theirs: str) -> Merge:
+Resolver = Callable[[Merge], Merge]
+
+
+@dataclass(frozen=True)
+class Merger:
+    cache: Repository
+    kept: PathFilter | None = None
+    """The paths at which a merge keeps our version."""
+    resolver: Resolver | None = None
+
+    def merge(self, ours: str, theirs: str) -> Merge:
+        merged = _merge_keeping(self.cache, ours, theirs, self.kept)
+        return self.resolver(merged) if self.resolver else merged
+
+    def cherry_pick(self, commit: Commit, onto_tree: str) -> Merge:
+        """Apply a commit to a tree. Kept paths play no part."""
+        picked = _cherry_pick(self.cache, commit, onto_tree)
+        return self.resolver(picked) if self.resolver else picked
+
+
+def _merge(cache: Repository, ours: str, theirs: str) -> Merge:
     finished = cache.attempt("merge-tree", "--write-tree", "-z", "--name-only", ours, theirs)
     tree, _, rest = os.fsdecode(finished.output).partition("\0")
     # Status 1 is also how git reports a commit that it cannot read.
@@ -44,42 +65,30 @@ def merge(cache: Repository, ours: str, theirs: str) -> Merge:
                 kinds.setdefault(path, kind[1])
     if not paths and not kinds:
         raise cache.failure("merge-tree", finished)
-    return Merge(tree, {path: kinds.get(path, "content") for path in paths or kinds})
+    conflicts = {path: kinds.get(path, "content") for path in paths or kinds}
+    stops = {path: Conflict(displayable(path), kind) for path, kind in conflicts.items()}
+    return Merge(tree, conflicts, stops)
 
 
-def with_parents(cache: Repository, tree: str, parents: Sequence[str]) -> str:
-    """A throw-away commit that steers a merge's base; git 2.39 has no --merge-base."""
-    return cache.write_commit(tree, parents, "scratch\n")
-
-
-def cherry_pick(cache: Repository, commit: Commit, onto_tree: str) -> Merge:
+def _cherry_pick(cache: Repository, commit: Commit, onto_tree: str) -> Merge:
     if commit.parents and cache.commit(commit.parents[0]).tree == onto_tree:
         return Merge(commit.tree, {})
     if commit.parents:
-        return merge(cache, with_parents(cache, onto_tree, commit.parents[:1]), commit.sha)
+        return _merge(cache, with_parents(cache, onto_tree, commit.parents[:1]), commit.sha)
     nothing = [with_parents(cache, cache.empty_tree(), [])]
-    return merge(
+    return _merge(
         cache, with_parents(cache, onto_tree, nothing), with_parents(cache, commit.tree, nothing)
     )
 
 
-def entries_from(cache: Repository, tree: str, source: str, wanted: PathFilter) -> dict[str, Entry]:
-    return {path: entry for path, entry in cache.changes(tree, source).items() if wanted(path)}
-
-
-def take_paths(cache: Repository, tree: str, source: str, wanted: PathFilter | None) -> str:
-    """`tree`, with the wanted paths exactly as they are in `source`."""
-    return cache.edit_tree(tree, entries_from(cache, tree, source, wanted)) if wanted else tree
-
-
-def merge_keeping(cache: Repository, ours: str, theirs: str, kept: PathFilter | None) -> Merge:
+def _merge_keeping(cache: Repository, ours: str, theirs: str, kept: PathFilter | None) -> Merge:
     """Merge, with our version of the kept paths.
 
     They go into the base and their side first. Restoring them afterwards would leak our
     edits into a file that they renamed out of the kept folder.
     """
     if kept is None:
-        return merge(cache, ours, theirs)
+        return _merge(cache, ours, theirs)
 
     def disguise(commit: str, parents: Sequence[str]) -> str:
         return with_parents(
@@ -87,21 +96,7 @@ def merge_keeping(cache: Repository, ours: str, theirs: str, kept: PathFilter | 
         )
 
     bases = [disguise(base, [base]) for base in cache.merge_bases(ours, theirs)]
-    merged = merge(
+    merged = _merge(
         cache, with_parents(cache, cache.commit(ours).tree, bases), disguise(theirs, bases)
     )
-    return Merge(take_paths(cache, merged.tree, ours, kept), merged.conflicts)
-
-
-def added_conflict_markers(cache: Repository, commit: str, sides: Sequence[str]) -> list[str]:
-    """Files with more marker lines than any side has, since some projects do ship such lines."""
-
-    def markers(revision: str, path: str) -> int:
-        return len(_MARKER_LINE.findall(cache.read(revision, path)))
-
-    edited = set.intersection(*(set(cache.changes(side, commit)) for side in sides))
-    return [
-        path
-        for path in sorted(edited)
-        if (found := markers(commit, path)) and found > max(markers(side, path) for side in sides)
-    ]
+    return Merge(take_paths(cache, merged.tree, ours, kept), merged.conflicts, merged.stops)

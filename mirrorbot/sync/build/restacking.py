@@ -3,40 +3,47 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from mirrorbot.git.merging import Merge, cherry_pick, merge_keeping, take_paths, with_parents
 from mirrorbot.git.repository import Commit, Repository, displayable
+from mirrorbot.git.trees import take_paths, with_parents
+from mirrorbot.merging.merger import Merge, Merger
 from mirrorbot.results import CommitTitle, TakenPatch
-from mirrorbot.sync.observe.candidates import Candidate, Materials, adopting
+from mirrorbot.sync.build.candidates import Candidate, Materials, adopting
+from mirrorbot.sync.build.taken import patch_ids
 from mirrorbot.sync.observe.ownership import ForkWork
-from mirrorbot.sync.observe.taken import patch_ids
 from mirrorbot.sync.stored.provenance import is_tracked_path, trailer
 from mirrorbot.wording import listed
 
 
 def rebasing(materials: Materials) -> Candidate:
     """Upstream's new commits on top of the fork."""
-    cache, standing = materials.cache, materials.standing
-    merged = merge_keeping(cache, standing.view, materials.target, materials.kept)
+    cache, fork_branch = materials.cache, materials.fork_branch
+    merged = materials.merger.merge(fork_branch.view, materials.target)
     if merged.conflicts:
-        return materials.conflicted(merged.conflicts)
+        return materials.conflicted(merged)
 
     def recorded(head: str) -> Candidate:
         """The last commit also carries whatever upstream changed in its merge commits."""
         head = materials.commit(materials.tracking(merged.tree), [head], materials.title("Record"))
         return Candidate(head, head, "rebase")
 
-    if merged.tree == cache.commit(standing.tip).tree:
-        return replace(recorded(standing.tip), changes_nothing=True)
-    base = cache.merge_bases(standing.view, materials.target)[0]
-    patched = cache.changes(base, standing.tip).keys()
-    head = standing.tip
-    selection = ("--reverse", "--topo-order", "--no-merges", materials.target, f"^{standing.view}")
+    if merged.tree == cache.commit(fork_branch.tip).tree:
+        return replace(recorded(fork_branch.tip), changes_nothing=True)
+    base = cache.merge_bases(fork_branch.view, materials.target)[0]
+    patched = cache.changes(base, fork_branch.tip).keys()
+    head = fork_branch.tip
+    selection = (
+        "--reverse",
+        "--topo-order",
+        "--no-merges",
+        materials.target,
+        f"^{fork_branch.view}",
+    )
     for commit in cache.commits(*selection):
         tree = cache.commit(head).tree
-        picked = _settled(cache, cherry_pick(cache, commit, tree), commit, tree, patched)
-        picked = take_paths(cache, picked, standing.tip, materials.kept)
+        picked = _settled(cache, Merger(cache).cherry_pick(commit, tree), commit, tree, patched)
+        picked = take_paths(cache, picked, fork_branch.tip, materials.kept)
         if picked != tree:
-            head = cache.copy_commit(commit.sha, picked, head, trailer(commit.sha))
+            head = materials.committer.copy(commit.sha, picked, head, trailer(commit.sha))
     return recorded(head)
 
 
@@ -59,16 +66,16 @@ def checked_stack(
     lost_upstream: str | None,
 ) -> Candidate:
     """The fork's patches on top of upstream, by the bot or by a person, if that loses nothing."""
-    cache, standing = materials.cache, materials.standing
-    if persons_head and cache.contains(persons_head, standing.tip):
+    cache, fork_branch = materials.cache, materials.fork_branch
+    if persons_head and cache.contains(persons_head, fork_branch.tip):
         return adopting(materials, persons_head, linear=False)
     if persons_head:
         stack = _adopting_stack(materials, persons_head, work.own, taken)
     else:
         stack = replaying(materials, work.own, taken)
     unreplayed = [*work.carriers, *(commit for commit in work.own if len(commit.parents) > 1)]
-    if standing.view != standing.tip and standing.landing:
-        unreplayed.append(cache.commit(standing.landing.after))
+    if fork_branch.view != fork_branch.tip and fork_branch.landing:
+        unreplayed.append(cache.commit(fork_branch.landing.after))
     if stack.conflicts or stack.obstacle or not unreplayed:
         return stack
     astray = _unlike_a_merge(materials, stack, lost_upstream)
@@ -90,27 +97,27 @@ def replaying(
     materials: Materials, own: Sequence[Commit], taken: Sequence[TakenPatch]
 ) -> Candidate:
     """The fork's own commits on top of upstream, without those that upstream has taken."""
-    cache, standing = materials.cache, materials.standing
+    cache, fork_branch = materials.cache, materials.fork_branch
     patches = [commit for commit in own if len(commit.parents) < 2]
     twins = {patch.commit: patch.upstream_commit for patch in taken}
     identical = {patch.commit for patch in taken if patch.matched_by == "patch-id"}
-    bottom = patches[0].parents[0] if patches and patches[0].parents else standing.tip
+    bottom = patches[0].parents[0] if patches and patches[0].parents else fork_branch.tip
     head = materials.with_kept_paths(materials.target, bottom)
     dropped = []
     for at, patch in enumerate(patches):
         tree = cache.commit(head).tree
-        picked = cherry_pick(cache, patch, tree)
+        picked = Merger(cache).cherry_pick(patch, tree)
         was_empty = bool(patch.parents) and cache.commit(patch.parents[0]).tree == patch.tree
         superseded = patch.sha in identical or _gives_way(cache, picked, tree, twins.get(patch.sha))
         if superseded or (picked.tree == tree and not was_empty and not picked.conflicts):
             dropped.append(CommitTitle(patch.sha, patch.title))
         elif picked.conflicts:
             left = tuple(p.sha for p in patches[at:] if p.sha not in identical)
-            stopped = materials.conflicted(picked.conflicts)
+            stopped = materials.conflicted(picked)
             return replace(stopped, stack_so_far=head, patches_left=left)
         else:
-            head = cache.copy_commit(patch.sha, picked.tree, head)
-    head = materials.with_kept_paths(head, standing.tip)
+            head = materials.committer.copy(patch.sha, picked.tree, head)
+    head = materials.with_kept_paths(head, fork_branch.tip)
     return Candidate(head, head, "reset", dropped=tuple(dropped))
 
 
@@ -126,7 +133,7 @@ def _adopting_stack(
     materials: Materials, head: str, own: Sequence[Commit], taken: Sequence[TakenPatch]
 ) -> Candidate:
     """A patch stack that a person rebased by hand and pushed as the proposal."""
-    cache, standing = materials.cache, materials.standing
+    cache, fork_branch = materials.cache, materials.fork_branch
     patches = [commit for commit in own if len(commit.parents) < 2]
     gone = _without_a_copy(cache, patches, cache.commits(head, f"^{materials.target}"))
     candidate = Candidate(
@@ -135,10 +142,10 @@ def _adopting_stack(
     upstream_has = {patch.commit for patch in taken}
     tree = cache.commit(head).tree
     for commit in gone:
-        if commit.sha not in upstream_has and cherry_pick(cache, commit, tree).tree != tree:
+        if commit.sha not in upstream_has and Merger(cache).cherry_pick(commit, tree).tree != tree:
             obstacle = (
                 f"The proposal lacks the fork's commit {commit.sha[:10]} ({commit.title}); add it, "
-                f"delete the proposal's branch to start again, or push it to {standing.branch} "
+                f"delete the proposal's branch to start again, or push it to {fork_branch.name} "
                 "yourself if that is meant."
             )
             return replace(candidate, obstacle=obstacle)
@@ -163,12 +170,12 @@ def _without_a_copy(
 
 def _unlike_a_merge(materials: Materials, stack: Candidate, lost_upstream: str | None) -> set[str]:
     """Replaying skips merges and squashes, and with them whatever a person changed in one."""
-    cache, ours, theirs = materials.cache, materials.standing.view, materials.target
+    cache, ours, theirs = materials.cache, materials.fork_branch.view, materials.target
     if lost_upstream:
         # What upstream took back is meant to go, so its new history counts as following the old.
         bases = cache.merge_bases(ours, lost_upstream)
         theirs = with_parents(cache, cache.commit(theirs).tree, bases)
-    merged = merge_keeping(cache, ours, theirs, materials.kept)
+    merged = Merger(cache, materials.kept).merge(ours, theirs)
     dropped = cache.paths_by_commit([cache.commit(each.commit) for each in stack.dropped])
     superseded = merged.conflicts.keys() & set().union(*dropped.values())
     differing = cache.changes(stack.commit, merged.tree).keys() | merged.conflicts.keys()

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from mirrorbot.forges.protocol import LandingStyle
-from mirrorbot.git.merging import PathFilter, entries_from, merge, merge_keeping, take_paths
+from mirrorbot.git.committing import Committer
 from mirrorbot.git.repository import Commit, Repository
-from mirrorbot.results import CommitTitle
-from mirrorbot.sync.observe.standing import Standing, merge_proposal
+from mirrorbot.git.trees import PathFilter, entries_from, take_paths
+from mirrorbot.merging.merger import Merge, Merger
+from mirrorbot.results import CommitTitle, Conflict, PatchAccount
+from mirrorbot.sync.observe.fork_branch import ForkBranch, merge_proposal
 from mirrorbot.sync.stored.provenance import carries_upstream, trailer, with_tracked_file
 
 _KEEPING_TITLE = "Keep the fork's own version of some paths"
@@ -22,6 +24,11 @@ class Candidate:
     """The branch's next tip if it is landed by a push; None when it cannot be landed."""
     style: LandingStyle | Literal["reset"] = "merge"
     conflicts: Mapping[str, str] = field(default_factory=dict)
+    """The files left for a person, each with its kind of conflict."""
+    stops: Mapping[str, Conflict] = field(default_factory=dict)
+    """Every file at which git stops, resolved or not."""
+    patches: tuple[PatchAccount, ...] = ()
+    """What a replay made of each of the fork's patches."""
     changes_nothing: bool = False
     dropped: tuple[CommitTitle, ...] = ()
     obstacle: str | None = None
@@ -37,17 +44,22 @@ class Candidate:
 @dataclass(frozen=True)
 class Materials:
     cache: Repository
-    standing: Standing
+    fork_branch: ForkBranch
     target: str
     source: str
     """Upstream's branch as commit titles name it."""
-    kept: PathFilter | None
+    merger: Merger
+    committer: Committer
+
+    @property
+    def kept(self) -> PathFilter | None:
+        return self.merger.kept
 
     def title(self, verb: str) -> str:
         return f"{verb} {self.source} at {self.target[:10]}"
 
     def commit(self, tree: str, parents: list[str], title: str) -> str:
-        return self.cache.write_commit(tree, parents, f"{title}\n\n{trailer(self.target)}\n")
+        return self.committer.commit(tree, parents, f"{title}\n\n{trailer(self.target)}\n")
 
     def with_kept_paths(self, commit: str, source: str) -> str:
         """`commit`, plus one more that restores the kept paths if any differ."""
@@ -57,11 +69,12 @@ class Materials:
             return commit
         return self.commit(restored, [commit], _KEEPING_TITLE)
 
-    def conflicted(self, conflicts: Mapping[str, str]) -> Candidate:
-        return Candidate(self.with_kept_paths(self.target, self.standing.tip), conflicts=conflicts)
+    def conflicted(self, merged: Merge) -> Candidate:
+        commit = self.with_kept_paths(self.target, self.fork_branch.tip)
+        return Candidate(commit, conflicts=merged.conflicts, stops=merged.stops)
 
     def tracking(self, tree: str) -> str:
-        return with_tracked_file(self.cache, tree, self.standing.branch, self.target)
+        return with_tracked_file(self.cache, tree, self.fork_branch.name, self.target)
 
 
 def is_keeping_commit(commit: Commit) -> bool:
@@ -69,33 +82,33 @@ def is_keeping_commit(commit: Commit) -> bool:
 
 
 def merging(materials: Materials, *, fast_forward: bool) -> Candidate:
-    cache, standing, target = materials.cache, materials.standing, materials.target
-    merged = merge_keeping(cache, standing.view, target, materials.kept)
+    cache, fork_branch, target = materials.cache, materials.fork_branch, materials.target
+    merged = materials.merger.merge(fork_branch.view, target)
     if merged.conflicts:
-        return materials.conflicted(merged.conflicts)
-    joined = materials.commit(merged.tree, [standing.tip, target], materials.title("Merge"))
+        return materials.conflicted(merged)
+    joined = materials.commit(merged.tree, [fork_branch.tip, target], materials.title("Merge"))
     # Upstream's commit itself will do, unless a forge would merge it differently from us.
-    as_it_is = standing.view == standing.tip and not _differs_in_kept_paths(materials)
+    as_it_is = fork_branch.view == fork_branch.tip and not _differs_in_kept_paths(materials)
     if not fast_forward:
         return Candidate(target if as_it_is else joined, joined, "merge")
-    commit = target if as_it_is and cache.contains(target, standing.tip) else joined
+    commit = target if as_it_is and cache.contains(target, fork_branch.tip) else joined
     return Candidate(commit, commit, "fast-forward")
 
 
 def squashing(materials: Materials) -> Candidate:
-    cache, standing = materials.cache, materials.standing
-    merged = merge_keeping(cache, standing.view, materials.target, materials.kept)
+    cache, fork_branch = materials.cache, materials.fork_branch
+    merged = materials.merger.merge(fork_branch.view, materials.target)
     if merged.conflicts:
-        return materials.conflicted(merged.conflicts)
+        return materials.conflicted(merged)
     commit = materials.commit(
-        materials.tracking(merged.tree), [standing.tip], materials.title("Sync")
+        materials.tracking(merged.tree), [fork_branch.tip], materials.title("Sync")
     )
-    unchanged = merged.tree == cache.commit(standing.tip).tree
+    unchanged = merged.tree == cache.commit(fork_branch.tip).tree
     return Candidate(commit, commit, "squash", changes_nothing=unchanged)
 
 
 def resetting(materials: Materials) -> Candidate:
-    cache, tip = materials.cache, materials.standing.tip
+    cache, tip = materials.cache, materials.fork_branch.tip
     commit = materials.with_kept_paths(materials.target, tip)
     only_kept_paths_differ = (
         commit != materials.target
@@ -114,17 +127,19 @@ def resetting(materials: Materials) -> Candidate:
 
 def adopting(materials: Materials, head: str, *, linear: bool) -> Candidate:
     """A proposal that a person has worked on, taken as it is."""
-    cache, standing = materials.cache, materials.standing
-    merged = merge_proposal(cache, standing.tip, standing.view, head, materials.target)
+    cache, fork_branch = materials.cache, materials.fork_branch
+    merged = merge_proposal(cache, fork_branch.tip, fork_branch.view, head, materials.target)
     if merged.conflicts:
         return Candidate(head, conflicts=merged.conflicts)
-    needs_a_push = standing.view != standing.tip and merge(cache, standing.tip, head) != merged
+    needs_a_push = (
+        fork_branch.view != fork_branch.tip and Merger(cache).merge(fork_branch.tip, head) != merged
+    )
     if linear:
         tree = materials.tracking(merged.tree)
-        squashed = materials.commit(tree, [standing.tip], materials.title("Sync"))
+        squashed = materials.commit(tree, [fork_branch.tip], materials.title("Sync"))
         return Candidate(head, squashed, "squash", needs_a_push=needs_a_push)
-    joined = materials.commit(merged.tree, [standing.tip, head], materials.title("Merge"))
-    landed = head if cache.contains(head, standing.tip) and not needs_a_push else joined
+    joined = materials.commit(merged.tree, [fork_branch.tip, head], materials.title("Merge"))
+    landed = head if cache.contains(head, fork_branch.tip) and not needs_a_push else joined
     return Candidate(head, landed, "merge", needs_a_push=needs_a_push)
 
 
@@ -134,12 +149,12 @@ def skipped_paths(materials: Materials, bases: tuple[str, ...], landed: str | No
     if kept is None or not bases:
         return []
     changed = cache.changes(bases[0], materials.target)
-    differing = entries_from(cache, materials.target, landed or materials.standing.tip, kept)
+    differing = entries_from(cache, materials.target, landed or materials.fork_branch.tip, kept)
     return sorted(changed.keys() & differing.keys())
 
 
 def _differs_in_kept_paths(materials: Materials) -> bool:
-    cache, tip, kept = materials.cache, materials.standing.tip, materials.kept
+    cache, tip, kept = materials.cache, materials.fork_branch.tip, materials.kept
     if kept is None:
         return False
     others = (materials.target, *cache.merge_bases(tip, materials.target))

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 
 from mirrorbot.changelog.messages.identity import identify
-from mirrorbot.git.merging import cherry_pick
 from mirrorbot.git.repository import Commit, Repository
+from mirrorbot.merging.merger import Merger
 from mirrorbot.results import TakenPatch
-from mirrorbot.sync.observe.conflicts import Divergence
+from mirrorbot.sync.build.divergence import Divergence
 
 _CHERRY_PICKED = re.compile(r"\(cherry picked from commit ([0-9a-f]{40,64})\)")
 
@@ -80,7 +80,7 @@ def _same_patches(divergence: Divergence, patches: Sequence[Commit]) -> dict[str
 def _holds(cache: Repository, commit: str, patch: Commit) -> bool:
     """Patch ids ignore line numbers, so they match the same edit of a look-alike passage too."""
     tree = cache.commit(commit).tree
-    picked = cherry_pick(cache, patch, tree)
+    picked = Merger(cache).cherry_pick(patch, tree)
     return picked.tree == tree or bool(picked.conflicts)
 
 

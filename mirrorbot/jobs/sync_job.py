@@ -48,7 +48,7 @@ def run_mirror(
         results = found = [replace(blank, outcome=Outcome.HELD, reason=mirror.obstacle)]
     else:
         found = sync_mirror(mirror, context, dry_run=dry_run)
-        results = [replace(each, warnings=(*each.warnings, *mirror.slips)) for each in found]
+        results = [replace(each, warnings=(*each.warnings, *mirror.warnings)) for each in found]
     if dry_run:
         return MirrorRun(results)
     from mirrorbot.delivery.digests import post_after_sync

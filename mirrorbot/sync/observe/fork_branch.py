@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from mirrorbot.forges.protocol import PullRequest
 from mirrorbot.git.failures import RemoteMoved
-from mirrorbot.git.merging import Merge, merge
 from mirrorbot.git.repository import Commit, Repository
+from mirrorbot.merging.merger import Merge, Merger
 from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.stored.markers import BACKUP_PREFIX, Marker, Markers, proposal_branch
 from mirrorbot.sync.stored.provenance import tracked_within, view_of
@@ -31,8 +31,8 @@ class Landing:
 
 
 @dataclass(frozen=True)
-class Standing:
-    branch: str
+class ForkBranch:
+    name: str
     tip: str
     view: str
     """The tip, with whatever upstream work was squashed or rebased into it as ancestors."""
@@ -51,7 +51,7 @@ class Standing:
         return next((each for each in self.pull_requests if each.state == "open"), None)
 
 
-def observe_standing(connection: Connection, branch: str, sources: Sequence[str]) -> Standing:
+def observe_branch(connection: Connection, branch: str, sources: Sequence[str]) -> ForkBranch:
     """`sources` are upstream's commits, as far as the caller knows them."""
     cache, fork = connection.cache, connection.fork
     fork.require_branch(branch)
@@ -70,7 +70,7 @@ def observe_standing(connection: Connection, branch: str, sources: Sequence[str]
     recorded = [landing.upstream] if landing else []
     sources = [*sources, *filter(None, (markers[Marker.PROPOSED], markers[Marker.SYNCED]))]
     view = view_of(cache, tip, [*recorded, *tracked_within(cache, tip, sources)])
-    standing = Standing(
+    fork_branch = ForkBranch(
         branch,
         tip,
         view,
@@ -80,7 +80,7 @@ def observe_standing(connection: Connection, branch: str, sources: Sequence[str]
         landing,
         backups={sha: n for n, sha in fork.listing.refs.items() if n.startswith(BACKUP_PREFIX)},
     )
-    return _with_persons_landing(connection, standing, sources)
+    return _with_persons_landing(connection, fork_branch, sources)
 
 
 def upstream_in(cache: Repository, head: str, sources: Sequence[str]) -> str | None:
@@ -96,7 +96,7 @@ def upstream_in(cache: Repository, head: str, sources: Sequence[str]) -> str | N
 
 def merge_proposal(cache: Repository, tip: str, view: str, head: str, upstream: str) -> Merge:
     """A proposal built on the fork has the right base already; upstream's commit needs the view."""
-    return merge(cache, tip if is_built_on_fork(cache, tip, head, upstream) else view, head)
+    return Merger(cache).merge(tip if is_built_on_fork(cache, tip, head, upstream) else view, head)
 
 
 def is_built_on_fork(cache: Repository, tip: str, head: str, upstream: str) -> bool:
@@ -111,15 +111,15 @@ def _recorded_landing(cache: Repository, tip: str, markers: Markers) -> Landing 
 
 
 def _with_persons_landing(
-    connection: Connection, standing: Standing, sources: Sequence[str]
-) -> Standing:
-    cache, onto = connection.cache, standing.markers[Marker.ONTO]
-    if not onto or onto == standing.tip:
-        return standing
-    since = cache.commits("--first-parent", "--reverse", standing.tip, f"^{onto}")
-    had = [standing.landing.upstream] if standing.landing else []
+    connection: Connection, fork_branch: ForkBranch, sources: Sequence[str]
+) -> ForkBranch:
+    cache, onto = connection.cache, fork_branch.markers[Marker.ONTO]
+    if not onto or onto == fork_branch.tip:
+        return fork_branch
+    since = cache.commits("--first-parent", "--reverse", fork_branch.tip, f"^{onto}")
+    had = [fork_branch.landing.upstream] if fork_branch.landing else []
     had += tracked_within(cache, onto, sources)
-    for head in _proposal_heads(connection, standing, since):
+    for head in _proposal_heads(connection, fork_branch, since):
         upstream = upstream_in(cache, head, sources)
         if not upstream or cache.contains(view_of(cache, onto, had), upstream):
             continue
@@ -127,18 +127,20 @@ def _with_persons_landing(
             earlier = cache.merge_bases(view_of(cache, onto, had), upstream)
             before = _tip_before(cache, arrival, head, onto)
             return replace(
-                standing,
-                view=view_of(cache, standing.view, [upstream]),
+                fork_branch,
+                view=view_of(cache, fork_branch.view, [upstream]),
                 landing=Landing(upstream, arrival.sha, before, next(iter(earlier), None)),
                 landed_head=head,
             )
-    return standing
+    return fork_branch
 
 
-def _proposal_heads(connection: Connection, standing: Standing, since: list[Commit]) -> list[str]:
-    heads = [standing.proposal_tip, standing.markers[Marker.PUSHED]]
+def _proposal_heads(
+    connection: Connection, fork_branch: ForkBranch, since: list[Commit]
+) -> list[str]:
+    heads = [fork_branch.proposal_tip, fork_branch.markers[Marker.PUSHED]]
     recent = {commit.sha for commit in since}
-    for pull_request in standing.pull_requests:
+    for pull_request in fork_branch.pull_requests:
         if pull_request.state == "merged" and pull_request.merge_commit in recent:
             heads.insert(1, _merged_head(connection, pull_request, heads))
     return [head for head in dict.fromkeys(heads) if head]

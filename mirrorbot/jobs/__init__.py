@@ -1,0 +1,1 @@
+"""The jobs that the command line, the scheduler and the workers all run."""
