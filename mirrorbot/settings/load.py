@@ -36,7 +36,8 @@ def load_with_warnings(path: Path) -> tuple[Config, list[Problem]]:
 
     def interpret(top: Section, problems: list[Problem]) -> tuple[Config, list[Problem]]:
         reader = _Reader(path.absolute().parent, problems)
-        return reader.config(top), sorted(reader.warnings)
+        config = reader.config(top).model_copy(update={"file": path.absolute()})
+        return config, sorted(reader.warnings)
 
     return read_settings(
         read_bytes(path), str(path), interpret, keys=all_keys(Config), most_values=_MOST_VALUES

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from mirrorbot.settings.model import ChangelogSettings, Mirror, Settings
+from mirrorbot.settings.model import ChangelogSettings, Mirror, Sandbox, Settings
 from mirrorbot.settings.problems import Place, Problem
-from mirrorbot.settings.repositories import identity, relative_to, without_credentials
+from mirrorbot.settings.repositories import absolute, identity, relative_to, without_credentials
 
 PlacedMirror = tuple[Mirror, Place | None]
 
@@ -62,9 +62,16 @@ def with_paths_from(folder: Path | None, mirror: Mirror) -> Mirror:
     if folder is None:
         return mirror
     written = {"fork": mirror.fork, "upstream": mirror.upstream}
-    return mirror.model_copy(
-        update={key: relative_to(folder, text) for key, text in written.items() if text}
-    )
+    update: dict[str, Any] = {
+        key: relative_to(folder, text) for key, text in written.items() if text
+    }
+    if isinstance(sandbox := mirror.sandbox, Sandbox) and (sandbox.readable or sandbox.writable):
+        folders = {
+            key: tuple(absolute(folder, path) for path in getattr(sandbox, key))
+            for key in ("readable", "writable")
+        }
+        update["sandbox"] = sandbox.model_copy(update=folders)
+    return mirror.model_copy(update=update)
 
 
 def settle(

@@ -6,6 +6,7 @@ The docstring of each field is its description in the JSON Schema.
 from datetime import timedelta
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -15,6 +16,7 @@ from mirrorbot.settings.secrets import UnsetSecret, UnsetVariable
 from mirrorbot.settings.values import (
     BranchMapping,
     BranchName,
+    Command,
     Duration,
     FilePath,
     Many,
@@ -28,8 +30,10 @@ from mirrorbot.settings.values import (
     ScheduleText,
     Secret,
     Text,
+    VariableName,
     WebAddress,
     ZoneName,
+    is_off,
     one_of,
 )
 
@@ -118,8 +122,16 @@ class ResolverRule(Settings):
     """Globs of the conflicted files that it is for."""
     take: Annotated[Take, one_of(get_args(Take))] | None = None
     """The side to take; `union` takes both."""
-    run: str | None = None
+    run: Command | None = None
     """A shell command that resolves them, in a checkout of the merge."""
+
+    @model_validator(mode="after")
+    def _require_one_way(self) -> "ResolverRule":
+        if not self.paths:
+            raise ValueError("needs `paths` in each rule, such as `paths: go.sum`")
+        if (self.take is None) == (self.run is None):
+            raise ValueError("needs either `take` or `run` in each rule")
+        return self
 
 
 class Sandbox(Settings):
@@ -131,8 +143,17 @@ class Sandbox(Settings):
     """Folders that commands may also read."""
     writable: Many[FilePath] = ()
     """Folders that commands may also write to."""
-    env: dict[Text, str] = {}
+    env: Annotated[dict[VariableName, str], BeforeValidator(lambda env: env or {})] = {}
     """Environment variables for commands."""
+
+
+def _sandbox_or_off(value: Any) -> Any:
+    """Chooses here, since pydantic would report a mistake once for each side of the union."""
+    if is_off(value):
+        return "off"
+    if value and isinstance(value, str | list):
+        raise ValueError("must be `off`, or have settings such as `timeout: 2h` indented below it")
+    return Sandbox.model_validate(value)
 
 
 class Releases(Settings):
@@ -184,13 +205,19 @@ class Mirror(Entry):
     """Sign the bot's commits with this SSH key file or GPG key."""
     wait_limit: Period = timedelta(hours=24)
     """How long checks or a merge queue may take before the mirror is held."""
-    resolutions: Annotated[Resolutions, one_of(get_args(Resolutions))] = "propose"
+    resolutions: Annotated[
+        Resolutions,
+        one_of(get_args(Resolutions)),
+        BeforeValidator(lambda value: "off" if is_off(value) else value),
+    ] = "propose"
     """Whether conflicts are resolved, and which resolutions land without a person."""
     resolvers: tuple[ResolverRule, ...] = ()
     """Your own rules for conflicted files. The first that matches is used."""
-    verify: str | None = None
+    verify: Command | None = None
     """A shell command that must pass in a checkout of the proposal before it lands."""
-    sandbox: Sandbox | Literal["off"] = Field(default_factory=Sandbox)
+    sandbox: Annotated[Sandbox | Literal["off"], BeforeValidator(_sandbox_or_off)] = Field(
+        default_factory=Sandbox
+    )
     """What `run` and `verify` may reach, or `off`."""
     bisect: bool = False
     """When checks fail, land what passes and name the first upstream commit that does not."""
@@ -388,3 +415,5 @@ class Config(Settings):
     """Redis, for several machines."""
     takeover_after: Period = timedelta(seconds=30)
     """How long one of several machines may be silent before another does its work."""
+    file: Annotated[Path | None, _NOT_IN_FILES] = None
+    """Where it was read from, which commands must not see."""

@@ -18,6 +18,7 @@ from mirrorbot.settings.schedule import Schedule, parse_duration, parse_zone
 
 _Item = TypeVar("_Item")
 _LONGEST_TEXT = 4096
+_LONGEST_COMMAND = 20_000
 _MOST_WILDCARDS = 5
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 _BAD_REF = re.compile(r"[\s~^:?*\[\\]|\.\.|@\{|//|^[-+/.]|/\.|\.lock(/|$)|[/.]$|^(@|HEAD)$")
@@ -126,6 +127,28 @@ def _secret(secret: Any) -> Any:
     return _required(secret.strip()) if isinstance(secret, str) else secret
 
 
+def _command(command: str) -> str:
+    _required(command := command.strip())
+    if len(command) > _LONGEST_COMMAND:
+        raise ValueError(f"must be {_LONGEST_COMMAND:,} characters or fewer; move it to a script")
+    if _CONTROL.search(re.sub(r"[\n\t]", " ", command)):
+        raise ValueError("holds an invisible character; type it again")
+    if command.lower() in ("yes", "on", "no", "off"):
+        raise ValueError("must be a shell command, such as `make test`, or null for none")
+    return command
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][^=\s]*", name):
+        raise ValueError("must have names such as GOFLAGS, each written as `NAME: value`")
+    return name
+
+
+def is_off(value: Any) -> bool:
+    """Whether it is one of YAML's ways of saying no."""
+    return str(value).strip().lower() in ("off", "no", "false")
+
+
 def _required(value: Any) -> Any:
     if value == "":
         raise ValueError("is empty; give it a value or remove it")
@@ -192,6 +215,8 @@ Repository = Annotated[Repositories, AfterValidator(_one_repository)]
 WebAddress = Annotated[Text, AfterValidator(_web_address)]
 ScheduleText = Annotated[Text, _passing(Schedule.parse)]
 ZoneName = Annotated[Text, _passing(parse_zone)]
+Command = Annotated[str, AfterValidator(_command)]
+VariableName = Annotated[Text, AfterValidator(_variable_name)]
 Secret = Annotated[SecretStr, BeforeValidator(_secret)]
 FilePath = Annotated[Path, BeforeValidator(lambda v: _text(v) if isinstance(v, str) else v)]
 Duration = Annotated[

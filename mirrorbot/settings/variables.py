@@ -12,6 +12,12 @@ from mirrorbot.settings.secrets import UnsetSecret
 
 VARIABLE = re.compile(r"\$\$\{|\$\{(?:(?P<name>[A-Za-z_]\w*)(?::-(?P<fallback>[^{}]*))?\})?")
 _BARE_VARIABLE = re.compile(r"\$[A-Z_][A-Z0-9_]*")
+_COMMAND_KEYS = ("verify", "run")
+_SET_FOR_COMMANDS = (
+    *("HOME", "PATH", "PWD", "TMPDIR"),
+    *("MIRRORBOT_BASE", "MIRRORBOT_FORK", "MIRRORBOT_UPSTREAM"),
+)
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|_KEY$", re.IGNORECASE)
 # These say which entry it is, so they keep their text when a variable is missing.
 _IDENTIFYING_KEYS = (
     *("name", "fork", "upstream", "branch", "upstream_branch", "branches"),
@@ -48,8 +54,13 @@ class Variables:
         expanded = Section(section.place)
         for key, written in section.items():
             place, before = section.place_of(key), len(missing)
+            value: Any
             if key in SECRET_KEYS and isinstance(written, str):
                 value = self._secret(written, place)
+            elif key in _COMMAND_KEYS and isinstance(written, str):
+                value = self._command(written, place, missing)
+            elif key == "env" and isinstance(written, Section):
+                value = self._command_environment(written, missing)
             else:
                 value = self._value(written, place, missing)
             if len(missing) == before or key in _IDENTIFYING_KEYS or isinstance(value, Section):
@@ -83,6 +94,44 @@ class Variables:
             return UnsetSecret(names)
         remember_secret(value.strip())
         return value
+
+    def _command(
+        self, written: str, place: Place | None, missing: list[tuple[str, Place | None]]
+    ) -> str:
+        """Expand our variables in a shell command, and leave the shell's own to it."""
+
+        def escape(match: re.Match[str]) -> str:
+            is_the_shells = match[0] == "${" or match["name"] in _SET_FOR_COMMANDS
+            return f"${match[0]}" if is_the_shells else match[0]
+
+        written = VARIABLE.sub(escape, written)
+        self._mask_values(written)
+        value, names = self._text(written, place)
+        missing += [(name, place) for name in names]
+        for name in names:
+            advice = f"if {name} is the shell's own variable, write ${name} or $${{{name}}}"
+            self.warnings.append(Problem(place, advice))
+        return value
+
+    def _command_environment(
+        self, written: Section, missing: list[tuple[str, Place | None]]
+    ) -> Section:
+        expanded = Section(written.place)
+        for name, text in written.items():
+            value = self._value(text, written.place_of(name), missing)
+            if isinstance(text, str):
+                self._mask_values(text)
+                if _SECRET_NAME.search(name) and not value.startswith("/"):
+                    remember_secret(value.strip())
+            expanded.put(name, value, written.place_of(name))
+        return expanded
+
+    def _mask_values(self, written: str) -> None:
+        """A command may print whatever it is given, and anything but a path may be a secret."""
+        for match in VARIABLE.finditer(written):
+            value = self._environment.get(match["name"] or "", "").strip()
+            if not value.startswith("/"):
+                remember_secret(value)
 
     def _text(self, written: str, place: Place | None) -> tuple[str, list[str]]:
         unset = []

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mirrorbot.changelog.model import Changelog
+from mirrorbot.commands.model import Agenda
 from mirrorbot.forges.protocol import Access
 from mirrorbot.git.transfer import Listing, Progress
 from mirrorbot.home import Home
@@ -35,6 +36,7 @@ class SyncContext:
     rehearsed: set[tuple[str, str | None]] = field(default_factory=set)
     """The URL and name of each branch that a dry run would have moved."""
     changelogs: OrderedDict[Hashable, Changelog] = field(default_factory=OrderedDict)
+    commands: Agenda = field(default_factory=Agenda)
 
     def forget_listing(self, url: str) -> None:
         """In chained rules, the fork that was just written is the next rule's upstream."""

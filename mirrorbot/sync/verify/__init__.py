@@ -1,0 +1,1 @@
+"""The verdicts of `verify` and of resolvers' commands: asking for, making and keeping them."""
