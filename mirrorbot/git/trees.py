@@ -1,7 +1,9 @@
-"""Makes trees and throw-away commits out of others."""
+"""Reads files in bulk, and makes trees and throw-away commits out of others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from io import BytesIO
 
+from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Entry, Repository
 
 PathFilter = Callable[[str], bool]
@@ -19,3 +21,17 @@ def entries_from(cache: Repository, tree: str, source: str, wanted: PathFilter) 
 def take_paths(cache: Repository, tree: str, source: str, wanted: PathFilter | None) -> str:
     """`tree`, with the wanted paths exactly as they are in `source`."""
     return cache.edit_tree(tree, entries_from(cache, tree, source, wanted)) if wanted else tree
+
+
+def read_blobs(cache: Repository, blobs: Iterable[str]) -> dict[str, bytes]:
+    """The content of each blob by its id, from one git command."""
+    wanted = list(dict.fromkeys(blobs))
+    asked = "".join(f"{blob}\n" for blob in wanted).encode()
+    stream = BytesIO(cache.output("cat-file", "--batch", stdin=asked) if wanted else b"")
+    contents = {}
+    for blob in wanted:
+        size = stream.readline().split()[-1]
+        if not size.isdigit():
+            raise GitError(f"The repository at {cache.path} lacks the file {blob}.")
+        contents[blob] = stream.read(int(size) + 1)[:-1]
+    return contents
