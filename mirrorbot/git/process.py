@@ -4,12 +4,13 @@ import os
 import re
 import selectors
 import signal
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from subprocess import PIPE, Popen, TimeoutExpired
+from tempfile import TemporaryFile
 from time import monotonic
 
 from mirrorbot.errors import MirrorbotError
@@ -33,10 +34,10 @@ class Finished:
 
 @dataclass(frozen=True)
 class Watch:
-    """How to follow a command that talks to a remote."""
+    """How to follow a command that may hang, such as one that talks to a remote."""
 
     silence_limit: float
-    on_progress: Callable[[str], None]
+    on_progress: Callable[[str], None] = lambda _: None
 
 
 def run_git(
@@ -58,14 +59,15 @@ def run_git(
     inherited = [name for name in REPOSITORY_VARIABLES if name in os.environ]
     unset = ["env", *(f"-u{name}" for name in inherited)] if inherited else []
     try:
-        handle = Git(folder).execute(
-            [*unset, "git", *arguments],
-            as_process=True,
-            istream=PIPE if stdin else None,
-            env={"GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", **(env or {})},
-            pass_fds=() if lock is None else (lock,),
-            start_new_session=True,
-        )
+        with _input(stdin, in_a_file=bool(watch)) as source:
+            handle = Git(folder).execute(
+                [*unset, "git", *arguments],
+                as_process=True,
+                istream=source,
+                env={"GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", **(env or {})},
+                pass_fds=() if lock is None else (lock,),
+                start_new_session=True,
+            )
     except GitCommandNotFound as error:
         raise _needs_git("git was not found on PATH") from error
     assert handle.proc
@@ -77,6 +79,18 @@ def run_git(
             return Finished(process.returncode, output, errors.decode(errors="replace"))
         finally:
             _stop(process)
+
+
+@contextmanager
+def _input(content: bytes, *, in_a_file: bool) -> Iterator[int | None]:
+    """A watched command reads from a file, so that writing to it can never block the watch."""
+    if not (content and in_a_file):
+        yield PIPE if content else None
+        return
+    with TemporaryFile() as file:
+        file.write(content)
+        file.seek(0)
+        yield file.fileno()
 
 
 def require_recent_git() -> None:

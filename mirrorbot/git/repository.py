@@ -239,30 +239,22 @@ class Repository:
         return self.write_object("tree", b"")
 
     def write_commit(self, tree: str, parents: Sequence[str], message: str) -> str:
-        """The time comes from the parents, so equal input gives the same commit on any machine."""
-        return self._write_commit(tree, parents, [], message.encode(errors="replace"))
-
-    def copy_commit(self, original: str, tree: str, parent: str, trailer: str = "") -> str:
-        """The original's author and message, byte for byte, on another tree and parent."""
-        headers, _, message = self.output("cat-file", "commit", original).partition(b"\n\n")
-        kept = [
-            line for line in headers.split(b"\n") if line.startswith((b"author ", b"encoding "))
-        ]
-        if trailer:
-            message = message.rstrip() + f"\n\n{trailer}\n".encode()
-        return self._write_commit(tree, [parent], kept, message, self.commit(original).time)
-
-    def _write_commit(
-        self, tree: str, parents: Sequence[str], kept: list[bytes], message: bytes, time: int = 0
-    ) -> str:
-        time = max([time, *(self.commit(parent).time for parent in parents)])
+        """Write a commit for the cache's own use. `Committer` makes those that are published."""
+        time = max((self.commit(parent).time for parent in parents), default=0)
         bot = f"{BOT_NAME} <{BOT_EMAIL}> {time} +0000".encode()
-        author, *encoding = kept or [b"author " + bot]
+        headers = {b"author": bot, b"committer": bot}
+        return self.write_raw_commit(tree, parents, headers, message.encode(errors="replace"))
+
+    def write_raw_commit(
+        self, tree: str, parents: Sequence[str], headers: Mapping[bytes, bytes], message: bytes
+    ) -> str:
+        """Write exactly these bytes, which `git commit-tree` would tidy."""
         links = [f"tree {tree}".encode(), *(f"parent {parent}".encode() for parent in parents)]
-        headers = b"\n".join([*links, author, b"committer " + bot, *encoding])
-        sha = self.write_object("commit", headers + b"\n\n" + message)
+        head = b"\n".join([*links, *map(b" ".join, headers.items())])
+        sha = self.write_object("commit", head + b"\n\n" + message)
+        *_, email, time, _ = headers[b"committer"].decode(errors="replace").split()
         text = message.decode(errors="replace")
-        self._commits[sha] = Commit(sha, tree, tuple(parents), time, BOT_EMAIL, "", text)
+        self._commits[sha] = Commit(sha, tree, tuple(parents), int(time), email[1:-1], "", text)
         return sha
 
     def edit_tree(self, tree: str, entries: Mapping[str, Entry]) -> str:

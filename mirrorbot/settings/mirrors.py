@@ -1,5 +1,6 @@
 """What every format does with its mirrors: apply defaults, check them and name them."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -65,6 +66,8 @@ def with_paths_from(folder: Path | None, mirror: Mirror) -> Mirror:
     update: dict[str, Any] = {
         key: relative_to(folder, text) for key, text in written.items() if text
     }
+    if (key := mirror.signing_key) and _names_a_file(folder, key):
+        update["signing_key"] = str(absolute(folder, key))
     if isinstance(sandbox := mirror.sandbox, Sandbox) and (sandbox.readable or sandbox.writable):
         folders = {
             key: tuple(absolute(folder, path) for path in getattr(sandbox, key))
@@ -72,6 +75,12 @@ def with_paths_from(folder: Path | None, mirror: Mirror) -> Mirror:
         }
         update["sandbox"] = sandbox.model_copy(update=folders)
     return mirror.model_copy(update=update)
+
+
+def _names_a_file(folder: Path, signing_key: str) -> bool:
+    """Tell a key file from a GPG key's name, and from an SSH public key that is written out."""
+    is_a_path = "/" in signing_key and " AAAA" not in signing_key
+    return is_a_path or os.path.isfile(folder / signing_key)
 
 
 def settle(

@@ -23,12 +23,14 @@ from mirrorbot.settings.values import (
     PathGlob,
     People,
     Period,
+    Person,
     RefGlob,
     Repositories,
     Repository,
     Revision,
     ScheduleText,
     Secret,
+    SigningKey,
     Text,
     VariableName,
     WebAddress,
@@ -197,11 +199,11 @@ class Mirror(Entry):
     """Globs of the paths where the fork's own version stays."""
     proposal: Annotated[Proposal, one_of(get_args(Proposal))] = "merged"
     """Propose the finished merge, or upstream's own commit."""
-    committer: Text | None = None
+    committer: Person | None = None
     """Who makes the bot's commits: `Name <address>`."""
     signoff: bool = False
     """Add a Signed-off-by trailer to the bot's commits."""
-    signing_key: Text | None = None
+    signing_key: SigningKey | None = None
     """Sign the bot's commits with this SSH key file or GPG key."""
     wait_limit: Period = timedelta(hours=24)
     """How long checks or a merge queue may take before the mirror is held."""

@@ -138,6 +138,21 @@ def _command(command: str) -> str:
     return command
 
 
+def _person(person: str) -> str:
+    found = re.fullmatch(r"([^<>]*\w[^<>]*)<\s*([^<>\s@]+@[^<>\s]+)\s*>", person)
+    if not found:
+        raise ValueError("must be a name and an address, as in Sync Bot <bot@example.com>")
+    return f"""{found[1].strip().strip('"')} <{found[2]}>"""
+
+
+def _signing_key(key: Any) -> Any:
+    if "PRIVATE KEY" in str(key):
+        raise ValueError("must not be the private key itself; save it in a file and give the path")
+    if str(key).strip().startswith("-") or is_off(key) or str(key).lower() in ("yes", "on", "true"):
+        raise ValueError("must be the path of an SSH key, the id of a GPG key, or null for none")
+    return key
+
+
 def _variable_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][^=\s]*", name):
         raise ValueError("must have names such as GOFLAGS, each written as `NAME: value`")
@@ -217,6 +232,8 @@ ScheduleText = Annotated[Text, _passing(Schedule.parse)]
 ZoneName = Annotated[Text, _passing(parse_zone)]
 Command = Annotated[str, AfterValidator(_command)]
 VariableName = Annotated[Text, AfterValidator(_variable_name)]
+Person = Annotated[Text, AfterValidator(_person)]
+SigningKey = Annotated[Text, BeforeValidator(_signing_key)]
 Secret = Annotated[SecretStr, BeforeValidator(_secret)]
 FilePath = Annotated[Path, BeforeValidator(lambda v: _text(v) if isinstance(v, str) else v)]
 Duration = Annotated[

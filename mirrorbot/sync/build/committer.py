@@ -5,4 +5,6 @@ from mirrorbot.sync.connection import Connection
 
 
 def committer_for(connection: Connection) -> Committer:
-    return Committer(connection.cache)
+    mirror = connection.mirror
+    identity = mirror.committer or Committer.identity
+    return Committer(connection.cache, identity, mirror.signoff, mirror.signing_key)
