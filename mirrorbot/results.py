@@ -114,6 +114,10 @@ class NameAtRisk:
     line: int
     upstream_commit: str
     new_name: str | None = None
+    removed_from: str | None = None
+    """The file that defined or imported the name. None if the name is a file's."""
+    moved_to: str | None = None
+    """The file that defines it now, under the same name."""
 
 
 @dataclass(frozen=True)

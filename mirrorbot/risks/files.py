@@ -1,0 +1,109 @@
+"""Finds the fork's uses of files that a sync deletes or moves: imports, and paths written out."""
+
+import os
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+
+from mirrorbot.risks.comparison import Alarm, Comparison, OwnFile
+from mirrorbot.risks.languages import PYTHON, RUST, language_of
+from mirrorbot.risks.modules import last_words
+from mirrorbot.risks.objects import words
+
+_PROSE = re.compile(r"(?<!CMakeLists)\.(?:md|mdx|rst|txt|adoc|patch|diff)$|ignore$|CODEOWNERS$")
+_PATH = re.compile(r"[\w.@+/-]+(?::[\w.+/-]+)?")
+
+
+def removed_files(sync: Comparison) -> list[Alarm]:
+    if not sync.deleted:
+        return []
+    deleted = set(sync.deleted)
+    # The longest word of a file's name finds the few files that are worth parsing.
+    clues = {
+        max(re.findall(r"\w+", word, re.ASCII), key=len, default="")
+        for path in deleted
+        for word in last_words(path)
+    }
+    names = {posixpath.basename(path) for path in deleted}
+    files = [f for f in sync.own_files if not _PROSE.search(f.path) and _has_any(f, clues)]
+    sync.objects.load(file.blob for file in files)
+    return [
+        Alarm(path, file.path, line)
+        for file in files
+        for path, line in (*_imported(sync, file, deleted), *_written(sync, file, names, deleted))
+        if line in file.lines and sync.survives(file, line)
+    ]
+
+
+def _has_any(file: OwnFile, clues: set[str]) -> bool:
+    if len(clues) < 20:
+        return any(clue.encode() in file.patch.text for clue in clues)
+    return not clues.isdisjoint(words(file.text))
+
+
+def _imported(
+    sync: Comparison, file: OwnFile, deleted: Collection[str]
+) -> Iterator[tuple[str, int]]:
+    language = language_of(file.path)
+    if not language or language.unit == "folder":
+        return
+    for imported in sync.objects.source(file.path, file.blob).imports:
+        modules = [imported.module]
+        if imported.name and language in (PYTHON, RUST):
+            modules.append(imported.target)
+        for module in modules:
+            before = sync.modules_before.files(module, file.path)
+            gone = [path for path in before if path in deleted]
+            importer = sync.merged_path(file.path) if gone else file.path
+            if gone and not _still_found(sync, module, importer):
+                yield gone[0], imported.line
+
+
+def _still_found(sync: Comparison, module: str, importer: str) -> bool:
+    """The module may have become a package, changed its language, or moved into its parent."""
+    if not language_of(importer) or sync.modules_after.files(module, importer):
+        return True
+    parent, _, name = module.rpartition("/")
+    if language_of(importer) not in (PYTHON, RUST) or not parent:
+        return False
+    parents = sync.modules_after.files(parent, importer)
+    return language_of(importer) is RUST and any(sync.merged_definitions(p, name) for p in parents)
+
+
+def _written(
+    sync: Comparison, file: OwnFile, names: Collection[str], deleted: Collection[str]
+) -> Iterator[tuple[str, int]]:
+    """Deleted paths that a string of the code is, or that a build file or script holds."""
+    present = [name for name in names if os.fsencode(name) in file.patch.text]
+    if not present:
+        return
+    if language_of(file.path):
+        source = sync.objects.source(file.path, file.blob)
+        imports = {imported.line for imported in source.imports}
+        texts = [s for name in present for s in source.strings(name) if s[1] not in imports]
+    else:
+        texts = list(_outside_comments(file.path, sync.objects.content(file.blob)))
+    folder = posixpath.dirname(file.path)
+    for text, line in texts:
+        path = text.removeprefix("//").replace(":", "/")  # Bazel writes //folder:file.
+        meanings = [posixpath.normpath(posixpath.join(folder, path))]
+        # A bare name in code is as likely to be a file that the program writes.
+        if "/" in path:
+            meanings.append(posixpath.normpath(path))
+        if not any(meaning in sync.objects.tree(sync.merged) for meaning in meanings):
+            yield from ((meaning, line) for meaning in meanings if meaning in deleted)
+
+
+def _outside_comments(path: str, content: bytes) -> Iterator[tuple[str, int]]:
+    """Whatever looks like a path, with its line. Pygments knows far more formats than we do."""
+    from pygments.lexers import find_lexer_class_for_filename
+    from pygments.lexers.shell import BashLexer
+    from pygments.token import Comment
+
+    lexer = (find_lexer_class_for_filename(path) or BashLexer)(stripnl=False)
+    code = "".join(
+        "\n" * text.count("\n") if kind in Comment and kind not in Comment.Preproc else text
+        for kind, text in lexer.get_tokens(content.decode(errors="replace"))
+    )
+    for number, line in enumerate(code.split("\n"), start=1):
+        yield from ((found, number) for found in _PATH.findall(line))

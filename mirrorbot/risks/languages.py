@@ -1,0 +1,67 @@
+"""The languages whose names are followed, each a tree-sitter grammar and a file of `queries/`.
+
+A query says what the nodes of its grammar are:
+
+    @name        A definition. Where it stands makes it top-level, a member or local.
+    @member      A definition of a method or field, wherever it stands
+    @parameter   A name that is local to the function around it
+    @key         A field named in a call or literal, as in `Point(x=1)`
+    @function, @type, @namespace   What definitions stand in
+    @module, @imported, @alias     An import
+    @wildcard    The file has names that it does not spell out, as after `import *`
+    @dynamic     The file computes its names, so one in a string may still be there
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    """Its query's name. Files can use each other's names if theirs is the same."""
+    endings: tuple[str, ...]
+    unit: Literal["file", "folder", "program"]
+    """What holds top-level names, which all its code sees without an import."""
+    implicit_members: bool = False
+    """Methods and fields can be used with no `self.` or `this.` before them."""
+
+
+PYTHON = Language("python", (".py", ".pyi"), "file")
+CPP = Language(
+    "cpp",
+    (
+        ".c",
+        ".h",
+        ".cc",
+        ".hh",
+        ".cpp",
+        ".hpp",
+        ".cxx",
+        ".hxx",
+        ".inc",
+        ".inl",
+        ".cu",
+        ".cuh",
+        ".hip",
+    ),
+    "program",
+    implicit_members=True,
+)
+GO = Language("go", (".go",), "folder")
+TYPESCRIPT = Language(
+    "typescript", (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"), "file"
+)
+RUBY = Language("ruby", (".rb", ".rake"), "program", implicit_members=True)
+RUST = Language("rust", (".rs",), "file")
+JAVA = Language("java", (".java",), "folder", implicit_members=True)
+
+_BY_ENDING = {
+    ending: language
+    for language in (PYTHON, CPP, GO, TYPESCRIPT, RUBY, RUST, JAVA)
+    for ending in language.endings
+}
+
+
+def language_of(path: str) -> Language | None:
+    return _BY_ENDING.get(path[path.rfind(".") :])

@@ -1,0 +1,146 @@
+"""Finds the upstream commit that removed a name or file, and what that commit made of it."""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from mirrorbot.risks.comparison import Comparison
+from mirrorbot.risks.languages import language_of
+from mirrorbot.risks.objects import FileChange, globs, raw_changes, words
+from mirrorbot.risks.source import Definition, Source
+
+_ALIKE = 0.75
+_MOST_MOVES = 5
+
+
+@dataclass(frozen=True)
+class Removal:
+    commit: str
+    new_name: str | None = None
+    moved_to: str | None = None
+
+
+class History:
+    """Upstream's commits in the sync."""
+
+    def __init__(self, sync: Comparison) -> None:
+        self._sync = sync
+        self._objects = sync.objects
+        self._edits: dict[str, list[tuple[str, FileChange]]] = {}
+        self._changes: dict[tuple[str, ...], list[FileChange]] = {}
+
+    def of_file(self, path: str) -> Removal:
+        commit = next((c for c, change in self._edits_of(path) if not change.new), None)
+        if not commit:
+            return Removal(self._last_to_touch(path))
+        renames = self._changes_in(commit, "-M", "--diff-filter=R")
+        return Removal(commit, next((c.new_path for c in renames if c.path == path), None))
+
+    def of_name(self, name: str, path: str) -> Removal:
+        """A name that moved to another file and is gone from there too is followed."""
+        removal = self._from_file(name, path)
+        for _ in range(_MOST_MOVES):
+            if not removal.moved_to or self._sync.merged_definitions(removal.moved_to, name):
+                break
+            removal = self._from_file(name, removal.moved_to)
+        return removal
+
+    def _from_file(self, name: str, path: str) -> Removal:
+        edits = self._edits_of(path)
+        self._objects.load(blob for _, change in edits for blob in (change.old, change.new))
+        for commit, change in edits:
+            before, after = self._versions(change)
+            left = {d.kind == "member" for d in after.definitions(name)}
+            lost = [d for d in before.definitions(name) if (d.kind == "member") not in left]
+            if lost:
+                return self._successor(commit, path, lost[0])
+        return Removal(self._last_to_touch(path))
+
+    def _successor(self, commit: str, path: str, old: Definition) -> Removal:
+        language = language_of(path)
+        assert language
+        changes = self._changes_in(commit, "--", *globs([language]))
+        self._objects.load(blob for change in changes for blob in (change.old, change.new))
+        versions = {change.path: self._versions(change) for change in changes}
+        for other, (before, after) in versions.items():
+            gained = [d for d in after.definitions(old.name) if d.kind == old.kind != "import"]
+            if (
+                other != path
+                and gained
+                and not any(d.kind == old.kind for d in before.definitions(old.name))
+            ):
+                return Removal(commit, moved_to=other)
+        added = [change.path for change in changes if not change.old]
+        new = [
+            definition
+            for before, after in (versions[p] for p in (path, *added) if p in versions)
+            for name in sorted(
+                after.defined_names() & (words(after.content) - words(before.content))
+            )
+            for definition in after.definitions(name)
+            if definition.kind == old.kind
+        ]
+        return Removal(commit, _new_name(old, new, list(versions.values())))
+
+    def _versions(self, change: FileChange) -> tuple[Source, Source]:
+        source = self._objects.source
+        return source(change.path, change.old), source(change.path, change.new)
+
+    def _edits_of(self, path: str) -> list[tuple[str, FileChange]]:
+        """The commits that changed the file, newest first."""
+        if path not in self._edits:
+            commits = self._touching(path, "--no-merges")
+            listed = self._objects.cache.text(
+                *("diff-tree", "--stdin", "-r", "-z", "--", f":(literal){path}"),
+                stdin="".join(f"{commit}\n" for commit in commits).encode() or b"\n",
+            )
+            parts = re.split(r"(?:^|(?<=\0))([0-9a-f]{40,64})\0(?=:)", listed)[1:]
+            self._edits[path] = [
+                (commit, change)
+                for commit, raw in zip(parts[::2], parts[1::2], strict=True)
+                for change in raw_changes(raw)
+                if change.path == path
+            ]
+        return self._edits[path]
+
+    def _last_to_touch(self, path: str) -> str:
+        """For what only a merge commit removed."""
+        return next(iter(self._touching(path)), self._sync.upstream)
+
+    def _touching(self, path: str, *options: str) -> list[str]:
+        span = (self._sync.upstream, f"^{self._sync.base}")
+        arguments = ("rev-list", "--topo-order", *options, *span, "--", f":(literal){path}")
+        return self._objects.cache.text(*arguments).split()
+
+    def _changes_in(self, commit: str, *options: str) -> list[FileChange]:
+        key = (commit, *options)
+        if key not in self._changes:
+            self._changes[key] = self._objects.changes(f"{commit}^", commit, *options)
+        return self._changes[key]
+
+
+def _new_name(
+    old: Definition, new: list[Definition], versions: list[tuple[Source, Source]]
+) -> str | None:
+    """The new name that replaced the old one in upstream's own calls, or else has its body."""
+    word = re.compile(rb"\b%s\b" % re.escape(old.name.encode()))
+    votes = dict.fromkeys((definition.name for definition in new), 0)
+    for before, after in versions:
+        lines = before.content.split(b"\n")
+        calls = {lines[use.line - 1].strip() for use in before.uses(old.name)}
+        fresh = {*map(bytes.strip, after.content.split(b"\n"))} - {*map(bytes.strip, lines)}
+        for name in votes:
+            votes[name] += sum(word.sub(name.encode(), call) in fresh for call in calls)
+    scores: dict[str, float] = {name: count for name, count in votes.items() if count}
+    if not scores and old.text:
+        scores = {d.name: score for d in new if (score := _likeness(old, d)) >= _ALIKE}
+    best = [name for name, score in scores.items() if score == max(scores.values())]
+    return best[0] if len(best) == 1 else None
+
+
+def _likeness(one: Definition, other: Definition) -> float:
+    first, second = ([w for w in re.findall(r"\w+", d.text) if w != d.name] for d in (one, other))
+    matcher = SequenceMatcher(None, first[:500], second[:500], autojunk=False)
+    # `int size;` is like every other field, so a short declaration must also stand in its place.
+    is_telling = len(first) > 2 or one.line == other.line
+    return matcher.ratio() if is_telling and matcher.quick_ratio() >= _ALIKE else 0
