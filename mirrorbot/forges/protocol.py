@@ -103,7 +103,10 @@ class Forge(Protocol):
     def readiness(
         self, pull_request: PullRequest, commit: str, base: str, *, has_workflows: bool
     ) -> Readiness:
-        """Conflicts are no blocker here: sync works those out with git."""
+        """Read checks, reviews and protection. Conflicts are left out: sync finds them with git."""
+
+    def checks(self, commit: str, base: str) -> Readiness:
+        """Read the checks of any commit, and which of them `base` requires."""
 
     def land(
         self,
@@ -114,7 +117,11 @@ class Forge(Protocol):
         title: str,
         message: str,
     ) -> str:
-        """Land exactly `commit` and return the base branch's new tip."""
+        """Land exactly `commit` and return the base branch's new tip.
+
+        Raises Outdated if protection wants the base's tip in it, and NeedsPerson if any other rule
+        or setting refuses this style. A token's right to bypass protection is never used.
+        """
 
     def advance_branch(self, branch: str, commit: str) -> bool:
         """Create or fast-forward a branch with no upload. False if the forge cannot."""

@@ -17,9 +17,11 @@ class RepositoryApi:
         self.name = full_name
         self._root = f"/repos/{full_name}"
 
-    def get(self, path: str, *, tolerate: Container[int] = (), **query: str | int) -> Json:
-        """None for a tolerated refusal."""
-        url = self._root + quote(path)
+    def get(
+        self, path: str, *, tolerate: Container[int] = (), item: str = "", **query: str | int
+    ) -> Json:
+        """Read one thing, or None for a tolerated refusal. `item` is as for `write`."""
+        url = self._root + quote(path) + quote(item, safe="")
         reply = self.api.call("GET", url, subject=self.name, query=query, tolerate=tolerate)
         return reply.data if reply.ok else None
 

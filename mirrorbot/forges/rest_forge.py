@@ -6,10 +6,11 @@ from contextlib import contextmanager
 
 from mirrorbot.errors import MirrorbotError, TryLater
 from mirrorbot.forges.api import Api, Json, NoAnswer, Reply
-from mirrorbot.forges.protocol import PullRequest, RepositoryFacts
+from mirrorbot.forges.protocol import Outdated, PullRequest, RepositoryFacts
 from mirrorbot.forges.repository_api import REFUSED, RepositoryApi
 
 RECENT_PROPOSALS = 5
+_MERGED_PROPOSALS_ASKED = 2
 _HIDDEN_TEAM = "the token cannot see teams; give it the organisation permission `members=read`"
 
 
@@ -27,7 +28,9 @@ def _expecting_a_forge() -> Iterator[None]:
 class RestForge(ABC):
     def __init__(self, api: Api, full_name: str) -> None:
         self._repository = RepositoryApi(api, full_name)
+        # A forge object lasts for one run, and remembers only what saves that run a request.
         self._facts: RepositoryFacts | None = None
+        self._listed: dict[tuple[str, str], list[PullRequest]] = {}
 
     @abstractmethod
     def _proposals(self, head: str, base: str) -> list[Json]:
@@ -78,7 +81,16 @@ class RestForge(ABC):
             if self._is_proposal(data, head, base)
         }
         ordered = sorted(pulls.values(), key=lambda pull: (pull.state != "open", -pull.number))
-        return ordered[: 1 + RECENT_PROPOSALS]
+        self._listed[head, base] = ordered[: 1 + RECENT_PROPOSALS]
+        return self._listed[head, base]
+
+    def _earlier_commits(self, head: str, base: str, base_tip: str) -> Iterator[str]:
+        """Yield the commits on which CI would have left results, if the fork has any."""
+        yield base_tip
+        listed = self._listed.get((head, base))
+        pulls = self.pull_requests(head, base) if listed is None else listed
+        merged = [pull.head_commit for pull in pulls if pull.state == "merged"]
+        yield from (commit for commit in merged[:_MERGED_PROPOSALS_ASKED] if commit != base_tip)
 
     def close_pull_request(self, number: int) -> None:
         path = f"/pulls/{number}"
@@ -141,7 +153,8 @@ class RestForge(ABC):
         raise failure
 
     def _merge(self, verb: str, number: int, commit: str, body: Json) -> Reply | str:
-        """The reply or, when that was lost but the merge happened, the commit that it made."""
+        """Ask for a merge. If the reply is lost but it happened, return the commit it made."""
+        self._listed.clear()
         try:
             return self._repository.write(verb, f"/pulls/{number}/merge", body, tolerate=REFUSED)
         except NoAnswer:
@@ -155,6 +168,9 @@ class RestForge(ABC):
 
     def _moved(self, what: str) -> TryLater:
         return TryLater(f"{what} moved while it was being checked; the next run looks again.")
+
+    def _outdated(self, number: int, base: str) -> Outdated:
+        return Outdated(f"#{number} must be up to date with {base}, as branch protection requires.")
 
     def _not_mergeable_yet(self, number: int) -> TryLater:
         product = self._repository.api.product

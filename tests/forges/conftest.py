@@ -19,3 +19,8 @@ def fake(github):
 @pytest.fixture
 def on_github(github, source):
     return Scene(github, source)
+
+
+@pytest.fixture(autouse=True)
+def _no_pauses(monkeypatch):
+    monkeypatch.setattr("mirrorbot.forges.github.readiness._PAUSES_WHILE_COMPUTING", (0, 0, 0))

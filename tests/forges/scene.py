@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from dataclasses import replace
 
 from mirrorbot.forges.access import TokenAccess
 from mirrorbot.git.remote import config_environment
@@ -51,7 +52,9 @@ class Scene:
         return self.fork.commit("More", {"more.txt": self.fork.tip(HEAD)}, branch=HEAD)
 
     def readiness(self, has_workflows=False):
-        return self.forge.readiness(self.pull, self.commit, "main", has_workflows=has_workflows)
+        """Leaves out `base_tip`, so that tests can compare the rest."""
+        found = self.forge.readiness(self.pull, self.commit, "main", has_workflows=has_workflows)
+        return replace(found, base_tip=None)
 
     def land(self, style="merge"):
         return self.forge.land(self.pull, self.commit, "main", style, "Sync upstream", "Key: value")

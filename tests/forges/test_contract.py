@@ -3,7 +3,7 @@
 import pytest
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
-from mirrorbot.forges.protocol import Readiness
+from mirrorbot.forges.protocol import Outdated, Readiness
 from tests.forges.scene import HEAD, Scene, git_as_bot, locate
 
 
@@ -156,8 +156,59 @@ def test_a_required_review_holds_the_landing_until_it_is_given(proposed, style):
     with pytest.raises(NeedsPerson, match="approv"):
         proposed.land(style)
     proposed.fork.review_pull(1)
-    assert proposed.readiness() == Readiness()
+    assert proposed.readiness() == Readiness(reviewed=True)
     assert proposed.land(style) == proposed.fork.tip() != proposed.start
+    assert proposed.fork.pulls()[0].state == "merged"
+
+
+def test_an_approval_covers_only_the_head_that_it_was_given_on(proposed):
+    proposed.fork.protect(reviews=1)
+    proposed.fork.review_pull(1)
+    proposed.commit = proposed.advance()
+    readiness = proposed.readiness()
+    assert not readiness.reviewed
+    assert "approved an earlier commit" in readiness.blockers[0]
+    proposed.fork.review_pull(1)
+    assert proposed.readiness() == Readiness(reviewed=True)
+
+
+def test_an_earlier_approval_holds_nothing_where_none_is_required(proposed):
+    proposed.fork.review_pull(1)
+    proposed.commit = proposed.advance()
+    assert proposed.readiness() == Readiness()
+
+
+@pytest.mark.parametrize("strict", [True, False])
+def test_only_strict_protection_refuses_a_head_that_lacks_the_tip(scene, strict):
+    own = scene.fork.commit("Our patch", {"ours.txt": "1\n"})
+    scene.fork.protect(checks=["build"], strict=strict)
+    scene.open()
+    scene.fork.set_status(scene.commit, "build", "success")
+    readiness = scene.forge.readiness(scene.pull, scene.commit, "main", has_workflows=False)
+    assert (readiness.blockers, readiness.base_tip) == ((), own)
+    if strict:
+        with pytest.raises(Outdated, match="up to date with main"):
+            scene.land()
+        scene.commit = scene.fork.commit("Merge", branch=HEAD, parents=[own, scene.commit])
+        scene.fork.set_status(scene.commit, "build", "success")
+    assert not scene.readiness().outdated
+    assert scene.land("fast-forward" if strict else "merge") == scene.fork.tip() != own
+
+
+@pytest.mark.parametrize("style", ["merge", "fast-forward"])
+def test_protection_that_wants_signatures_refuses_an_unsigned_head(proposed, style):
+    proposed.fork.protect(signed=True)
+    with pytest.raises(NeedsPerson):
+        proposed.land(style)
+    assert proposed.fork.tip() == proposed.start
+
+
+def test_reads_the_checks_of_a_commit_that_is_in_no_pull_request(scene):
+    scene.fork.protect(checks=["build"])
+    scene.fork.set_status(scene.start, "lint", "failure")
+    assert scene.forge.checks(scene.start, "main") == Readiness(
+        failing=("lint",), required=("build",), expects_checks=True, base_tip=scene.start
+    )
 
 
 def test_requested_changes_block_until_that_person_approves(proposed):

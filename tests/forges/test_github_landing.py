@@ -61,13 +61,6 @@ def test_names_what_a_ruleset_requires(scene):
     )
 
 
-def test_names_protection_that_wants_an_up_to_date_branch(scene):
-    scene.fork.protect(checks=["build"], strict=True)
-    scene.fork.set_status(scene.commit, "build", "success")
-    scene.fork.commit("Our patch", {"ours.txt": "1"})
-    assert "up to date with main" in scene.readiness().blockers[0]
-
-
 @pytest.mark.parametrize("association", ["NONE", "CONTRIBUTOR", "FIRST_TIMER"])
 def test_a_review_counts_by_access_and_not_by_how_its_author_appears(scene, association):
     state = scene.fork.state
@@ -88,7 +81,7 @@ def test_an_objection_stands_if_its_authors_access_is_hidden(scene, fake):
     ("suite", "pending"),
     [
         (("github-actions", "in_progress"), ("a workflow with jobs still to start",)),
-        (("github-actions", "completed"), ()),
+        (("github-actions", "success"), ()),
         (("idle-app", "queued"), ()),
     ],
 )
@@ -134,20 +127,20 @@ def test_checks_that_the_token_may_not_read_are_not_green(scene, fake):
     scene.use_token(fake.add_token(without=["checks"]))
     state.check_runs[scene.commit] = [("build", "failure")]
     assert "does not show" in scene.readiness().pending[0]
-    state.pulls[0].computing = True
+    state.pulls[0].computing = 99
     assert scene.readiness().awaiting
 
-    state.pulls[0].computing = False
+    state.pulls[0].computing = 0
     state.check_runs[scene.commit] = [("build", "success")]
     scene.fork.protect(checks=["build"])
     assert scene.readiness() == Readiness(("build",), required=("build",), expects_checks=True)
 
 
-def test_a_fork_with_ci_is_checked_in_seven_requests(scene, fake):
+def test_a_fork_with_ci_is_checked_in_six_requests(scene, fake):
     scene.fork.set_status(scene.commit, "build", "success")
     fake.requests.clear()
     scene.readiness(has_workflows=True)
-    assert len(fake.requests) == 7
+    assert len(fake.requests) == 6
 
 
 def test_a_lagging_pull_request_lends_no_verdict_to_the_new_commit(scene):
@@ -160,14 +153,16 @@ def test_a_lagging_pull_request_lends_no_verdict_to_the_new_commit(scene):
     assert scene.land("fast-forward") == scene.commit
 
 
-def test_waits_while_github_is_computing(scene):
-    scene.fork.state.pulls[0].computing = True
+def test_waits_while_github_does_not_find_it_mergeable(scene, fake):
+    fake.inject("fail", match="PUT", status=405, message="Pull Request is not mergeable")
     with pytest.raises(TryLater, match="not find #1 mergeable yet"):
         scene.land()
 
 
 def test_waits_when_the_base_moves_during_the_merge(scene, fake):
-    fake.inject("fail", status=405, message="Base branch was modified. Review and try again.")
+    fake.inject(
+        "fail", match="PUT", status=405, message="Base branch was modified. Review and try again."
+    )
     with pytest.raises(TryLater, match="main moved"):
         scene.land()
 
@@ -191,7 +186,7 @@ def test_a_forbidden_method_needs_a_person(scene):
 
 def test_joins_the_merge_queue_and_then_waits_for_it(scene):
     scene.fork.protect(queue="MERGE", ruleset=True)
-    assert scene.readiness() == Readiness()
+    assert scene.readiness() == Readiness(has_merge_queue=True)
     with pytest.raises(TryLater, match="merge queue"):
         scene.land()
     assert scene.readiness().awaiting == ("the merge queue",)

@@ -34,9 +34,10 @@ class GiteaRepository(Hosted):
         self._git(source, "push", "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
         wait_until(lambda: not self.call("GET").json()["empty"], "the first push to show")
 
-    def protect(self, branch="main", *, checks=(), reviews=0, **more):
+    def protect(self, branch="main", *, checks=(), reviews=0, strict=False, signed=False, **more):
         rule = {"rule_name": branch, "required_approvals": reviews, **more}
         rule |= {"enable_status_check": bool(checks), "status_check_contexts": list(checks)}
+        rule |= {"block_on_outdated_branch": strict, "require_signed_commits": signed}
         self.call("POST", "/branch_protections", rule)
         self._protections[branch] = rule
 
@@ -55,6 +56,8 @@ class GiteaRepository(Hosted):
 
     def review_pull(self, number, *, approve=True):
         review = {"event": "APPROVED" if approve else "REQUEST_CHANGES", "body": "Reviewed"}
+        head = self.call("GET", f"/pulls/{number}").json()["head"]["label"]
+        review["commit_id"] = self.tip(head)
         self.call("POST", f"/pulls/{number}/reviews", review, user=REVIEWER)
 
     def merge_pull(self, number, method="merge"):

@@ -21,9 +21,10 @@ class PullView(NamedTuple):
 class Hosted:
     """Has `name` (for the command line), `url` (for git) and `repo` (a Repo to read it through).
 
-    Every host offers `protect(branch, checks=, reviews=)` and `pulls()`, oldest first. Forges add
-    `edit_pull(number, title=, body=, state=)`, `label_pull`, `review_pull`, `merge_pull(number,
-    method)` and `set_status(commit, name, state)`, and know the people `maintainer` and `reviewer`.
+    Every host offers `protect(branch, checks=, reviews=, strict=, signed=)` and `pulls()`, oldest
+    first. Forges add `edit_pull(number, title=, body=, state=)`, `label_pull`, `review_pull` (of
+    the current head), `merge_pull(number, method)` and `set_status(commit, name, state)`, and know
+    the people `maintainer` and `reviewer`.
     """
 
     def commit(self, message, files=None, *, branch="main", **options):

@@ -13,7 +13,7 @@ import pytest
 
 from tests.fakes.github.merging import merge
 from tests.fakes.github.server import FakeGitHub
-from tests.fakes.github.state import Protection
+from tests.fakes.github.state import Protection, Review
 from tests.support.hosted import Hosted, PullView
 from tests.support.repos import Repo
 
@@ -24,7 +24,7 @@ class PlainRepository(Hosted):
         self.name = self.url = str(repo)
         self._hook("pre-receive", f"echo push >>'{write_log}'")
 
-    def protect(self, branch="main", *, checks=(), reviews=0):
+    def protect(self, branch="main", *, checks=(), reviews=0, strict=False, signed=False):
         self._hook(
             "update", f"[ $1 != refs/heads/{branch} ] || {{ echo protected branch; exit 1; }}"
         )
@@ -91,7 +91,8 @@ class GitHubRepository(Hosted):
 
     def review_pull(self, number, *, approve=True):
         state = "APPROVED" if approve else "CHANGES_REQUESTED"
-        self._pull(number).reviews.append(("reviewer", state))
+        pull = self._pull(number)
+        pull.reviews.append(Review("reviewer", state, pull.head_commit))
 
     def merge_pull(self, number, method="merge"):
         merge(self.state, self._pull(number), method)

@@ -8,7 +8,7 @@ from itertools import islice
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
 from mirrorbot.forges.api import Json
-from mirrorbot.forges.gitea.readiness import read_readiness
+from mirrorbot.forges.gitea.readiness import is_behind, read_checks, read_readiness
 from mirrorbot.forges.protocol import LandingStyle, PullRequest, Readiness
 from mirrorbot.forges.repository_api import HIDDEN, REFUSED
 from mirrorbot.forges.rest_forge import RECENT_PROPOSALS, RestForge, read_pull_request
@@ -99,7 +99,11 @@ class GiteaForge(RestForge):
     def readiness(
         self, pull_request: PullRequest, commit: str, base: str, *, has_workflows: bool
     ) -> Readiness:
-        return read_readiness(self, self._repository, pull_request, commit, base, has_workflows)
+        number, earlier = pull_request.number, self._earlier_commits
+        return read_readiness(self._repository, number, commit, base, has_workflows, earlier)
+
+    def checks(self, commit: str, base: str) -> Readiness:
+        return read_checks(self._repository, commit, self._repository.get(f"/branches/{base}"))
 
     def land(
         self,
@@ -117,7 +121,7 @@ class GiteaForge(RestForge):
             "MergeMessageField": message,
         }
         # Gitea answers a fast-forward that is none with a bare 500.
-        if style == "fast-forward" and self._has_commits_beyond(base, commit):
+        if style == "fast-forward" and is_behind(self._repository, commit, base):
             raise self._moved(base)
         for pause in _PAUSES:
             time.sleep(pause)
@@ -125,12 +129,8 @@ class GiteaForge(RestForge):
                 return tip
         raise self._not_mergeable_yet(pull_request.number)
 
-    def _has_commits_beyond(self, branch: str, commit: str) -> bool:
-        comparison = self._repository.get(f"/compare/{commit}...{branch}", tolerate=HIDDEN)
-        return bool(comparison and comparison["total_commits"])
-
     def _try_landing(self, number: int, commit: str, base: str, body: Json) -> str | None:
-        """None while the server is still working out whether it merges."""
+        """Merge and return the new tip, or None while the server is still checking."""
         pull = self._repository.get(f"/pulls/{number}")
         if pull["head"]["sha"] != commit:
             raise self._moved("The proposal")
@@ -147,6 +147,10 @@ class GiteaForge(RestForge):
             return str(self._repository.get(f"/pulls/{number}")["merge_commit_sha"])
         if reply.says("try again later", "already merged"):
             return None
+        if reply.says("behind the base branch"):
+            if is_behind(self._repository, commit, base):
+                raise self._outdated(number, base)
+            return None  # The server's count is still that of the previous head.
         if reply.status == 409 and not reply.says("rejected"):
             raise self._moved("The proposal" if reply.says("head out of date") else base)
         if reply.status in (403, 404):

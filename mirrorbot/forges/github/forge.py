@@ -3,9 +3,15 @@
 from collections.abc import Sequence
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited, ShutOut, TryLater
-from mirrorbot.forges.api import Json, NoAnswer, Reply
+from mirrorbot.forges.api import Api, Json, NoAnswer, Reply
 from mirrorbot.forges.github.api import GitHubApi
-from mirrorbot.forges.github.readiness import read_readiness, rules_for
+from mirrorbot.forges.github.protection import BranchProtection
+from mirrorbot.forges.github.readiness import (
+    MERGEABLE,
+    await_merge_state,
+    read_checks,
+    read_readiness,
+)
 from mirrorbot.forges.protocol import LandingStyle, PullRequest, Readiness
 from mirrorbot.forges.repository_api import REFUSED, RepositoryApi
 from mirrorbot.forges.rest_forge import RestForge, add_each
@@ -17,6 +23,11 @@ _UNFINISHED = tuple(
 
 
 class GitHubForge(RestForge):
+    def __init__(self, api: Api, full_name: str) -> None:
+        super().__init__(api, full_name)
+        self._protections: dict[str, BranchProtection] = {}
+        """The look that `readiness` took, for the landing that follows it."""
+
     def _details(self) -> Json:
         try:
             return super()._details()
@@ -79,7 +90,12 @@ class GitHubForge(RestForge):
     def readiness(
         self, pull_request: PullRequest, commit: str, base: str, *, has_workflows: bool
     ) -> Readiness:
-        return read_readiness(self, self._repository, pull_request, commit, base, has_workflows)
+        self._protections[base] = protection = BranchProtection(self._repository, base)
+        number, earlier = pull_request.number, self._earlier_commits
+        return read_readiness(self._repository, number, commit, protection, has_workflows, earlier)
+
+    def checks(self, commit: str, base: str) -> Readiness:
+        return read_checks(self._repository, commit, BranchProtection(self._repository, base))
 
     def land(
         self,
@@ -91,18 +107,36 @@ class GitHubForge(RestForge):
         message: str,
     ) -> str:
         number = pull_request.number
+        protection = self._protections.pop(base, None) or BranchProtection(self._repository, base)
+        if protection.queue_method:
+            return self._enqueue(number, commit, protection, style)
+        if protection.is_protected or style == "fast-forward":
+            pull = self._repository.get(f"/pulls/{number}")
+            if pull["merged"] and pull["head"]["sha"] == commit:
+                return str(pull["merge_commit_sha"])
+            self._require_landable(pull, commit, protection)
         if style == "fast-forward":
-            return self._fast_forward(number, commit, base)
+            return self._fast_forward(commit, base)
         body = {"sha": commit, "merge_method": style}
         if style != "rebase":
             body |= {"commit_title": title, "commit_message": message}
+        return self._merge_or_enqueue(number, commit, protection, body)
+
+    def _merge_or_enqueue(
+        self, number: int, commit: str, protection: BranchProtection, body: dict[str, str]
+    ) -> str:
+        base = protection.name
         reply = self._merge("PUT", number, commit, body)
         if isinstance(reply, str):
             return reply
         if reply.ok:
             return str(reply.data["sha"])
         if reply.says("merge queue"):
-            return self._enqueue(number, commit, base, style)
+            return self._enqueue(number, commit, protection, body["merge_method"])
+        if reply.says("out of date", "not up to date") or (
+            reply.says("is expected", "are expected") and self._lacks_only_the_tip(commit, base)
+        ):
+            raise self._outdated(number, base)
         if reply.status == 409 or reply.says("base branch was modified"):
             raise self._moved("The proposal" if reply.status == 409 else base)
         if reply.says("not mergeable", "already in progress", "merge conflict"):
@@ -111,11 +145,38 @@ class GitHubForge(RestForge):
             raise self._not_mergeable_yet(number)
         raise self._landing_refusal("PUT", f"/pulls/{number}/merge", reply, base)
 
-    def _fast_forward(self, number: int, commit: str, base: str) -> str:
-        head = self._repository.get(f"/pulls/{number}")["head"]
+    def _require_landable(self, pull: Json, commit: str, base: BranchProtection) -> None:
+        """Make the checks that GitHub leaves out for a ref update, or for an admin's token."""
+        number, head = pull["number"], pull["head"]
         # The pull request may lag behind our own push; the branch does not.
         if head["sha"] != commit and self._tip(head["ref"]) != commit:
             raise self._moved("The proposal")
+        if pull["state"] != "open":
+            raise TryLater(f"#{number} was closed meanwhile; the next run looks again.")
+        if pull.get("draft"):
+            raise NeedsPerson(f"#{number} is a draft. Mark it as ready for review.")
+        if not base.is_protected:
+            return
+        state = await_merge_state(self._repository, pull, commit)
+        if state in MERGEABLE:
+            return
+        if state == "behind" or (base.is_known_strict and base.is_ahead_of(commit)):
+            raise self._outdated(number, base.name)
+        if state != "blocked":
+            raise self._not_mergeable_yet(number)
+        raise NeedsPerson(
+            f"GitHub reports #{number} as blocked: protection on {base.name} wants an approving "
+            "review, a status check, the merge queue or something else that its page names."
+        )
+
+    def _lacks_only_the_tip(self, commit: str, base: str) -> bool:
+        """Strict protection calls a passed check "expected" once the base has moved."""
+        protection = BranchProtection(self._repository, base)
+        found = read_checks(self._repository, commit, protection)
+        return set(found.required) <= set(found.passed) and protection.is_ahead_of(commit)
+
+    def _fast_forward(self, commit: str, base: str) -> str:
+        self._listed.clear()
         try:
             reply = self._move_branch(base, commit)
         except NoAnswer:
@@ -134,10 +195,10 @@ class GitHubForge(RestForge):
             )
         raise self._landing_refusal("PATCH", f"/git/refs/heads/{base}", reply, base)
 
-    def _enqueue(self, number: int, commit: str, base: str, style: LandingStyle) -> str:
-        queue = rules_for(self._repository, base).get("merge_queue")
+    def _enqueue(self, number: int, commit: str, protection: BranchProtection, style: str) -> str:
+        base = protection.name
         # The queue lands in its own way, and a squash in place of a merge loses upstream's commits.
-        if not queue or queue[0]["merge_method"].lower() != style:
+        if protection.queue_method != style:
             raise NeedsPerson(
                 f"{base} has a merge queue that is not known to {style}. Add #{number} to the "
                 "queue yourself, or give the mirror the method that the queue's ruleset names."

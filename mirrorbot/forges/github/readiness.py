@@ -1,168 +1,168 @@
 """What GitHub's checks, reviews, protection and rulesets say about one commit."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal
 
-from mirrorbot.forges.api import Forbidden, Json
-from mirrorbot.forges.checks import (
-    DRAFT,
-    Check,
-    earlier_commits,
-    review_blockers,
-    status_verdict,
-    tally,
-)
-from mirrorbot.forges.protocol import Forge, PullRequest, Readiness
+from mirrorbot.forges.api import Json
+from mirrorbot.forges.checks import CheckResult, tally
+from mirrorbot.forges.github.checks import NOT_SHOWN, CommitChecks
+from mirrorbot.forges.github.protection import BranchProtection
+from mirrorbot.forges.protocol import Readiness
 from mirrorbot.forges.repository_api import HIDDEN, RepositoryApi
+from mirrorbot.forges.reviews import DRAFT, Review, Reviews
 
-Rules = dict[str, list[Json]]
-
-_REVIEW_STANCES = {"APPROVED": True, "CHANGES_REQUESTED": False, "DISMISSED": None}
-# Rules that can keep a pull request blocked for a reason that the REST API does not report.
-_OPAQUE_RULES = {
-    "update": "someone whom a ruleset allows to update the branch",
-    "required_deployments": "the deployment that a ruleset requires",
-    "required_signatures": "the signed commits that a ruleset requires",
-    "code_scanning": "the code scanning that a ruleset requires",
-    "workflows": "the workflow that a ruleset requires",
-    "pull_request": "the code owner's review or resolved conversations that a ruleset requires",
+MERGEABLE = ("clean", "unstable", "has_hooks")
+"""The values of `mergeable_state` that say that protection is satisfied."""
+_STANCES: dict[str, Literal["approves", "objects", "dismissed"]] = {
+    "APPROVED": "approves",
+    "CHANGES_REQUESTED": "objects",
+    "DISMISSED": "dismissed",
 }
+# A read is what starts GitHub's computation, so without these a rare cron might never see its end.
+_PAUSES_WHILE_COMPUTING = (0.5, 1, 2)
 
 
-class _Results(NamedTuple):
-    checks: list[Check]
-    restarted: list[str]
-    """Checks with a cancelled run besides, which GitHub sometimes goes on counting."""
-    some_are_hidden: bool
-    """The token was refused a part of them, which must not read as green."""
+def await_merge_state(repository: RepositoryApi, pull: Json, commit: str) -> str:
+    """Read `mergeable_state`, asking again for a few seconds while it is unknown."""
+    for pause in _PAUSES_WHILE_COMPUTING:
+        if _merge_state(pull, commit) != "unknown" or pull["state"] != "open":
+            break
+        time.sleep(pause)
+        pull = repository.get(f"/pulls/{pull['number']}")
+    return _merge_state(pull, commit)
+
+
+def read_checks(repository: RepositoryApi, commit: str, base: BranchProtection) -> Readiness:
+    checks = CommitChecks(repository, commit)
+    results = _results(checks, has_workflows=True)
+    return _summary([*results, NOT_SHOWN] if checks.some_are_hidden else results, base)
 
 
 def read_readiness(
-    forge: Forge,
     repository: RepositoryApi,
-    pull_request: PullRequest,
+    number: int,
     commit: str,
-    base: str,
+    base: BranchProtection,
     has_workflows: bool,
+    earlier_commits: Callable[[str, str, str], Iterator[str]],
 ) -> Readiness:
-    number = pull_request.number
     pull = repository.get(f"/pulls/{number}")
-    branch = repository.get(f"/branches/{base}", tolerate=HIDDEN) or {"commit": pull["base"]}
-    rules = rules_for(repository, base)
-    # What GitHub says of an earlier head says nothing of this one.
-    state = pull.get("mergeable_state") if pull["head"]["sha"] == commit else "unknown"
-    checks, restarted, some_are_hidden = _checks(repository, commit)
-    required = _required_checks(branch, rules)
-    if some_are_hidden and state in ("clean", "unstable"):
-        # Neither state is given until the required checks have passed.
-        checks += [Check(name, "passed") for name in required]
-    if all(check.verdict == "passed" for check in checks):
-        if has_workflows and _has_unfinished_workflow(repository, commit):
-            checks.append(Check("a workflow with jobs still to start", "pending"))
-        elif state == "unstable" and restarted:
-            checks += [Check(name, "failing") for name in restarted]
-        elif state == "unstable":
-            checks.append(Check("a check that GitHub does not show to this token", "pending"))
-    found = tally(checks)
+    checks = CommitChecks(repository, commit)
+    results = _results(checks, has_workflows=has_workflows)
+    reviews = Reviews(_reviews(repository, number, commit))
+    # Only GitHub's verdict shows hidden checks, and reviews that an admin's token would bypass.
+    needs_verdict = checks.some_are_hidden or (
+        (base.is_protected or bool(checks.replaced_failures)) and _is_green(_summary(results, base))
+    )
+    state = (
+        await_merge_state(repository, pull, commit) if needs_verdict else _merge_state(pull, commit)
+    )
+    found = _summary(results + _implied_results(state, results, checks, base), base)
+    outdated = state == "behind" or (
+        state not in MERGEABLE and base.is_known_strict and base.is_ahead_of(commit)
+    )
 
     blockers = [DRAFT] if pull.get("draft") else []
-    # GitHub's own verdict outranks our count of approvals.
-    approvals = 0 if state in ("clean", "unstable") else _required_approvals(rules)
-    blockers += review_blockers(_reviews(repository, number), approvals)
+    blockers += reviews.blockers(_approvals_to_count(state, reviews, base))
+    if has_workflows and not (found.pending or found.failing) and checks.await_approval:
+        blockers.append("someone to approve its workflow runs")
     awaiting = []
-    checks_explain_it = found.pending or found.failing or set(required) - set(found.passed)
-    if "merge_queue" in rules and _is_queued(repository, number, base):
+    is_explained = bool(blockers) or outdated
+    if base.queue_method and _is_queued(repository, number, base.name):
         awaiting.append("the merge queue")
-    elif state == "behind":
-        blockers.append(f"to be up to date with {base}, as branch protection requires")
-    elif state == "unknown" and some_are_hidden:
-        awaiting.append("GitHub's verdict on checks that the token may not read")
-    elif state == "blocked" and not (blockers or checks_explain_it or "merge_queue" in rules):
-        causes = [f"a rerun of the cancelled {name}" for name in restarted if name in required]
-        causes += [phrase for rule, phrase in _OPAQUE_RULES.items() if rule in rules]
-        blockers += causes or [
-            f"an approving review, the merge queue or whatever else protection asks on {base}"
-        ]
+        outdated = False  # The queue tries it on the tip.
+    elif state == "unknown" and needs_verdict and not is_explained:
+        awaiting.append("GitHub's verdict on whether it may be merged")
+    elif state == "blocked" and _is_green(found) and not (is_explained or base.queue_method):
+        blockers += _likely_blockers(checks, base)
 
-    earlier = earlier_commits(forge, pull["head"]["ref"], base, branch["commit"]["sha"])
+    base_tip = base.tip or pull["base"]["sha"]
+    earlier = earlier_commits(pull["head"]["ref"], base.name, base_tip)
     expects_checks = (
-        bool(checks or required)
+        found.expects_checks
         or (has_workflows and not _workflows_are_disabled(repository))
-        or any(_checks(repository, other).checks for other in earlier)
+        or any(CommitChecks(repository, other).exist for other in earlier)
     )
     return replace(
         found,
-        required=required,
         expects_checks=expects_checks,
         awaiting=tuple(awaiting),
         blockers=tuple(blockers),
+        reviewed=reviews.cover_the_head,
+        outdated=outdated,
+        base_tip=base_tip,
     )
 
 
-def rules_for(repository: RepositoryApi, branch: str) -> Rules:
-    """Each kind of active rule, with its parameters from every ruleset that has it."""
-    rules: Rules = {}
-    for rule in repository.pages(f"/rules/branches/{branch}", tolerate=HIDDEN):
-        rules.setdefault(rule["type"], []).append(rule.get("parameters") or {})
-    return rules
-
-
-def _checks(repository: RepositoryApi, commit: str) -> _Results:
-    runs: list[tuple[str, str]] = []
-    some_are_hidden = False
-    for read in (_check_runs, _statuses):
-        try:
-            runs += list(read(repository, commit))
-        except Forbidden:
-            some_are_hidden = True
-    # Labelling or editing a pull request can start a workflow again, cancelling its first run.
-    carried_on = {name for name, state in runs if state != "cancelled"}
-    replaced = {(name, "cancelled") for name in carried_on}.intersection(runs)
-    checks = [Check(run[0], status_verdict(run[1])) for run in runs if run not in replaced]
-    return _Results(checks, sorted(name for name, _ in replaced), some_are_hidden)
-
-
-def _check_runs(repository: RepositoryApi, commit: str) -> Iterator[tuple[str, str]]:
-    for run in repository.pages(f"/commits/{commit}/check-runs", "check_runs", tolerate=(404,)):
-        yield run["name"], run["conclusion"] if run["status"] == "completed" else "pending"
-
-
-def _statuses(repository: RepositoryApi, commit: str) -> Iterator[tuple[str, str]]:
-    # The combined `state` is no use: it is "pending" when there are no statuses at all.
-    for status in repository.pages(f"/commits/{commit}/status", "statuses", tolerate=(404,)):
-        yield status["context"], status["state"]
-
-
-def _has_unfinished_workflow(repository: RepositoryApi, commit: str) -> bool:
-    """A job that waits for another job or workflow has no check run yet."""
-    suites = repository.pages(f"/commits/{commit}/check-suites", "check_suites", tolerate=HIDDEN)
-    # Other Apps get a suite for every push, and it stays queued if they never use it.
-    return any(
-        suite["status"] != "completed" and (suite["app"] or {}).get("slug") == "github-actions"
-        for suite in suites
+def _merge_state(pull: Json, commit: str) -> str:
+    """Read `mergeable_state`. What GitHub says of an earlier head says nothing of this one."""
+    return (
+        str(pull.get("mergeable_state", "unknown")) if pull["head"]["sha"] == commit else "unknown"
     )
 
 
-def _required_checks(branch: Json, rules: Rules) -> tuple[str, ...]:
-    classic = (branch.get("protection") or {}).get("required_status_checks") or {}
-    names = set() if classic.get("enforcement_level") == "off" else set(classic.get("contexts", ()))
-    for rule in rules.get("required_status_checks", ()):
-        names.update(check["context"] for check in rule["required_status_checks"])
-    return tuple(sorted(names))
+def _results(checks: CommitChecks, *, has_workflows: bool) -> list[CheckResult]:
+    results = checks.results
+    if has_workflows and _is_green(tally(results)):
+        results += checks.workflows_without_runs()
+    return results
 
 
-def _required_approvals(rules: Rules) -> int:
-    counts = (rule["required_approving_review_count"] for rule in rules.get("pull_request", ()))
-    return max(counts, default=0)
+def _summary(results: list[CheckResult], base: BranchProtection) -> Readiness:
+    return replace(
+        tally(results),
+        required=base.required_checks,
+        expects_checks=bool(results or base.required_checks),
+        has_merge_queue=base.queue_method is not None,
+        base_tip=base.tip,
+    )
 
 
-def _reviews(repository: RepositoryApi, number: int) -> Iterator[tuple[str, bool | None]]:
+def _is_green(found: Readiness) -> bool:
+    return not (found.pending or found.failing or set(found.required) - set(found.passed))
+
+
+def _implied_results(
+    state: str, results: list[CheckResult], checks: CommitChecks, base: BranchProtection
+) -> list[CheckResult]:
+    """Work out what GitHub's verdict says of checks that we did not see, or did not count."""
+    implied = []
+    if checks.some_are_hidden and state in MERGEABLE:
+        implied += [CheckResult(name, "passed") for name in base.required_checks]
+    if state == "unstable" and _is_green(tally(results)):
+        still_counted = [CheckResult(name, "failing") for name in checks.replaced_failures]
+        implied += still_counted or [NOT_SHOWN]
+    return implied
+
+
+def _approvals_to_count(state: str, reviews: Reviews, base: BranchProtection) -> int | None:
+    """GitHub's verdict outranks our count, unless it may rest on approvals of an earlier head."""
+    if reviews.stale_approvers:
+        return base.required_approvals
+    return 0 if state in MERGEABLE else base.ruleset_approvals
+
+
+def _likely_blockers(checks: CommitChecks, base: BranchProtection) -> list[str]:
+    """Name what may be blocking a green pull request, since GitHub does not say."""
+    reruns = [
+        f"a rerun of the {'cancelled' if conclusion == 'cancelled' else 'failed'} {name}"
+        for name, conclusion in checks.replaced_failures.items()
+        if name in base.required_checks
+    ]
+    return reruns + base.opaque_demands or [
+        f"an approving review, the merge queue or whatever else protection asks on {base.name}"
+    ]
+
+
+def _reviews(repository: RepositoryApi, number: int, commit: str) -> Iterator[Review]:
     for review in repository.pages(f"/pulls/{number}/reviews", tolerate=HIDDEN):
         # On a public repository anyone can review, and a stranger's word must not hold a mirror.
-        is_decisive = review["state"] in _REVIEW_STANCES and review.get("user")
+        is_decisive = review["state"] in _STANCES and review.get("user")
         if is_decisive and not _is_by_a_stranger(repository, review):
-            yield review["user"]["login"], _REVIEW_STANCES[review["state"]]
+            is_current = review["commit_id"] == commit
+            yield Review(review["user"]["login"], _STANCES[review["state"]], is_current)
 
 
 def _is_by_a_stranger(repository: RepositoryApi, review: Json) -> bool:
@@ -174,7 +174,7 @@ def _is_by_a_stranger(repository: RepositoryApi, review: Json) -> bool:
 
 
 def _is_queued(repository: RepositoryApi, number: int, base: str) -> bool:
-    """The queue tries each entry on a branch of its own, the only trace that REST shows."""
+    """Look for the branch on which the queue tries an entry: the only trace that REST shows."""
     prefix = f"heads/gh-readonly-queue/{base}/pr-{number}-"
     return bool(repository.get(f"/git/matching-refs/{prefix}", tolerate=HIDDEN))
 

@@ -103,7 +103,7 @@ def _refusals(repository, token, updates, pack):
             old, new = map(_commit_or_none, commits)
             if reason := workflow_refusal(repository, token, old, new, env):
                 refused[ref] = (reason, "")
-            elif reason := protection_refusal(repository, ref, old, new, env):
+            elif reason := protection_refusal(repository, token, ref, old, new, env):
                 if repository.protections[ref.removeprefix("refs/heads/")].ruleset:
                     remark = (
                         f"error: GH013: Repository rule violations found for {ref}.\n- {reason}"

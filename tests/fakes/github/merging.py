@@ -20,10 +20,11 @@ def mergeable_state(repository, pull):
     if not merged_tree(repository, pull.base_commit, pull.head_commit):
         return "dirty"
     protection = repository.protections.get(pull.base, Protection())
+    # Whatever else is missing hides that the head is behind.
+    if protection.queue or unmet(repository, protection, pull.head_commit, pull, pull.base_commit):
+        return "blocked"
     if _is_behind(repository, protection, pull):
         return "behind"
-    if protection.queue or unmet(repository, protection, pull.head_commit, pull):
-        return "blocked"
     green = all(result in GREEN for result in repository.results(pull.head_commit).values())
     return "clean" if green else "unstable"
 
@@ -36,14 +37,17 @@ def check_merge(repository, pull, token, method, expected_head):
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
     if pull.state == "open" and pull.draft:
         raise Refusal(405, "Pull Request is still a draft")
-    if mergeable_state(repository, pull) in ("unknown", "dirty"):
+    # A merge does not wait for the background job.
+    if pull.state != "open" or not merged_tree(repository, pull.base_commit, pull.head_commit):
         raise Refusal(405, "Pull Request is not mergeable")
     protection = repository.protections.get(pull.base, Protection())
+    if protection.exempts(token):
+        protection = Protection()
     if method not in repository.merge_methods or (protection.linear and method == "merge"):
         raise Refusal(405, f"{_FORBIDDEN[method]} are not allowed on this repository.")
     if _is_behind(repository, protection, pull):
         raise Refusal(405, f'Required status check "{protection.checks[0]}" is expected.')
-    if reason := unmet(repository, protection, pull.head_commit, pull):
+    if reason := unmet(repository, protection, pull.head_commit, pull, pull.base_commit):
         raise Refusal(405, reason)
     if not token.may("workflows=write"):
         base = pull.base_commit

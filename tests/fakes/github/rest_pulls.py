@@ -2,7 +2,7 @@
 
 from tests.fakes.github import shapes
 from tests.fakes.github.merging import check_merge, merge
-from tests.fakes.github.state import Protection, Pull
+from tests.fakes.github.state import Protection, Pull, Review
 from tests.fakes.github.wire import Refusal, Reply, invalid, page_of, route
 
 PULLS = "/repos/{owner}/{repo}/pulls"
@@ -25,6 +25,8 @@ def _check_lengths(resource, fields):
 
 @route("GET", PULLS, "pull_requests=read")
 def list_pulls(github, request, repository):
+    if not repository.has_pull_requests:
+        raise Refusal(404, "Not Found")
     state = request.query.get("state", "open")
     # GitHub ignores a `head` that lacks its owner.
     head = request.query.get("head", "").lower()
@@ -82,7 +84,10 @@ def open_pull(github, request, repository):
 
 @route("GET", PULL, "pull_requests=read")
 def get_pull(github, request, repository, pull_number):
-    return Reply(200, shapes.full_pull(github, repository, _pull(repository, pull_number)))
+    pull = _pull(repository, pull_number)
+    data = shapes.full_pull(github, repository, pull)
+    pull.computing = max(pull.computing - 1, 0)
+    return Reply(200, data)
 
 
 @route("PATCH", PULL, "pull_requests=write")
@@ -132,7 +137,7 @@ def enqueue_pull(github, request, repository, pull_number):
 def list_reviews(github, request, repository, pull_number):
     def shape(review):
         association = "COLLABORATOR" if review[0] in repository.collaborators else "NONE"
-        data = shapes.review(github, github.api_url + request.path, *review)
+        data = shapes.review(github, github.api_url + request.path, Review(*review))
         return data | {"author_association": repository.associations.get(review[0], association)}
 
     return page_of(github, request, _pull(repository, pull_number).reviews, shape)

@@ -1,6 +1,6 @@
 """Repositories, their refs, rules and CI results."""
 
-from tests.fakes.github import shapes
+from tests.fakes.github import ci_shapes, shapes
 from tests.fakes.github.rules import protection_refusal, workflow_refusal
 from tests.fakes.github.wire import Refusal, Reply, page_of, route
 
@@ -10,6 +10,22 @@ REPOSITORY = "/repos/{owner}/{repo}"
 @route("GET", REPOSITORY, "metadata=read")
 def get_repository(github, request, repository):
     return Reply(200, shapes.full_repository(github, repository))
+
+
+@route("GET", REPOSITORY + "/branches/{branch}/protection", "administration=read")
+def get_protection(github, request, repository, branch):
+    protection = repository.protections.get(branch)
+    if not protection or protection.ruleset:
+        raise Refusal(404, "Branch not protected")
+    return Reply(200, shapes.classic_protection(github.api_url + request.path, protection))
+
+
+@route("GET", REPOSITORY + "/compare/{basehead}", "contents=read")
+def compare(github, request, repository, basehead):
+    if not (counts := repository.try_git("rev-list", "--left-right", "--count", basehead)):
+        raise Refusal(404, "Not Found")
+    behind, ahead = map(int, counts.split())
+    return Reply(200, shapes.comparison(github, repository, ahead, behind))
 
 
 @route("GET", REPOSITORY + "/branches/{branch}", "contents=read")
@@ -28,16 +44,33 @@ def list_rules(github, request, repository, branch):
 
 @route("GET", REPOSITORY + "/commits/{ref}/check-runs", "checks=read")
 def list_check_runs(github, request, repository, ref):
-    url, runs = github.api_url + request.path, repository.check_runs.get(ref, [])
-    return page_of(github, request, runs, lambda r: shapes.check_run(url, ref, *r), "check_runs")
+    def shape(numbered):
+        return ci_shapes.check_run(github, repository, ref, *numbered)
+
+    newest_first = list(enumerate(repository.runs(ref), 1))[::-1]
+    return page_of(github, request, newest_first, shape, "check_runs")
 
 
 @route("GET", REPOSITORY + "/commits/{ref}/check-suites", "checks=read")
 def list_check_suites(github, request, repository, ref):
-    def shape(suite):
-        return shapes.check_suite(github, repository, ref, *suite)
+    def shape(numbered):
+        return ci_shapes.check_suite(github, repository, ref, *numbered)
 
-    return page_of(github, request, repository.check_suites.get(ref, []), shape, "check_suites")
+    return page_of(
+        github, request, list(enumerate(repository.suites(ref), 1)), shape, "check_suites"
+    )
+
+
+@route("GET", REPOSITORY + "/actions/runs", "actions=read")
+def list_workflow_runs(github, request, repository):
+    def shape(numbered):
+        return ci_shapes.workflow_run(github, repository, commit, *numbered)
+
+    commit = request.query["head_sha"]
+    runs = [
+        each for each in enumerate(repository.suites(commit), 1) if each[1].app == "github-actions"
+    ]
+    return page_of(github, request, runs, shape, "workflow_runs")
 
 
 @route("GET", REPOSITORY + "/collaborators/{username}/permission", "metadata=read")
@@ -55,7 +88,7 @@ def combined_status(github, request, repository, ref):
         github,
         request,
         list(statuses.items()),
-        lambda status: shapes.status(url, *status),
+        lambda status: ci_shapes.status(url, *status),
         "statuses",
         state="failure" if states & {"failure", "error"} else state,
         sha=ref,
@@ -75,7 +108,7 @@ def list_workflows(github, request, repository):
     listing = repository.try_git("ls-tree", "--name-only", "HEAD", ".github/workflows/") or ""
 
     def shape(path):
-        return shapes.workflow(github.api_url + request.path, path, repository.workflow_state)
+        return ci_shapes.workflow(github.api_url + request.path, path, repository.workflow_state)
 
     return page_of(github, request, listing.splitlines(), shape, "workflows")
 
@@ -123,7 +156,7 @@ def _set_ref(github, request, repository, name, old):
         raise Refusal(422, "Update is not a fast forward")
     if workflow_refusal(repository, request.token, old, new):
         raise Refusal(404, "Not Found")
-    if reason := protection_refusal(repository, name, old, new):
+    if reason := protection_refusal(repository, request.token, name, old, new):
         raise Refusal(422, reason)
     if repository.try_git("update-ref", name, new, old or "") is None:
         raise Refusal(422, "Reference update failed")

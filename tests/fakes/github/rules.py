@@ -4,9 +4,11 @@ GREEN = ("success", "neutral", "skipped")
 ALLOW_LIST = "The organization has an IP allow list enabled, and your address is not permitted."
 
 
-def unmet(repository, protection, commit, pull):
+def unmet(repository, protection, commit, pull, base, env=None):
     """GitHub's words for the first requirement that this commit does not meet."""
-    stances = dict(review for review in pull.reviews if review[1] != "COMMENTED") if pull else {}
+    stances = dict(each[:2] for each in pull.reviews if each[1] != "COMMENTED") if pull else {}
+    if protection.signed and _brings_unsigned(repository, commit, base, env):
+        return "Commits must have verified signatures."
     if protection.reviews and not pull:
         return "Changes must be made through a pull request."
     approvals = sum(stance == "APPROVED" for stance in stances.values())
@@ -25,7 +27,12 @@ def unmet(repository, protection, commit, pull):
     return None
 
 
-def protection_refusal(repository, ref, old, new, env=None):
+def _brings_unsigned(repository, commit, base, env):
+    commits = repository.try_git("rev-list", "--header", commit, f"^{base}", env=env).split("\0")
+    return any("\ngpgsig " not in each.partition("\n\n")[0] for each in commits if each)
+
+
+def protection_refusal(repository, token, ref, old, new, env=None):
     """Why a ref may not be set directly. `old` is None when creating and `new` when deleting."""
     branch = ref.removeprefix("refs/heads/")
     protection = repository.protections.get(branch)
@@ -35,13 +42,15 @@ def protection_refusal(repository, ref, old, new, env=None):
         return "Cannot delete this branch"
     if not protection.force_pushes and not repository.contains(new, old, env):
         return "Cannot force-push to this branch"
+    if protection.exempts(token):
+        return None
     if protection.queue:
         return "Changes must be made through the merge queue"
     if protection.linear and repository.try_git("rev-list", "--merges", new, f"^{old}", env=env):
         return "This branch must not contain merge commits."
     proposals = (p for p in repository.pulls if (p.base, p.state) == (branch, "open"))
     pull = next((p for p in proposals if p.head_commit == new), None)
-    return unmet(repository, protection, new, pull)
+    return unmet(repository, protection, new, pull, old, env)
 
 
 def workflow_refusal(repository, token, old, new, env=None, *, exempt_known=True):

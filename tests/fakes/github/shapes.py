@@ -18,11 +18,11 @@ _REPOSITORY_FLAGS = "disabled has_issues has_projects has_wiki has_pages has_dow
 _PULL_LINKS = "comments commits statuses issue review_comments review_comment"
 
 
-def _links(url, names):
+def links(url, names):
     return {f"{name}_url": f"{url}/{name}" for name in names.split()}
 
 
-def _each(names, value):
+def all_of(names, value):
     return dict.fromkeys(names.split(), value)
 
 
@@ -38,7 +38,7 @@ def user(github, login):
     url = f"{github.api_url}/users/{login}"
     return {
         **identity("U", sum(login.encode())),
-        **_links(url, _USER_LINKS),
+        **links(url, _USER_LINKS),
         "login": login,
         "url": url,
         "html_url": f"{github.url}/{login}",
@@ -53,10 +53,10 @@ def listed_repository(github, repository):
     url, page = api_url(github, repository), f"{github.url}/{repository.full_name}"
     return {
         **identity("R", repository.id),
-        **_links(url, _REPOSITORY_LINKS),
-        **_each(_REPOSITORY_COUNTS, 0),
-        **_each(_REPOSITORY_FLAGS, False),
-        **_each("description homepage language license mirror_url", None),
+        **links(url, _REPOSITORY_LINKS),
+        **all_of(_REPOSITORY_COUNTS, 0),
+        **all_of(_REPOSITORY_FLAGS, False),
+        **all_of("description homepage language license mirror_url", None),
         **DATES,
         "pushed_at": MOMENT,
         "name": repository.full_name.partition("/")[2],
@@ -69,6 +69,7 @@ def listed_repository(github, repository):
         "fork": repository.parent is not None,
         "private": repository.private,
         "archived": repository.archived,
+        "has_pull_requests": repository.has_pull_requests,
     }
 
 
@@ -85,7 +86,7 @@ def labels(github, repository, pull):
     return [
         {
             **identity("LA", index),
-            **_each("archived_at archived_by", None),
+            **all_of("archived_at archived_by", None),
             "name": name,
             "url": f"{api_url(github, repository)}/labels/{quote(name)}",
             "description": "",
@@ -102,7 +103,7 @@ def _conversation(github, repository, pull):
     return {
         **identity("PR", pull.number),
         **DATES,
-        **_each("assignee milestone", None),
+        **all_of("assignee milestone", None),
         "number": pull.number,
         "url": url,
         "comments_url": f"{url}/comments",
@@ -122,7 +123,7 @@ def _conversation(github, repository, pull):
 
 def issue(github, repository, pull):
     data = _conversation(github, repository, pull)
-    return data | _links(data["url"], "events labels repository") | {"comments": 0}
+    return data | links(data["url"], "events labels repository") | {"comments": 0}
 
 
 def listed_pull(github, repository, pull):
@@ -139,8 +140,8 @@ def listed_pull(github, repository, pull):
 
     data = _conversation(github, repository, pull)
     return data | {
-        **_links(data["url"], f"{_PULL_LINKS} diff patch"),
-        "_links": _each(f"{_PULL_LINKS} html self", {"href": data["url"]}),
+        **links(data["url"], f"{_PULL_LINKS} diff patch"),
+        "_links": all_of(f"{_PULL_LINKS} html self", {"href": data["url"]}),
         "head": side(pull.source, pull.head, pull.head_commit),
         "base": side(repository, pull.base, pull.base_commit),
         "merged_at": MOMENT if pull.state == "merged" else None,
@@ -153,7 +154,7 @@ def listed_pull(github, repository, pull):
 def full_pull(github, repository, pull, *, computed=True):
     state = mergeable_state(repository, pull) if computed else "unknown"
     return listed_pull(github, repository, pull) | {
-        **_each("additions deletions changed_files comments review_comments commits", 0),
+        **all_of("additions deletions changed_files comments review_comments commits", 0),
         "merged": pull.state == "merged",
         "merged_by": None,
         "mergeable": None if state == "unknown" else state != "dirty",
@@ -173,19 +174,19 @@ def branch(github, repository, name):
     protection = repository.protections.get(name)
     classic = protection is not None and not protection.ruleset
     contexts = list(protection.checks) if classic else []
-    people = _each("author committer", None)
+    people = all_of("author committer", None)
     details = {"comment_count": 0, "message": "", "tree": {"sha": tip, "url": url}, "url": url}
     return {
         "name": name,
         "commit": {
-            **_each("url html_url comments_url", url),
-            **_each("author committer", user(github, "maintainer")),
+            **all_of("url html_url comments_url", url),
+            **all_of("author committer", user(github, "maintainer")),
             "sha": tip,
             "node_id": f"C_{tip}",
             "commit": people | details,
             "parents": [],
         },
-        "_links": _each("html self", url),
+        "_links": all_of("html self", url),
         "protected": protection is not None,
         "protection_url": f"{url}/protection",
         "protection": {
@@ -199,10 +200,42 @@ def branch(github, repository, name):
     }
 
 
+def classic_protection(url, protection):
+    data = {"url": url}
+    if protection.checks:
+        data["required_status_checks"] = {
+            "strict": protection.strict,
+            "contexts": list(protection.checks),
+            "checks": [{"context": context, "app_id": None} for context in protection.checks],
+        }
+    if protection.reviews:
+        data["required_pull_request_reviews"] = {
+            **all_of("dismiss_stale_reviews require_code_owner_reviews", False),
+            "required_approving_review_count": protection.reviews,
+        }
+    return data
+
+
+def comparison(github, repository, ahead, behind):
+    """Without its commits, as on a page past the last."""
+    tip = branch(github, repository, repository.default_branch)["commit"]
+    states = {(0, 0): "identical", (1, 0): "ahead", (0, 1): "behind", (1, 1): "diverged"}
+    return {
+        **all_of("url html_url permalink_url diff_url patch_url", tip["url"]),
+        **all_of("base_commit merge_base_commit", tip),
+        "status": states[ahead > 0, behind > 0],
+        "ahead_by": ahead,
+        "behind_by": behind,
+        "total_commits": ahead,
+        "commits": [],
+    }
+
+
 def rules(protection):
     parameters = {
         "non_fast_forward": not protection.force_pushes,
         "required_linear_history": protection.linear,
+        "required_signatures": protection.signed,
         "required_status_checks": protection.checks
         and {
             "required_status_checks": [{"context": name} for name in protection.checks],
@@ -210,14 +243,14 @@ def rules(protection):
         },
         "pull_request": protection.reviews
         and {
-            **_each("dismiss_stale_reviews_on_push require_code_owner_review", False),
-            **_each("require_last_push_approval required_review_thread_resolution", False),
+            **all_of("dismiss_stale_reviews_on_push require_code_owner_review", False),
+            **all_of("require_last_push_approval required_review_thread_resolution", False),
             "required_approving_review_count": protection.reviews,
         },
         "merge_queue": protection.queue
         and {
-            **_each("max_entries_to_build max_entries_to_merge min_entries_to_merge", 1),
-            **_each("check_response_timeout_minutes min_entries_to_merge_wait_minutes", 5),
+            **all_of("max_entries_to_build max_entries_to_merge min_entries_to_merge", 1),
+            **all_of("check_response_timeout_minutes min_entries_to_merge_wait_minutes", 5),
             "grouping_strategy": "ALLGREEN",
             "merge_method": protection.queue,
         },
@@ -229,71 +262,13 @@ def rules(protection):
     ]
 
 
-def check_suite(github, repository, commit, slug, status):
-    url, moment = f"{github.api_url}/apps/{slug}", "2020-01-01T00:00:00Z"
-    person = {"name": "Test Author", "email": "author@example.com"}
-    return {
-        **identity("CS", 1),
-        **_each("head_branch conclusion url before after created_at updated_at", None),
-        "status": status,
-        "head_sha": commit,
-        "pull_requests": [],
-        "latest_check_runs_count": 0,
-        "check_runs_url": url,
-        "repository": listed_repository(github, repository),
-        "head_commit": {
-            **_each("id tree_id message", commit),
-            **_each("author committer", person),
-            "timestamp": moment,
-        },
-        "app": {
-            **identity("A", 1),
-            **_each("slug name description", slug),
-            **_each("external_url html_url", url),
-            **_each("created_at updated_at", moment),
-            "owner": user(github, "github"),
-            "permissions": {},
-            "events": [],
-        },
-    }
-
-
-def check_run(url, commit, name, result):
-    unfinished = result in ("queued", "in_progress", "waiting", "requested", "pending")
-    return {
-        **identity("CR", 1),
-        **_each("html_url details_url started_at completed_at external_id check_suite app", None),
-        "name": name,
-        "head_sha": commit,
-        "url": url,
-        "status": result if unfinished else "completed",
-        "conclusion": None if unfinished else result,
-        "output": {
-            **_each("title summary text", None),
-            "annotations_count": 0,
-            "annotations_url": url,
-        },
-        "pull_requests": [],
-    }
-
-
-def status(url, context, state):
-    unset = _each("description target_url avatar_url", None)
-    return {**identity("SC", 1), **DATES, **unset, "context": context, "state": state, "url": url}
-
-
-def review(github, url, login, state):
+def review(github, url, review):
     return {
         **identity("PRR", 1),
-        **_each("html_url pull_request_url", url),
-        "_links": _each("html pull_request", {"href": url}),
-        "user": user(github, login),
-        "state": state,
+        **all_of("html_url pull_request_url", url),
+        "_links": all_of("html pull_request", {"href": url}),
+        "user": user(github, review.login),
+        "state": review.state,
         "body": "",
-        "commit_id": None,
+        "commit_id": review.commit,
     }
-
-
-def workflow(url, path, state):
-    links = _each("url html_url badge_url", url)
-    return {**identity("W", 1), **DATES, **links, "name": path, "path": path, "state": state}

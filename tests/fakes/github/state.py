@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.support.repos import Repo
 
@@ -45,13 +46,15 @@ class Token:
     reset: int = field(default_factory=lambda: int(time.time()) + 3600)
     expires: float = float("inf")
     write_times: list = field(default_factory=list)
+    admin: bool = False
+    """An admin may read classic protection, and is exempt from it unless it says otherwise."""
 
     def covers(self, repository):
         return self.repositories is None or repository.full_name in self.repositories
 
     def may(self, permission):
         scope, level = permission.split("=")
-        return self.permissions.get(scope) in (level, "write")
+        return self.admin or self.permissions.get(scope) in (level, "write")
 
 
 @dataclass
@@ -59,12 +62,45 @@ class Protection:
     checks: tuple = ()
     reviews: int = 0
     strict: bool = False
+    signed: bool = False
+    """Any signature will do: the fake knows nobody's keys."""
+    enforce_admins: bool = False
     linear: bool = False
     force_pushes: bool = False
     queue: str | None = None
     """The merge queue's method: MERGE, SQUASH or REBASE."""
     ruleset: bool = False
     """Whether this is a ruleset, which anyone can read, or classic protection."""
+
+    def exempts(self, token):
+        return token.admin and not (self.enforce_admins or self.ruleset)
+
+
+class Review(NamedTuple):
+    login: str
+    state: str
+    commit: str | None = None
+    """The head that it was given on. GitHub goes on counting it for later ones."""
+
+
+class CheckRun(NamedTuple):
+    name: str
+    result: str
+    """A conclusion, or an unfinished status."""
+    suite: int = 1
+    """The place of its suite among the commit's, from 1."""
+    minutes: tuple | None = None
+    """When it started and ended; by default, after the run before it."""
+
+
+class CheckSuite(NamedTuple):
+    app: str
+    result: str
+    """A conclusion, or an unfinished status."""
+    age: float = 0
+    """In seconds."""
+    workflow: str = "ci.yml"
+    event: str = "pull_request"
 
 
 @dataclass
@@ -88,10 +124,10 @@ class Pull:
     assignees: list = field(default_factory=list)
     reviewers: list = field(default_factory=list)
     reviews: list = field(default_factory=list)
-    """(login, state) pairs, oldest first."""
+    """Reviews, oldest first."""
     queued: bool = False
-    computing: bool = False
-    """GitHub has not yet worked out whether it merges."""
+    computing: float = 0
+    """For how many more reads GitHub has not worked out whether it merges."""
     lagging: bool = False
     """GitHub has not yet seen the latest pushes."""
 
@@ -113,14 +149,15 @@ class Repository:
     statuses: dict = field(default_factory=dict)
     """{commit: {context: state}}"""
     check_runs: dict = field(default_factory=dict)
-    """{commit: [(name, a conclusion or an unfinished status)]}"""
+    """{commit: [the fields of a CheckRun]}, oldest first."""
     check_suites: dict = field(default_factory=dict)
-    """{commit: [(the App's slug, status)]}"""
+    """{commit: [the fields of a CheckSuite]}"""
     collaborators: set = field(default_factory=lambda: {"maintainer", "reviewer"})
     associations: dict = field(default_factory=dict)
     """{login: `author_association`}, where that does not follow from `collaborators`."""
     teams: set = field(default_factory=lambda: {"core"})
     merge_methods: tuple = ("merge", "squash", "rebase")
+    has_pull_requests: bool = True
     actions_enabled: bool = True
     workflow_state: str = "active"
 
@@ -171,7 +208,14 @@ class Repository:
         return self.try_git("merge-base", "--is-ancestor", commit, tip, env=env) is not None
 
     def results(self, commit):
-        return self.statuses.get(commit, {}) | dict(self.check_runs.get(commit, ()))
+        """The latest result of each name, which is what protection goes by."""
+        return self.statuses.get(commit, {}) | {run.name: run.result for run in self.runs(commit)}
+
+    def runs(self, commit):
+        return [CheckRun(*run) for run in self.check_runs.get(commit, ())]
+
+    def suites(self, commit):
+        return [CheckSuite(*suite) for suite in self.check_suites.get(commit, ())]
 
     def settle(self):
         """Bring open pull requests up to date with their branches, as GitHub does after a push."""

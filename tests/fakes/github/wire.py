@@ -77,7 +77,7 @@ class Route:
 
     def __post_init__(self):
         # Only branch and ref names may hold slashes.
-        pattern = re.sub(r"\{(ref|branch|path)\}$", r"(?P<\1>.+)", self.template)
+        pattern = re.sub(r"\{(ref|branch|path|basehead)\}", r"(?P<\1>.+)", self.template)
         self.pattern = re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", pattern))
 
 
