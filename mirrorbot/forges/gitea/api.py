@@ -2,6 +2,7 @@
 
 import requests
 
+from mirrorbot import deadline
 from mirrorbot.forges.api import Api, Json, RawReply, Reply
 
 
@@ -13,7 +14,7 @@ class GiteaApi(Api):
         return self.site.kind.title()
 
     def _send(self, verb: str, path: str, body: Json) -> RawReply:
-        reply = requests.request(
+        reply = deadline.request(
             verb,
             self.site.api_url + path,
             json=body,
@@ -25,7 +26,7 @@ class GiteaApi(Api):
         return reply.status_code, headers, reply.text
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        """As `auth`, since a plain header would lose to an entry in the user's .netrc."""
+        """Add the token. A plain header would lose to an entry in the user's .netrc."""
         if self._token:
             request.headers["Authorization"] = f"token {self._token()}"
         return request

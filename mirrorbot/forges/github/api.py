@@ -1,6 +1,5 @@
 """GitHub's API, and the refusals that only GitHub has."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
@@ -47,15 +46,15 @@ class GitHubApi(Api):
         return verb == "GET" or path == self.graphql_url or is_for_a_token
 
     def _send(self, verb: str, path: str, body: Json) -> RawReply:
-        from mirrorbot.forges.github.requester import requester_for
+        from mirrorbot.forges.github.requester import send
 
         if self._hook:
             self._hook.before_request(verb, path)
-        headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
         token = self._token() if self._token else None
-        requester = requester_for(self.site.api_url, math.ceil(self.timeout), token)
         try:
-            status, reply_headers, text = requester.requestJson(verb, path, None, headers, body)
+            status, reply_headers, text = send(
+                self.site.api_url, token, verb, path, body, timeout=self.timeout
+            )
         except RuntimeError:
             # PyGithub's way of declining a redirect to another server.
             raise MirrorbotError(

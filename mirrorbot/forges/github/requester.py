@@ -1,17 +1,24 @@
-"""PyGithub, set never to retry or sleep. Slow to import, so loaded by the first request.
+"""Sends requests through PyGithub, set never to retry or sleep.
 
-Its object layer is left out: that fetches missing attributes unseen, takes a 307 for success and
-hides the headers that rate budgets need.
+It is slow to import, so the first request loads it. Its object layer is left out: that fetches
+missing attributes unseen, takes a 307 for success and hides the headers that rate budgets need.
 """
 
+import math
 import threading
+from urllib.parse import urlsplit
 
 from github import Auth, Github
-from github.Requester import Requester
+from github.Requester import HTTPRequestsConnectionClass, HTTPSRequestsConnectionClass
+
+from mirrorbot import deadline
+from mirrorbot.forges.api import Json, RawReply
+
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
 
 class _CurrentToken(Auth.Auth):
-    """As an Auth rather than a header, the token is masked in PyGithub's debug log."""
+    """The next request's token. Unlike a header, an Auth is masked in PyGithub's debug log."""
 
     secret = ""
 
@@ -24,29 +31,48 @@ class _CurrentToken(Auth.Auth):
         return self.secret
 
 
+class _Client:
+    """One connection, which serves every repository and token."""
+
+    def __init__(self, api_url: str, timeout: float, *, is_anonymous: bool) -> None:
+        self.auth = _CurrentToken()
+        self.requester = Github(
+            auth=None if is_anonymous else self.auth,
+            base_url=api_url,
+            user_agent="mirrorbot",
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        ).requester
+        url = urlsplit(api_url)
+        kind = (
+            HTTPSRequestsConnectionClass if url.scheme == "https" else HTTPRequestsConnectionClass
+        )
+        self.connection = kind(url.hostname or "", url.port, timeout=math.ceil(timeout))
+        deadline.interruptible(self.connection.session)
+
+
 class _PerThread(threading.local):
-    """A requester keeps each request's state on its connection, so threads cannot share one."""
+    """A client keeps each request's state on its connection, so threads cannot share one."""
 
     def __init__(self) -> None:
-        self.auth = _CurrentToken()
-        self.requesters: dict[tuple[str, int, bool], Requester] = {}
+        self.idle: dict[tuple[str, float, bool], _Client] = {}
 
 
 _thread = _PerThread()
 
 
-def requester_for(api_url: str, timeout: int, token: str | None) -> Requester:
-    """For this thread's next request. One connection serves every repository and token."""
-    _thread.auth.secret = token or ""
-    key = (api_url, timeout, bool(token))
-    if key not in _thread.requesters:
-        _thread.requesters[key] = Github(
-            auth=_thread.auth if token else None,
-            base_url=api_url,
-            timeout=timeout,
-            user_agent="mirrorbot",
-            retry=None,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-        ).requester
-    return _thread.requesters[key]
+def send(
+    api_url: str, token: str | None, verb: str, path: str, body: Json, *, timeout: float
+) -> RawReply:
+    key = (api_url, timeout, not token)
+    # One whose request was abandoned may still be in use, so only success puts it back.
+    client = _thread.idle.pop(key, None) or _Client(api_url, timeout, is_anonymous=not token)
+    client.auth.secret = token or ""
+
+    def exchange() -> RawReply:
+        headers = dict(_HEADERS)
+        return client.requester.requestJson(verb, path, None, headers, body, client.connection)
+
+    reply = deadline.within(timeout, exchange)
+    _thread.idle[key] = client
+    return reply
