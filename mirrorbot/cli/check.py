@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +18,8 @@ from mirrorbot.wording import counted
 if TYPE_CHECKING:
     from mirrorbot.settings.model import Config, Mirror
 
-_UNKNOWN_FORK = "OWNER/NAME"
+# No rule of a pull.yml can name an owner that starts with an underscore.
+_UNKNOWN_FORK = "_OWNER/NAME"
 
 
 @click.command(
@@ -97,13 +99,19 @@ def _as_a_forks_config(
     unread: list[str] = []
 
     def leave_unread(repository: str, file: str) -> bytes:
-        unread.append(f"{file} in {repository}")
+        unread.append(_shown(f"{file} in {repository}"))
         return b"rules: []"
 
     content = read_bytes(path)
     if not name and path.absolute().parent.name == ".github":
         name = shortened(remotes_of(path.absolute().parent).get("origin", ""))
-    fork = Fork(name or _UNKNOWN_FORK, allowed_hosts=allowed_hosts, fetch=leave_unread, strict=True)
+    fork = Fork(
+        name or _UNKNOWN_FORK,
+        allowed_hosts=allowed_hosts,
+        fetch=leave_unread,
+        strict=True,
+        on_skipped_rule=lambda problem: warn(f"warning: {problem}"),
+    )
     rules = read_rules(content, str(path), fork)
     if online:
         if not name:
@@ -118,10 +126,19 @@ def _as_a_forks_config(
     return Config(mirrors=rules)
 
 
+def _shown(text: str) -> str:
+    return re.sub(r"(?<!\S)_OWNER/", "OWNER/", text)
+
+
 def _describe(config: Config) -> None:
+    from mirrorbot.settings.describing import described_settings
+
     if config.mirrors:
         headers = ["Mirror", "Branch", "Upstream", "Upstream branch", "Method"]
-        print_table(headers, [_row(mirror) for mirror in config.mirrors])
+        print_table(headers, [list(map(_shown, _row(mirror))) for mirror in config.mirrors])
+    for mirror in config.mirrors:
+        if lines := list(described_settings(mirror)):
+            click.echo("\n  ".join([f"{plain(_shown(mirror.name))}:", *map(plain, lines)]))
     for digest in config.digests:
         click.echo(f"Digest: {plain(digest.name)}")
 
@@ -140,6 +157,7 @@ def _row(mirror: Mirror) -> list[str]:
 
 
 def _online_problems(config: Config) -> list[str]:
+    from mirrorbot.commands.sandbox import Confinement
     from mirrorbot.sync.operations.preflight import check_online
 
     mirrors: Sequence[Mirror] = config.mirrors
@@ -165,4 +183,9 @@ def _online_problems(config: Config) -> list[str]:
         found = [str(error)] if error else check_online(mirror, context)
         problems += [f"{mirror.name}: {problem}" for problem in found]
         problems += mirror.warnings
+        if mirror.verify or any(rule.run for rule in mirror.resolvers):
+            try:
+                Confinement.of(mirror, config, context.home).require_working()
+            except MirrorbotError as refusal:
+                problems.append(f"{mirror.name}: {refusal}")
     return [plain(problem) for problem in dict.fromkeys(problems)]

@@ -56,25 +56,27 @@ def _never_a_folder(written: str) -> str:
 
 
 def _fetch(context: SyncContext, repository: str, path: str) -> bytes | None:
-    with _default_branch(context, repository) as (copy, tip):
-        if not tip or not copy.output("ls-tree", tip, "--", path):
+    with _tips(context, repository) as (copy, tips):
+        if not tips or not copy.output("ls-tree", tips[0], "--", path):
             return None
-        return copy.output("cat-file", "blob", f"{tip}:{path}")
+        return copy.output("cat-file", "blob", f"{tips[0]}:{path}")
 
 
-def _ever_held(context: SyncContext, repository: str, path: str, content: bytes) -> bool:
-    with _default_branch(context, repository) as (copy, tip):
-        return bool(tip and copy.ever_held(tip, path, content))
+def _ever_held(
+    context: SyncContext, repository: str, branch: str | None, path: str, content: bytes
+) -> bool:
+    with _tips(context, repository, branch) as (copy, tips):
+        return any(copy.ever_held(tip, path, content) for tip in tips)
 
 
 @contextmanager
-def _default_branch(
-    context: SyncContext, repository: str
-) -> Iterator[tuple[Repository, str | None]]:
-    """Uses the cache that a sync from this repository would fill anyway."""
+def _tips(
+    context: SyncContext, repository: str, branch: str | None = None
+) -> Iterator[tuple[Repository, list[str]]]:
+    """Fetch the default branch and `branch`, into the cache that a sync would fill anyway."""
     remote = context.access.locate(_never_a_folder(repository)).remote
     with open_cache(cache_path(context.home, remote.url)) as copy:
         link = Link(copy, remote, "upstream", silence_limit=context.config.timeout.total_seconds())
         listing = link.list_refs()
-        ref = f"refs/heads/{listing.default_branch}"
-        yield copy, link.fetch(listing, [ref])[ref] if ref in listing.refs else None
+        refs = [f"refs/heads/{name}" for name in (listing.default_branch, branch) if name]
+        yield copy, list(link.fetch(listing, [r for r in refs if r in listing.refs]).values())

@@ -5,7 +5,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from mirrorbot.errors import MirrorbotError, RateLimited, UsageError
-from mirrorbot.fleet.inheritance import own_resets, with_true_origin
+from mirrorbot.fleet.inheritance import with_true_origins
 from mirrorbot.fleet.members import Rules
 from mirrorbot.fleet.rounds import Round
 from mirrorbot.fleet.survey import NO_RULE, Survey
@@ -72,8 +72,7 @@ class Fleet:
             raise MirrorbotError(member.verdict.reason)
         if member.verdict:
             return () if member.verdict == NO_RULE else None
-        own = own_resets(member, self._rules, survey.inquiry, self._context)
-        return tuple(with_true_origin(mirror, own) for mirror in member.mirrors)
+        return with_true_origins(member, self._rules, survey.inquiry, self._context)
 
     def discover(self) -> tuple[list[Mirror], list[str]]:
         """Every mirror that can run, and a problem for each that cannot. Records nothing."""

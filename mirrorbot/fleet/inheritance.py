@@ -1,33 +1,35 @@
-"""Finds out whether a fork's hard reset is its own wish, or came with upstream's files."""
+"""Finds out whether a fork's risky settings are its own wish, or came with upstream's files."""
 
-from collections.abc import Collection
 from functools import cache
 
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.fleet.members import Member, Rules
 from mirrorbot.forges.github.app.inquiry import Inquiry
 from mirrorbot.forges.github.app.questions import About
+from mirrorbot.settings.forks import NEVER_INHERITED
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
 
 
-def own_resets(
+def with_true_origins(
     member: Member, rules: Rules, inquiry: Inquiry, context: SyncContext
-) -> Collection[str]:
-    """The mirrors that a survey took for inherited and are not. Finding out takes git."""
+) -> tuple[Mirror, ...]:
+    """The member's mirrors, after a look at upstream's history for those that a survey doubted."""
     if not (doubtful := [mirror for mirror in member.mirrors if mirror.inherited]):
-        return ()
+        return member.mirrors
 
     @cache
-    def ever_held(repository: str, path: str, content: bytes) -> bool:
+    def ever_held(repository: str, branch: str | None, path: str, content: bytes) -> bool:
         if inquiry.content(repository, path) == content:
             return True
         token = doubtful[0].upstream_token if repository == doubtful[0].upstream else None
         source = doubtful[0].model_copy(update={"upstream": repository, "upstream_token": token})
         with connect(source, context) as connection:
-            tip = connection.upstream.fetch_branch(connection.upstream.default_branch())
-            return connection.cache.ever_held(tip, path, content)
+            upstream = connection.upstream
+            branches = filter(None, (upstream.default_branch(), branch))
+            tips = upstream.fetch(f"refs/heads/{name}" for name in branches).values()
+            return any(connection.cache.ever_held(tip, path, content) for tip in tips)
 
     def read_again(name: str) -> tuple[Mirror, ...] | None:
         facts = inquiry[About(name)]
@@ -36,8 +38,7 @@ def own_resets(
     (found,) = inquiry.gather([member.name], read_again)
     if isinstance(found, MirrorbotError):
         raise found
-    return {mirror.name for mirror in found or () if not mirror.inherited}
-
-
-def with_true_origin(mirror: Mirror, own: Collection[str]) -> Mirror:
-    return mirror.model_copy(update={"inherited": False}) if mirror.name in own else mirror
+    keys = ("inherited", "warnings", *NEVER_INHERITED)
+    # Only these keys are taken over, since the command line may have changed others.
+    settled = {rule.name: {key: getattr(rule, key) for key in keys} for rule in found or ()}
+    return tuple(mirror.model_copy(update=settled[mirror.name]) for mirror in member.mirrors)

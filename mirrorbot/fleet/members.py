@@ -12,9 +12,8 @@ from mirrorbot.settings.files import CONFIG_PATHS
 from mirrorbot.settings.forks import Fork, discover_mirrors
 from mirrorbot.settings.mirrors import default_name
 from mirrorbot.settings.model import Config, Mirror
+from mirrorbot.settings.strangers import EverHeld
 from mirrorbot.sync.plan.actions import Plan
-
-EverHeld = Callable[[str, str, bytes], bool]
 
 
 @dataclass(frozen=True)
@@ -66,11 +65,12 @@ class Rules:
     ) -> tuple[Mirror, ...] | None:
         """None for a repository that is none of the App's business. Is `work` for the inquiry.
 
-        Without `ever_held` every hard reset in a fork's own file counts as inherited, and is held.
+        Without `ever_held`, a rule that may have come from upstream is only marked `inherited`,
+        and has to pass through `with_true_origins` before it runs.
         """
         rules: Sequence[Mirror] | None = self.named.get(facts.name.casefold())
         if rules is None:
-            rules = self._from_its_config(facts, inquiry, ever_held or (lambda *_: True))
+            rules = self._from_its_config(facts, inquiry, ever_held)
         if rules is None:
             rules = self._from_patterns(facts) or None
         if rules is None:
@@ -81,7 +81,7 @@ class Rules:
         )
 
     def _from_its_config(
-        self, facts: Facts, inquiry: Inquiry, ever_held: EverHeld
+        self, facts: Facts, inquiry: Inquiry, ever_held: EverHeld | None
     ) -> Sequence[Mirror] | None:
         name, app = facts.name, self._config.app
         if not facts.is_fork and not any(inquiry[File(name, path)] for path in CONFIG_PATHS):
@@ -93,6 +93,7 @@ class Rules:
             app.allowed_hosts if app else (),
             inquiry.content,
             ever_held,
+            ever_held is None,
             lambda repository: about.parent if (about := inquiry[About(repository)]) else None,
         )
         if facts.is_fork:

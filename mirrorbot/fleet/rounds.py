@@ -8,7 +8,7 @@ from functools import partial
 from mirrorbot.delivery.digests import post_after_sync
 from mirrorbot.errors import MirrorbotError, RateLimited
 from mirrorbot.fleet import shortcuts
-from mirrorbot.fleet.inheritance import own_resets, with_true_origin
+from mirrorbot.fleet.inheritance import with_true_origins
 from mirrorbot.fleet.members import Member
 from mirrorbot.fleet.survey import Survey
 from mirrorbot.fleet.views import View, Viewer
@@ -76,19 +76,21 @@ class Round:
         try:
             if limit := self.limit_in_the_way():
                 raise limit
-            own = own_resets(member, self.survey.rules, self.survey.inquiry, self._context)
+            mirrors = with_true_origins(
+                member, self.survey.rules, self.survey.inquiry, self._context
+            )
         except (MirrorbotError, OSError) as error:
             return [self.put_off([member], plan_for_error(error))]
         return [
             run_mirror(
-                with_true_origin(mirror, own),
+                mirror,
                 self._context,
                 dry_run=self._dry_run,
                 store=self._store,
                 discovered=True,
-                fingerprint=partial(self._fingerprint_after, mirror),
+                fingerprint=partial(self._fingerprint_after, surveyed),
             )
-            for mirror in member.mirrors
+            for surveyed, mirror in zip(member.mirrors, mirrors, strict=True)
         ]
 
     def put_off(self, members: Sequence[Member], verdict: Plan) -> MirrorRun:

@@ -4,6 +4,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable
 from functools import partial
 from pathlib import PurePosixPath
+from typing import Any
 
 from mirrorbot.settings import mirrors
 from mirrorbot.settings.document import Section, without_anchor_holders
@@ -21,9 +22,12 @@ from mirrorbot.settings.strangers import (
     without_operator_keys,
 )
 from mirrorbot.settings.validation import all_keys, section_at, sections, validate
+from mirrorbot.wording import listed
 
-__all__ = ["Fork", "discover_mirrors", "mirrors_from_bytes", "read_rules"]
+__all__ = ["NEVER_INHERITED", "Fork", "discover_mirrors", "mirrors_from_bytes", "read_rules"]
 
+NEVER_INHERITED = ("resolvers", "resolutions", "prune", "releases")
+"""Ignored where the fork's file came from upstream."""
 _KEYS = {"mirrors", "defaults", *all_keys(Mirror)}
 
 
@@ -40,7 +44,9 @@ def discover_mirrors(fork: Fork) -> tuple[Mirror, ...] | None:
                 if repository == fork.name:
                     return mirrors_from_bytes(content, file, fork)
                 # The owner's `.github` repository may be a fork too, with its parent's file.
-                return _marking_inherited(content, file, fork, partial(_parent, fork, repository))
+                return _distrusting_upstream(
+                    content, file, fork, partial(_parent, fork, repository)
+                )
     return None
 
 
@@ -56,45 +62,88 @@ def mirrors_from_bytes(content: bytes, file: str, fork: Fork) -> tuple[Mirror, .
         known = {name for name in (fork.parent, mirror.upstream) if name}
         return sorted(known - {fork.name}) if known else None
 
-    return _marking_inherited(content, file, fork, sources)
+    return _distrusting_upstream(content, file, fork, sources)
 
 
-def _marking_inherited(
+def _distrusting_upstream(
     content: bytes, file: str, fork: Fork, sources: Callable[[Mirror], list[str] | None]
 ) -> tuple[Mirror, ...]:
-    """`sources` are where a rule's file may have come from; None if that is hidden from us."""
-    return tuple(
-        mirror.model_copy(update={"inherited": True})
-        if mirror.method is Method.HARDRESET
-        and _is_inherited(mirror, content, file, fork, sources(mirror))
-        else mirror
-        for mirror in read_rules(content, file, fork)
-    )
+    """The file's rules, without what upstream may not ask of a fork.
+
+    `sources` are where a rule's file may have come from; None if that is hidden from us.
+    """
+    rules = []
+    for rule in read_rules(content, file, fork):
+        asked = _risky_keys(rule, fork)
+        if asked and fork.is_provisional:
+            rules.append(rule.model_copy(update={"inherited": True}))
+        else:
+            inherited = asked and _inherited_keys(rule, asked, content, file, fork, sources(rule))
+            rules.append(_ignoring(rule, inherited, file, fork) if inherited else rule)
+    return tuple(rules)
 
 
-def _is_inherited(
-    mirror: Mirror, content: bytes, file: str, fork: Fork, sources: list[str] | None
-) -> bool:
-    """Whether a source's copy of the file asks the same of this fork, or once was this file."""
+def _risky_keys(rule: Mirror, fork: Fork) -> list[str]:
+    """The keys by which the rule could lose the fork's work, if upstream had written them."""
+    operators = _operators_rule(rule, fork)
+    changed = [key for key in NEVER_INHERITED if getattr(rule, key) != getattr(operators, key)]
+    return [*changed, "method"] if rule.method is Method.HARDRESET else changed
+
+
+def _operators_rule(rule: Mirror, fork: Fork) -> Mirror:
+    """What the rule would be if it named only its upstream."""
+    return fork.mirror(Mirror.model_construct(upstream=rule.upstream))
+
+
+def _ignoring(rule: Mirror, inherited: list[str], file: str, fork: Fork) -> Mirror:
+    """A hard reset is only marked, since it still runs on a fork with no commits of its own."""
+    update: dict[str, Any] = {"inherited": "method" in inherited}
+    if ignored := [key for key in inherited if key != "method"]:
+        operators = _operators_rule(rule, fork)
+        update |= {key: getattr(operators, key) for key in ignored}
+        warning = (
+            f"Ignored {listed([f'`{key}`' for key in ignored])} in {file}, which came from "
+            "upstream. To make that the fork's own choice, put it in the operator's config."
+        )
+        update["warnings"] = (*rule.warnings, warning)
+    return rule.model_copy(update=update)
+
+
+def _inherited_keys(
+    rule: Mirror, keys: list[str], content: bytes, file: str, fork: Fork, sources: list[str] | None
+) -> list[str]:
+    """All of them if a source once had this very file; else those that its copy asks for too."""
+    if sources is None:
+        return keys
     stem = _path(file).rpartition(".")[0]
-    # An editor's line endings are nobody's choice of a reset.
+    copies = [(source, f"{stem}.{suffix}") for source in sources for suffix in ("yml", "yaml")]
+    # An editor's line endings are nobody's choice.
     spellings = dict.fromkeys([content, content.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")])
-    return sources is None or any(
-        (fork.ever_held and any(fork.ever_held(repository, path, each) for each in spellings))
-        or _asks_for_reset(repository, path, mirror.branch, fork)
-        for repository in sources
-        for path in (f"{stem}.yml", f"{stem}.yaml")
-    )
-
-
-def _asks_for_reset(repository: str, path: str, branch: str | None, fork: Fork) -> bool:
-    content = fork.fetch(repository, path) if fork.fetch else None
+    if fork.ever_held and any(
+        fork.ever_held(source, rule.upstream_branch, path, spelling)
+        for source, path in copies
+        for spelling in spellings
+    ):
+        return keys
     try:
-        rules = () if content is None else read_rules(content, path, fork)
+        theirs = [each for source, path in copies for each in _rules_in(source, path, fork)]
     except ConfigError:
-        # Nobody can tell, and holding a reset loses nothing.
-        return True
-    return any(rule.method is Method.HARDRESET and rule.branch == branch for rule in rules)
+        return keys  # Nobody can tell, and doing less loses nothing.
+    return [key for key in keys if any(_asks_the_same(other, rule, key) for other in theirs)]
+
+
+def _rules_in(repository: str, path: str, fork: Fork) -> tuple[Mirror, ...]:
+    content = fork.fetch(repository, path) if fork.fetch else None
+    return () if content is None else read_rules(content, path, fork)
+
+
+def _asks_the_same(theirs: Mirror, ours: Mirror, key: str) -> bool:
+    if key == "method":
+        return theirs.method is Method.HARDRESET and theirs.branch == ours.branch
+    if key == "resolvers":
+        # A merge can add upstream's rule to a list that the fork began.
+        return any(rule in ours.resolvers for rule in theirs.resolvers if rule.take)
+    return bool(getattr(theirs, key) == getattr(ours, key))
 
 
 def _path(file: str) -> str:
@@ -130,10 +179,10 @@ def _own_format(top: Section, fork: Fork, problems: list[Problem]) -> tuple[Mirr
     shared = Mirror(origin="repository")
     for section in (top.without("mirrors", "defaults"), section_at(top, "defaults", problems)):
         shared = mirrors.over(shared, rule(section) or Mirror())
-    listed = sections(top, "mirrors", problems) if "mirrors" in top else [Section(top.place)]
+    written = sections(top, "mirrors", problems) if "mirrors" in top else [Section(top.place)]
     placed = [
         (fork.mirror(mirrors.over(shared, found)), section.place)
-        for section in listed
+        for section in written
         if (found := rule(section))
     ]
     return mirrors.settle(placed, problems)

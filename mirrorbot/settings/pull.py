@@ -1,6 +1,6 @@
 """pull[bot]'s `.github/pull.yml`, with the `_extends` that it has from Probot.
 
-A file that pull[bot] runs must go on running, so what it passes over is only a slip here.
+A file that pull[bot] runs must go on running, so a mistake that it tolerates is a warning here.
 """
 
 import re
@@ -20,7 +20,7 @@ from mirrorbot.settings.validation import keys_of, sections, validate, without_u
 from mirrorbot.settings.values import BranchName, People, Text, branch_name, one_of
 
 _LONGEST_CHAIN = 10
-_MOST_SLIPS = 10
+_MOST_WARNINGS = 10
 _METHODS = (Method.NONE, Method.MERGE, Method.SQUASH, Method.REBASE, Method.HARDRESET)
 _OWNER, _NAME = r"(?P<owner>[A-Za-z0-9][\w-]*)", r"(?P<name>(?!\.\.?(?::|$))[\w.-]+)"
 _UPSTREAM = re.compile(rf"(?:{_OWNER}(?:[/:]{_NAME})?: *)?(?P<branch>[^:]+)", re.ASCII)
@@ -83,7 +83,7 @@ class _File(NamedTuple):
     top: Section
     header: _Header
     mirrors: tuple[Mirror, ...]
-    slips: list[Problem]
+    tolerated: list[Problem]
 
 
 def read_pull_config(content: bytes, file: str, fork: Fork, path: str) -> tuple[Mirror, ...]:
@@ -97,11 +97,14 @@ def read_pull_config(content: bytes, file: str, fork: Fork, path: str) -> tuple[
     shared = {
         "labels": (first_with("label").header.label,),
         "conflict_label": first_with("conflictLabel").header.conflict_label,
-        "warnings": tuple(str(slip) for found in chain for slip in found.slips)[:_MOST_SLIPS],
     }
+    warnings = [str(problem) for found in chain for problem in found.tolerated][:_MOST_WARNINGS]
     if not any("rules" in found.top for found in chain):
         raise ConfigError(_no_rules(chain[0].top))
-    return tuple(mirror.model_copy(update=shared) for mirror in first_with("rules").mirrors)
+    return tuple(
+        mirror.model_copy(update=shared | {"warnings": (*warnings, *mirror.warnings)})
+        for mirror in first_with("rules").mirrors
+    )
 
 
 def _chain(first: _File, fork: Fork, default_path: str) -> list[_File]:
@@ -120,7 +123,7 @@ def _chain(first: _File, fork: Fork, default_path: str) -> list[_File]:
             )
             if fork.strict or not any("rules" in found.top for found in chain):
                 raise error
-            child.slips.extend(error.problems)
+            child.tolerated.extend(error.problems)
             break
         chain.append(_read(content, f"{repository}/{path}", fork, extended=True))
     return chain
@@ -136,15 +139,17 @@ def _no_rules(top: Section) -> Problem:
 
 def _read(content: bytes, file: str, fork: Fork, *, extended: bool = False) -> _File:
     def interpret(top: Section, problems: list[Problem]) -> _File:
-        slips: list[Problem] = []
-        top = without_unknown_keys(_Header, without_anchor_holders(top, keys_of(_Header)), slips)
+        tolerated: list[Problem] = []
+        top = without_unknown_keys(
+            _Header, without_anchor_holders(top, keys_of(_Header)), tolerated
+        )
         problems += variables_in(top.without("rules"))
         if not extended and "rules" not in top and "_extends" not in top:
             problems.append(_no_rules(top))
         header = validate(_Header, top.without("rules"), problems) or _Header()
-        found = _File(top, header, _rules(top, fork, problems, slips), slips)
+        found = _File(top, header, _rules(top, fork, problems, tolerated), tolerated)
         if problems or fork.strict:
-            problems += slips
+            problems += tolerated
         return found
 
     keys = keys_of(_Header) + keys_of(_Rule)
@@ -152,25 +157,29 @@ def _read(content: bytes, file: str, fork: Fork, *, extended: bool = False) -> _
 
 
 def _rules(
-    top: Section, fork: Fork, problems: list[Problem], slips: list[Problem]
+    top: Section, fork: Fork, problems: list[Problem], tolerated: list[Problem]
 ) -> tuple[Mirror, ...]:
     placed: list[mirrors.PlacedMirror] = []
     held: list[Mirror] = []
     for number, written in enumerate(sections(top, "rules", problems), 1):
-        section, found = without_unknown_keys(_Rule, written, slips), list[Problem]()
+        section, found = without_unknown_keys(_Rule, written, tolerated), list[Problem]()
         problems += variables_in(section)
         if rule := validate(_Rule, section, found):
-            placed += [(mirror, section.place)] if (mirror := _mirror(rule, fork)) else []
+            if mirror := _mirror(rule, fork):
+                placed.append((mirror, section.place))
+            else:
+                reason = f"this rule is skipped, since it syncs {rule.base} from itself"
+                fork.on_skipped_rule(Problem(section.place, reason))
         elif _only_its_branches_are_wrong(section):
-            slips += found
+            tolerated += found
             keys = {"name": f"{without_credentials(fork.name)}:rule {number}"}
             keys["obstacle"] = f"{found[0]}."
             held.append(fork.mirror(Mirror(origin="pull.yml")).model_copy(update=keys))
         else:
             problems += found
     if held and not placed:
-        problems += slips
-    return (*_one_rule_a_branch(placed, problems, slips), *held)
+        problems += tolerated
+    return (*_one_rule_a_branch(placed, problems, tolerated), *held)
 
 
 def _only_its_branches_are_wrong(section: Section) -> bool:
@@ -183,7 +192,7 @@ def _only_its_branches_are_wrong(section: Section) -> bool:
 
 
 def _one_rule_a_branch(
-    placed: list[mirrors.PlacedMirror], problems: list[Problem], slips: list[Problem]
+    placed: list[mirrors.PlacedMirror], problems: list[Problem], tolerated: list[Problem]
 ) -> tuple[Mirror, ...]:
     """A branch has one proposal, so its first rule runs and one from another source is held."""
     first: dict[str | None, mirrors.PlacedMirror] = {}
@@ -192,10 +201,10 @@ def _one_rule_a_branch(
         earlier, earlier_place = first.setdefault(mirror.branch, (mirror, place))
         if earlier is mirror:
             continue
-        slips.append(mirrors.same_branch(place, earlier_place))
+        tolerated.append(mirrors.same_branch(place, earlier_place))
         if _source(mirror) == _source(earlier):
             continue
-        obstacle = {"obstacle": f"{slips[-1]}."}
+        obstacle = {"obstacle": f"{tolerated[-1]}."}
         name = f"{mirrors.default_name(mirror, with_branch=True)} from {_source(mirror)}"
         held.setdefault(name, mirror.model_copy(update={"name": name, **obstacle}))
         if earlier.method is Method.HARDRESET:

@@ -36,11 +36,11 @@ def read_settings(
     try:
         return attempt(text, [])
     except ConfigError:
-        mended, slips = _mend_slips(text, file, keys)
-        if not slips:
+        mended, typos = _mend_typos(text, file, keys)
+        if not typos:
             raise
-    # This fails too, naming the slips and what they hid in place of their side effects.
-    return attempt(mended, slips)
+    # This fails too, naming the typos and what they hid in place of their side effects.
+    return attempt(mended, typos)
 
 
 def _decode(content: bytes, file: str) -> str:
@@ -54,14 +54,14 @@ def _decode(content: bytes, file: str) -> str:
         raise ConfigError(Problem(place, "not UTF-8 text; save the file as UTF-8")) from None
 
 
-def _mend_slips(text: str, file: str, keys: Collection[str]) -> tuple[str, list[Problem]]:
-    """Find the slips of typing that make YAML read a line as something else."""
-    lines, slips = [], []
+def _mend_typos(text: str, file: str, keys: Collection[str]) -> tuple[str, list[Problem]]:
+    """Find the typos that make YAML read a line as something else."""
+    lines, typos = [], []
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         mended, advice = _mend_line(line, keys)
         lines.append(mended)
-        slips += [Problem(Place(file, number), message) for message in advice]
-    return "\n".join(lines), slips
+        typos += [Problem(Place(file, number), message) for message in advice]
+    return "\n".join(lines), typos
 
 
 def _mend_line(line: str, keys: Collection[str]) -> tuple[str, list[str]]:

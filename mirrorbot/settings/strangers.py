@@ -4,27 +4,53 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, get_origin
+
+from pydantic import BaseModel, SecretStr
 
 from mirrorbot.settings import mirrors
 from mirrorbot.settings.addresses import is_short_name
-from mirrorbot.settings.document import Section
-from mirrorbot.settings.model import Config, Mirror
+from mirrorbot.settings.document import Items, Section
+from mirrorbot.settings.model import (
+    AreaRule,
+    ChangelogSettings,
+    Config,
+    Mirror,
+    Owner,
+    Releases,
+    ResolverRule,
+)
 from mirrorbot.settings.problems import Problem
 from mirrorbot.settings.repositories import identity
 from mirrorbot.settings.schedule import Schedule
+from mirrorbot.settings.validation import keys_of, model_in
 
 MOST_VALUES = 5_000
 _MOST_RUNS_AN_HOUR = 12
-_OPERATOR_KEYS = {
-    *("name", "exclude", "fork_token", "upstream_token", "template"),
-    *Config.model_fields.keys() - {"mirrors", "defaults", "changelog"},
+ALLOWED_KEYS: dict[type[BaseModel], set[str]] = {
+    Mirror: {
+        *("upstream", "branch", "upstream_branch", "branches", "tags", "to", "releases", "prune"),
+        *("method", "keep", "proposal", "signoff", "follow_rewrites", "blobless"),
+        *("resolutions", "resolvers", "bisect", "merge_unstable", "check_grace", "wait_limit"),
+        *("pull_request", "labels", "conflict_label", "hold_label", "draft", "lock"),
+        *("assignees", "reviewers", "conflict_reviewers", "owners"),
+        *("schedule", "timezone", "stale_after", "changelog"),
+    },
+    ResolverRule: {"paths", "take"},
+    Releases: {"tags", "branch"},
+    Owner: {"paths", "reviewers"},
+    ChangelogSettings: {"origin_labels", "areas", "mute", "watch_paths", "watch_words", "paths"},
+    AreaRule: {"paths", "tags"},
 }
+"""What a fork's own file may set. A new setting is the operator's alone until it is listed here."""
+_OUTSIDE_MIRRORS = {"template", *keys_of(Config)} - {"mirrors", "defaults", "changelog"}
 # Narrower than any URL parser, so that git cannot read a different host out of it.
 _PLAIN_URL = re.compile(
     r"(?P<origin>https?://[a-z0-9.-]+(:[0-9]{1,5})?)(/(?!\.\.?(/|$))[\w.~+-]+)+/?",
     re.ASCII | re.IGNORECASE,
 )
+EverHeld = Callable[[str, str | None, str, bytes], bool]
+"""Whether a repository's default branch, or the one named, ever had a path with these bytes."""
 
 
 @dataclass(frozen=True)
@@ -38,25 +64,46 @@ class Fork:
     """Each `host`, `host:port` or, to allow plain HTTP, `http://host:port`."""
     fetch: Callable[[str, str], bytes | None] | None = None
     """Gives a path on a repository's default branch; None only if it does not exist."""
-    ever_held: Callable[[str, str, bytes], bool] | None = None
-    """Whether a repository's history has these bytes at this path."""
+    ever_held: EverHeld | None = None
+    is_provisional: bool = False
+    """Without looking, mark each rule `inherited` that matters if it is. It must be read again."""
     parent_of: Callable[[str], str | None] | None = None
     strict: bool = False
-    """Refuse even the slips in a pull.yml that pull[bot] passes over."""
+    """Refuse even the mistakes in a pull.yml that pull[bot] tolerates."""
+    on_skipped_rule: Callable[[Problem], None] = lambda problem: None
 
     def mirror(self, rule: Mirror) -> Mirror:
         """The rule, for this fork, over the operator's defaults."""
         mirror = mirrors.over(self.defaults, rule)
-        token = self.defaults.upstream_token
+        mirror = mirror.model_copy(update={"name": "", "fork": self.name, "exclude": ()})
         expected = self.defaults.upstream or self.parent or ""
-        if rule.upstream and identity(rule.upstream) == identity(self.name):
-            token = self.defaults.fork_token
-        elif rule.upstream and identity(rule.upstream) != identity(expected):
-            # The operator's token was not meant for an upstream that a stranger chose.
-            token = None
-        return mirror.model_copy(
-            update={"name": "", "fork": self.name, "exclude": (), "upstream_token": token}
-        )
+        if not rule.upstream or identity(rule.upstream) == identity(expected):
+            return mirror
+        is_itself = identity(rule.upstream) == identity(self.name)
+        return _for_a_chosen_upstream(mirror, self.defaults.fork_token if is_itself else None)
+
+
+def _for_a_chosen_upstream(mirror: Mirror, token: SecretStr | None) -> Mirror:
+    """The mirror without the operator's token, commands and key, which were meant for another."""
+    used = {
+        "`run`": any(rule.run for rule in mirror.resolvers),
+        "`verify`": mirror.verify,
+        "`signing_key`": mirror.signing_key,
+    }
+    warnings = [
+        f"The operator's {key} does not apply, since the fork's own config chose the upstream."
+        for key, value in used.items()
+        if value
+    ]
+    update = {
+        "upstream_token": token,
+        "verify": None,
+        "signing_key": None,
+        # An emptied rule keeps its place, so that no later `take` gets the files meant for it.
+        "resolvers": tuple(rule.model_copy(update={"run": None}) for rule in mirror.resolvers),
+        "warnings": (*mirror.warnings, *warnings),
+    }
+    return mirror.model_copy(update=update)
 
 
 def variables_in(section: Section) -> Iterator[Problem]:
@@ -70,13 +117,51 @@ def variables_in(section: Section) -> Iterator[Problem]:
 
 
 def without_operator_keys(section: Section, fork: Fork, problems: list[Problem]) -> Section:
-    for key in section.keys() & _OPERATOR_KEYS:
-        message = f"`{key}` can only be set in the operator's own config; remove it"
-        problems.append(Problem(section.place_of(key), message))
+    """A rule with only the allowed keys. Each other setting is added to `problems`."""
     if "fork" in section and not _is_itself(section["fork"], fork):
         message = "a fork's config is for that fork alone; remove `fork`"
         problems.append(Problem(section.place_of("fork"), message))
-    return section.without("fork", *_OPERATOR_KEYS)
+    problems += [_refusal(section, key) for key in section.keys() & _OUTSIDE_MIRRORS]
+    return _allowed(Mirror, section.without("fork", *_OUTSIDE_MIRRORS), problems)
+
+
+def _allowed(model: type[BaseModel], section: Section, problems: list[Problem]) -> Section:
+    """Keys that are no setting at all stay, so that validation can suggest the right one."""
+    allowed = Section(section.place)
+    for key, value in section.items():
+        if key in keys_of(model):
+            if key not in ALLOWED_KEYS.get(model, ()):
+                problems.append(_refusal(section, key))
+                continue
+            value = _allowed_in(model.model_fields[key].annotation, value, problems)
+        allowed.put(key, value, section.place_of(key))
+    return allowed
+
+
+def _allowed_in(annotation: Any, value: Any, problems: list[Problem]) -> Any:
+    """A setting's value, with the settings that are nested in it filtered too."""
+    if not (model := model_in(annotation)):
+        return value
+    if isinstance(value, Items):
+        items = Items()
+        for item, place in zip(value, value.places, strict=True):
+            before = len(problems)
+            allowed = _allowed_in(model, item, problems)
+            # Without its refused key the item may be incomplete, which would be a second problem.
+            if len(problems) == before:
+                items.add(allowed, place)
+        return items
+    if isinstance(value, Section) and get_origin(annotation) is dict:
+        named = Section(value.place)
+        for name, item in value.items():
+            named.put(name, _allowed_in(model, item, problems), value.place_of(name))
+        return named
+    return _allowed(model, value, problems) if isinstance(value, Section) else value
+
+
+def _refusal(section: Section, key: str) -> Problem:
+    message = f"`{key}` can only be set in the operator's own config; remove it"
+    return Problem(section.place_of(key), message)
 
 
 def oversteps(rule: Mirror, fork: Fork) -> Iterator[tuple[str, str]]:

@@ -112,14 +112,14 @@ def _read_only(model: type[BaseModel]) -> set[str]:
 
 
 def all_keys(model: type[BaseModel]) -> set[str]:
-    inner = (_model_in(field.annotation) for field in model.model_fields.values())
+    inner = (model_in(field.annotation) for field in model.model_fields.values())
     return set(keys_of(model)).union(*(all_keys(found) for found in inner if found))
 
 
-def _model_in(annotation: Any) -> type[BaseModel] | None:
+def model_in(annotation: Any) -> type[BaseModel] | None:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
-    return next(filter(None, map(_model_in, get_args(annotation))), None)
+    return next(filter(None, map(model_in, get_args(annotation))), None)
 
 
 def _place(section: Section, location: _Location) -> Place | None:
@@ -151,7 +151,7 @@ def _message(model: type[BaseModel], error: "ErrorDetails") -> str:
 def _model_at(model: type[BaseModel], location: _Location) -> type[BaseModel]:
     for step in location:
         if field := model.model_fields.get(str(step)):
-            model = _model_in(field.annotation) or model
+            model = model_in(field.annotation) or model
     return model
 
 

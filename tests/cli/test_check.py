@@ -123,3 +123,34 @@ def test_the_forks_own_reset_is_followed_through_extends(patched_fork, github, t
     Path("upstream/project").mkdir(parents=True)
     assert (sync_outcome(fork, "_extends: shared"), fork.tip()) == ("synced", upstream.tip())
     assert invoke("check", "--online", "--fork", fork.name).exit_code == 0
+
+
+def test_no_owner_passes_for_the_unknown_fork():
+    rules = "rules:\n- {base: a, upstream: 'owner:a'}\n- {base: b, upstream: 'OWNER/NAME:b'}\n"
+    result = invoke("check", write(rules + "- {base: c, upstream: c}", "pull.yml"))
+    assert [line.split("\t")[0] for line in result.stdout.splitlines()[:-1]] == [
+        "OWNER/NAME:a",
+        "OWNER/NAME:b",
+    ]
+    assert "pull.yml:4: this rule is skipped" in result.stderr
+
+
+def test_it_shows_what_runs_and_lands_and_no_secret(monkeypatch, tmp_path):
+    monkeypatch.setenv("LICENCE", "a-licence-key")
+    config = """
+        mirrors:
+          - fork: acme/x
+            resolutions: no
+            resolvers: [{paths: [a, b], take: Union}]
+            verify: |
+              unlock ${LICENCE}
+              make
+            sandbox: {readable: tools, env: {MODE: quick}}
+    """
+    assert invoke("check", write(config)).stdout.splitlines()[1:-1] == [
+        "acme/x:",
+        "  resolutions: off",
+        "  resolvers: paths a, b; take union",
+        "  verify: unlock *** ⏎ make",
+        f"  sandbox: readable {tmp_path}/tools; env MODE",
+    ]

@@ -75,3 +75,37 @@ def test_our_own_format_goes_over_the_operators_defaults():
     ]
     assert (second.draft, second.labels) == (True, ("sync",))
     assert (second.changelog.mute, second.changelog.watch_words) == (("Docs",), ("ABI",))
+
+
+RISKY = {
+    "resolvers": "[{paths: '*', take: upstream}]",
+    "resolutions": "land-sure",
+    "prune": "yes",
+    "releases": "{tags: 'v*', branch: 'vendor/{tag}'}",
+}
+ALL_RISKY = "method: merge\n" + "".join(f"{key}: {value}\n" for key, value in RISKY.items())
+
+
+@pytest.mark.parametrize(
+    "origin",
+    [
+        {"files": {f"up/project/{OURS}": ALL_RISKY}},
+        {"files": {f"up/project/{OURS}": "mirrors: ["}},
+        {"ever_held": lambda *_: True},
+        {"parent": None},
+    ],
+    ids=["current", "unreadable", "earlier", "hidden parent"],
+)
+def test_what_upstream_may_not_ask_falls_back_to_the_operators_choice(origin):
+    (found,) = read(ALL_RISKY, OURS, defaults=Mirror(resolutions="off"), **origin)
+    assert [getattr(found, key) for key in RISKY] == [(), "off", False, None]
+    assert found.method is Method.MERGE
+    assert all(f"`{key}`" in found.warnings[0] for key in RISKY)
+
+
+@pytest.mark.parametrize("key", RISKY)
+def test_a_key_that_upstream_added_to_an_edited_file_is_ignored_alone(key):
+    (own,) = read(ALL_RISKY, OURS)
+    (found,) = read(ALL_RISKY, OURS, files={f"up/project/{OURS}": f"{key}: {RISKY[key]}"})
+    assert [each for each in RISKY if getattr(found, each) != getattr(own, each)] == [key]
+    assert (len(own.warnings), len(found.warnings)) == (0, 1)
