@@ -30,6 +30,10 @@ def remember_secret(secret: str) -> None:
         _known_secrets.update((secret, basic_credentials(TOKEN_USER, secret)))
 
 
+def holds_known_secret(content: bytes) -> bool:
+    return any(secret.encode(errors="replace") in content for secret in _known_secrets.copy())
+
+
 def redact(text: str) -> str:
     for secret in sorted(_known_secrets.copy(), key=len, reverse=True):
         text = text.replace(secret, _MASK)

@@ -6,9 +6,8 @@ import os
 import select
 import subprocess
 import sys
-import threading
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,7 +46,7 @@ class CommandFolder:
         arguments: Sequence[str],
         environment: Mapping[str, str],
         timeout: float,
-        stop: threading.Event,
+        should_stop: Callable[[], bool],
     ) -> Exit:
         """Run one program in the checkout. Nothing that it started outlives this call."""
         orders, report, printed = self.keeper.stdin, self.keeper.stdout, self.keeper.stderr
@@ -56,7 +55,7 @@ class CommandFolder:
         orders.write(json.dumps(order).encode() + b"\n")
         orders.flush()
         output = b""
-        while not stop.is_set():
+        while not should_stop():
             ready = select.select([printed, report], [], [], 0.2)[0]
             if printed in ready and (chunk := os.read(printed.fileno(), _MOST_BYTES_KEPT)):
                 output = (output + chunk)[-_MOST_BYTES_KEPT:]

@@ -7,12 +7,9 @@ from mirrorbot.git.repository import Entry
 
 @dataclass(frozen=True)
 class ConflictedFile:
-    """The three versions of a file. None where that side does not have it."""
-
     path: str
-    base: Entry | None
-    fork: Entry | None
-    upstream: Entry | None
+    versions: tuple[Entry | None, ...]
+    """The base's, the fork's and upstream's. None where that one does not have the file."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +24,10 @@ class Request:
     """What a resolver's command is to resolve."""
     attempt: str = ""
     """Tells apart runs that are otherwise alike."""
+
+    @property
+    def title(self) -> str:
+        return f"{'`verify`' if self.resolver is None else 'a resolver'} for {self.branch}"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Agenda:
     """By the mirror's name."""
     made: set[str] = field(default_factory=set)
     """The keys of the verdicts that this pass made, the only ones that `--redo` believes."""
+    is_queued: bool = False
+    """A service's queue runs them as jobs of their own, so this pass ends without them."""
 
     def want(self, mirror: str, request: Request) -> None:
         if request not in (requests := self.wanted.setdefault(mirror, [])):

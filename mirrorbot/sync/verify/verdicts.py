@@ -11,7 +11,7 @@ from mirrorbot.settings.repositories import identity
 from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.verify.records import read_verdicts
 
-__all__ = ["Verdict", "answer", "command_of", "key_of", "verdict_for", "wants_commands"]
+__all__ = ["Verdict", "verdict_for", "wants_commands"]
 
 
 def verdict_for(
@@ -28,13 +28,17 @@ def answer(connection: Connection, request: Request) -> Verdict | None:
     Raises NeedsPerson if the command is wanted and the sandbox does not work.
     """
     mirror, context = connection.mirror, connection.context
-    key = key_of(connection, request)
-    is_believed = key in context.commands.made or not context.consent.redo
-    if is_believed and (verdict := read_verdicts(connection).get(key)):
+    if verdict := kept_verdict(connection, request):
         return verdict
     Confinement.of(mirror, context.config, context.home).require_working()
     context.commands.want(mirror.name, request)
     return None
+
+
+def kept_verdict(connection: Connection, request: Request) -> Verdict | None:
+    key, context = key_of(connection, request), connection.context
+    is_believed = key in context.commands.made or not context.consent.redo
+    return read_verdicts(connection).get(key) if is_believed else None
 
 
 def wants_commands(connection: Connection, branch: str) -> bool:
