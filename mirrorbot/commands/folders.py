@@ -3,7 +3,7 @@
 import fcntl
 import json
 import os
-import select
+import selectors
 import subprocess
 import sys
 import uuid
@@ -55,14 +55,17 @@ class CommandFolder:
         orders.write(json.dumps(order).encode() + b"\n")
         orders.flush()
         output = b""
-        while not should_stop():
-            ready = select.select([printed, report], [], [], 0.2)[0]
-            if printed in ready and (chunk := os.read(printed.fileno(), _MOST_BYTES_KEPT)):
-                output = (output + chunk)[-_MOST_BYTES_KEPT:]
-            elif report in ready:
-                if status := report.readline().decode().strip():
-                    return Exit(None if status == keeper.TIMED_OUT else int(status), output)
-                break
+        with selectors.DefaultSelector() as selector:
+            selector.register(printed, selectors.EVENT_READ)
+            selector.register(report, selectors.EVENT_READ)
+            while not should_stop():
+                ready = [key.fileobj for key, _ in selector.select(0.2)]
+                if printed in ready and (chunk := os.read(printed.fileno(), _MOST_BYTES_KEPT)):
+                    output = (output + chunk)[-_MOST_BYTES_KEPT:]
+                elif report in ready:
+                    if status := report.readline().decode().strip():
+                        return Exit(None if status == keeper.TIMED_OUT else int(status), output)
+                    break
         raise Interrupted
 
 
@@ -98,7 +101,7 @@ def sweep_folders(home: Home) -> None:
     parent = home.caches / "checkouts"
     with suppress(FileNotFoundError), _locked(parent):
         for path in parent.iterdir():
-            with suppress(BlockingIOError, FileNotFoundError), _locked(path, wait=False):
+            with suppress(OSError), _locked(path, wait=False):
                 keeper.remove_folder(path)
 
 
