@@ -19,11 +19,12 @@ from mirrorbot.git.remote import Remote
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.transfer import Link, Progress
 from mirrorbot.home import Home
+from mirrorbot.redaction import redact
 
 _LOCK_PATIENCE = 600.0
+_NEW_CACHE = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
 _LEFT_BY_A_CRASH = (
     "*.lock",
-    "refs/**/*.lock",
     "objects/*.lock",
     "objects/info/**/*.lock",
     "objects/pack/tmp_*",
@@ -38,7 +39,8 @@ class CacheBusy(TryLater):
 
 
 def cache_path(home: Home, url: str, scope: str = "", *, blobless: bool = False) -> Path:
-    label = re.sub(r"\W+", "-", url.rstrip("/").removesuffix(".git").rpartition("/")[2])[:40]
+    name = redact(url).partition("?")[0].rstrip("/").removesuffix(".git").rpartition("/")[2]
+    label = re.sub(r"\W+", "-", name)[:40]
     return home.caches / f"{label}-{_digest(url, scope, str(blobless))}.git"
 
 
@@ -47,7 +49,10 @@ def fork_namespace(url: str) -> str:
 
 
 @contextmanager
-def open_cache(path: Path, *, blobless: bool = False) -> Iterator[Repository]:
+def open_cache(
+    path: Path, *, blobless: bool = False, namespace: str = ""
+) -> Iterator[Repository]:
+    """Lock the cache, and create or repair it. `namespace` is that of the fork at hand."""
     require_recent_git()
     with _locked(path, _LOCK_PATIENCE) as lock:
         cache = Repository(path, lock, blobless=blobless)
@@ -55,18 +60,26 @@ def open_cache(path: Path, *, blobless: bool = False) -> Iterator[Repository]:
         if not ready.exists():
             shutil.rmtree(path, ignore_errors=True)
             path.mkdir(mode=0o700)
-            cache.output("init", "--quiet", "--bare", "--template=")
+            cache.output("init", "--quiet", "--bare", "--template=", env=_NEW_CACHE)
         ready.touch()
         # Every git of ours holds the lock, so none can be using these.
-        for pattern in _LEFT_BY_A_CRASH:
-            for leftover in path.glob(pattern):
-                leftover.unlink()
+        for leftover in _leftovers(path, namespace):
+            leftover.unlink()
         yield cache
         cache.attempt("gc", "--auto", "--quiet")
 
 
+def _leftovers(path: Path, namespace: str) -> Iterator[Path]:
+    """What a crash may have left. Other forks' refs wait their turn, as there may be thousands."""
+    folders = [folder for folder in path.glob("refs/*") if folder.name != "forks"]
+    for folder in [*folders, path / namespace] if namespace else folders:
+        yield from [folder] if folder.suffix == ".lock" else folder.rglob("*.lock")
+    for pattern in _LEFT_BY_A_CRASH:
+        yield from path.glob(pattern)
+
+
 def discard_if_damaged(cache: Repository) -> bool:
-    """The cache holds nothing of its own, so the cure for damage is to fetch it again."""
+    """Have a damaged cache fetched again; it holds nothing of its own."""
     if cache.attempt("fsck", "--no-dangling", "--no-progress").status == 0:
         return False
     (cache.path / "ready").unlink(missing_ok=True)

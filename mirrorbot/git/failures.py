@@ -14,6 +14,10 @@ class RefLocked(TryLater):
     """Another git is changing a ref, or died while it did."""
 
 
+class Unauthenticated(MirrorbotError):
+    """The server wants credentials, or other ones."""
+
+
 DISK_FULL = r"No space left|Disk quota|[Oo]ut of disk|File too large"
 CHECKED_OUT = (
     "The branch is checked out in {url}, so git will not move it; sync the repository that this "
@@ -39,7 +43,8 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
     ),
     (
         r"\((stale info|fetch first|non-fast-forward|already exists)\)|but expected"
-        r"|reference already exists|incorrect old value|couldn't find remote ref",
+        r"|reference already exists|incorrect old value|couldn't find remote ref"
+        r"|not our ref|unadvertised object|no such remote ref",
         RemoteMoved,
         "{url} kept changing during the sync; the next run will pick that up.",
     ),
@@ -48,6 +53,18 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         RefLocked,
         "A ref of {url} is locked ({said}); a later run will go on, unless a crash there left "
         "the lock file, which then has to be deleted.",
+    ),
+    (
+        r"does not support this repository's hash algorithm|mismatched algorithms",
+        MirrorbotError,
+        "{url} has another object format than upstream, and git cannot mix SHA-1 with SHA-256; "
+        "create the fork with the same `git init --object-format` as upstream.",
+    ),
+    (
+        r"dubious ownership",
+        MirrorbotError,
+        "{url} belongs to another user; run the bot as that user, or trust the folder with "
+        "`git config --global --add safe.directory {url}`.",
     ),
     (r"branch is currently checked out", MirrorbotError, CHECKED_OUT),
     (
@@ -99,7 +116,7 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
     (
         r"could not read (Username|Password)|Authentication failed|returned error: 401"
         r"|Invalid username or",
-        MirrorbotError,
+        Unauthenticated,
         "Authentication to {url} failed: the token is missing, wrong or expired, or the "
         "repository does not exist; check the address and give a valid token for it.",
     ),

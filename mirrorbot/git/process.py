@@ -9,15 +9,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from shutil import which
 from subprocess import PIPE, Popen, TimeoutExpired
 from tempfile import TemporaryFile
 from time import monotonic
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.git.remote import REPOSITORY_VARIABLES
+from mirrorbot.git.environment import foreign_variables, isolated_environment
 
 OLDEST_GIT = (2, 39)
 _SECONDS_TO_TIDY_UP = 3
+_ALWAYS = {"GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
 
 
 class GitError(MirrorbotError):
@@ -53,23 +55,25 @@ def run_git(
     try:
         # Importing GitPython starts git, which a pass with nothing new never needs.
         from git import Git, GitCommandNotFound
-    except ImportError as error:
-        raise _needs_git("git was not found on PATH") from error
+    except Exception as error:  # It has several ways to say that `git version` failed.
+        raise _git_does_not_run() from error
 
-    inherited = [name for name in REPOSITORY_VARIABLES if name in os.environ]
-    unset = ["env", *(f"-u{name}" for name in inherited)] if inherited else []
+    env = _ALWAYS | dict(env or {})
+    # GitPython can add variables but not remove them.
+    foreign = [name for name in foreign_variables() if name not in env]
+    unset = ["env", *(f"-u{name}" for name in foreign)] if foreign else []
     try:
         with _input(stdin, in_a_file=bool(watch)) as source:
             handle = Git(folder).execute(
                 [*unset, "git", *arguments],
                 as_process=True,
                 istream=source,
-                env={"GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", **(env or {})},
+                env=env,
                 pass_fds=() if lock is None else (lock,),
                 start_new_session=True,
             )
     except GitCommandNotFound as error:
-        raise _needs_git("git was not found on PATH") from error
+        raise _git_does_not_run() from error
     assert handle.proc
     with handle.proc as process:
         try:
@@ -99,10 +103,17 @@ def require_recent_git() -> None:
 
 @cache
 def _require_recent_git_in(_search_path: str | None) -> None:
-    said = run_git(Path("/"), ["version"]).output.decode(errors="replace").strip()
+    finished = run_git(Path("/"), ["version"], env=isolated_environment([]))
+    said = finished.output.decode(errors="replace").strip()
     version = re.search(r"(\d+)\.(\d+)", said)
     if not version or tuple(map(int, version.groups())) < OLDEST_GIT:
         raise _needs_git(f"{said or 'This git'} is too old to merge without a work tree")
+
+
+def _git_does_not_run() -> MirrorbotError:
+    if which("git"):
+        return MirrorbotError("`git version` fails; mend what it complains of, such as its config.")
+    return _needs_git("git was not found on PATH")
 
 
 def _needs_git(cause: str) -> MirrorbotError:

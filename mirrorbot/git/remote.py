@@ -1,10 +1,17 @@
 """A repository that git can reach, and the environment that takes it there safely."""
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
+from mirrorbot.git.environment import GitConfig, config_environment
 from mirrorbot.redaction import TOKEN_USER, basic_credentials
+
+__all__ = ["Remote", "config_environment"]
+
+_WEB_USER = re.compile(r"^(https?://)([^/]*)@")
 
 # A caller's hook or shell may have set these, which would aim git at another repository.
 REPOSITORY_VARIABLES = (
@@ -31,16 +38,21 @@ class Remote:
     anonymous: bool = False
     """Withhold `token`, and let no credential helper step in for it."""
 
+    @property
+    def git_url(self) -> str:
+        """The URL without its user name, which may be a token and would be in git's arguments."""
+        return _WEB_USER.sub(r"\1", self.url)
+
+    @property
+    def url_user(self) -> str | None:
+        found = _WEB_USER.match(self.url)
+        return unquote(found[2]) if found else None
+
     def environment(self) -> dict[str, str]:
+        """Variables that hide the credentials which do not come from git's config."""
         if not self.sealed:
             return {}
-        inherited = range(int(os.environ.get("GIT_CONFIG_COUNT") or 0))
         return {
-            # Helpers, headers, cookies, and rewrites of the URL to SSH all come from these.
-            "GIT_CONFIG_GLOBAL": os.devnull,
-            "GIT_CONFIG_NOSYSTEM": "1",
-            "GIT_CONFIG_PARAMETERS": "",
-            **{f"GIT_CONFIG_KEY_{number}": "mirrorbot.ignored" for number in inherited},
             "GIT_ALLOW_PROTOCOL": "http:https",
             "GIT_ASKPASS": "",
             # curl looks here for .netrc.
@@ -49,27 +61,18 @@ class Remote:
             **{name: "" for name in ("GIT_SSL_CERT", "GIT_SSL_KEY") if name in os.environ},
         }
 
-    def git_config(self) -> list[tuple[str, str]]:
+    def git_config(self) -> GitConfig:
+        url = self.git_url
+        # After a redirect git would send the header to the new host, which nobody has allowed.
+        no_redirects = (f"http.{url}.followRedirects", "false")
         if self.token is None:
-            # A redirect could lead to a host that the operator never allowed.
-            return [(f"http.{self.url}.followRedirects", "false")] if self.sealed else []
+            named = [(f"credential.{url}.username", self.url_user)] if self.url_user else []
+            return [*named, no_redirects] if self.sealed else named
         header = f"Authorization: Basic {basic_credentials(self.user, self.token())}"
         return [
             # The empty value drops a header left in the user's config, as CI checkouts do.
-            (f"http.{self.url}.extraHeader", ""),
-            (f"http.{self.url}.extraHeader", "" if self.anonymous else header),
-            (f"credential.{self.url}.helper", ""),
-            # After a redirect git would send the header to the new host.
-            (f"http.{self.url}.followRedirects", "false"),
+            (f"http.{url}.extraHeader", ""),
+            (f"http.{url}.extraHeader", "" if self.anonymous else header),
+            (f"credential.{url}.helper", ""),
+            no_redirects,
         ]
-
-
-def config_environment(config: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Git settings as variables, which keeps them out of arguments and files."""
-    count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    environment = {}
-    for key, value in config:
-        environment[f"GIT_CONFIG_KEY_{count}"] = key
-        environment[f"GIT_CONFIG_VALUE_{count}"] = value
-        count += 1
-    return environment | {"GIT_CONFIG_COUNT": str(count)}

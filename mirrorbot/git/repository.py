@@ -2,38 +2,48 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from mirrorbot.errors import MirrorbotError
+from mirrorbot.git.environment import (
+    GitConfig,
+    allowed_config,
+    config_environment,
+    isolated_environment,
+    read_config,
+)
 from mirrorbot.git.failures import DISK_FULL, gist
 from mirrorbot.git.process import Finished, GitError, Watch, run_git
-from mirrorbot.git.remote import config_environment
+from mirrorbot.git.remote import Remote
 
 BOT_NAME = "mirrorbot"
 BOT_EMAIL = "mirrorbot@noreply.invalid"
-GitConfig = list[tuple[str, str]]
 
-# The user's own git config must not change what a sync does.
 _FIXED_CONFIG: GitConfig = [
     ("core.hooksPath", os.devnull),
+    # Git looks for this under ~/.config even with no config file.
     ("core.attributesFile", os.devnull),
-    ("core.fsmonitor", "false"),
-    ("core.splitIndex", "false"),
     ("gc.autoDetach", "false"),
     ("maintenance.auto", "false"),
-    ("i18n.logOutputEncoding", "UTF-8"),
-    ("merge.renames", "true"),
-    ("merge.directoryRenames", "conflict"),
-    ("push.gpgSign", "false"),
-    ("push.followTags", "false"),
-    ("push.recurseSubmodules", "no"),
     ("fetch.recurseSubmodules", "no"),
     # Unpacking reports no progress, so a slow download would look like a hang.
     ("fetch.unpackLimit", "1"),
+    # Only with the graph are walks exact when commit dates are skewed.
+    ("core.commitGraph", "true"),
     ("fetch.writeCommitGraph", "true"),
 ]
+
+
+class Route(Protocol):
+    """The way to one remote."""
+
+    @property
+    def remote(self) -> Remote: ...
+
+    def config(self) -> GitConfig: ...
 
 
 @dataclass(frozen=True)
@@ -73,21 +83,46 @@ class Repository:
     def __init__(self, path: Path, lock: int | None = None, *, blobless: bool = False) -> None:
         self.path = path
         self.blobless = blobless
-        self.promisors: dict[str, Callable[[], GitConfig]] = {}
-        """How to reach the remotes that a blobless repository gets missing files from."""
-        self.seals: dict[str, dict[str, str]] = {}
-        """Each of those remotes' `Remote.environment`."""
+        self.promisors: dict[str, Route] = {}
+        """The remotes that a blobless repository gets missing files from, by git's names."""
+        self._user_configs: dict[str, GitConfig] = {}
         self._lock = lock
         self._commits: dict[str, Commit] = {}
         self._ancestry: dict[tuple[str, str], bool] = {}
         self._merge_bases: dict[tuple[str, str], tuple[str, ...]] = {}
         self._folders: dict[tuple[str, str], list[str]] = {}
 
-    def environment(self, config: Iterable[tuple[str, str]] = ()) -> dict[str, str]:
-        promised = [entry for reach in self.promisors.values() for entry in reach()]
-        # One command may reach any of them, and one that is not sealed needs the machine's keys.
-        seal = min(self.seals.values(), key=len, default={})
-        return config_environment([*_FIXED_CONFIG, *promised, *config]) | seal
+    def environment(
+        self, config: Iterable[tuple[str, str]] = (), route: Route | None = None
+    ) -> dict[str, str]:
+        """The variables for a command that takes `route`, or with none may fetch missing files."""
+        taken = [route] if route else list(self.promisors.values())
+        # A command that may reach an unsealed remote needs the machine's credentials.
+        trusted = next((each.remote for each in taken if not each.remote.sealed), None)
+        routes = self.promisors.values() if self.promisors else taken
+        settings = [
+            *(self.user_config(trusted) if trusted else ()),
+            *_FIXED_CONFIG,
+            ("safe.directory", str(self.path)),
+            *(entry for each in routes for entry in each.config()),
+            *config,
+        ]
+        hiding = taken[0].remote.environment() if taken and not trusted else {}
+        return isolated_environment(settings) | hiding
+
+    def user_config(self, remote: Remote) -> GitConfig:
+        """The part of the user's git config that may be used to reach this remote."""
+        if known := self._user_configs.get("", self._user_configs.get(remote.url)):
+            return allowed_config(known)
+        asked = [f"--git-dir={self.path}", "config", "--list", "-z"]
+        env = config_environment([("remote.origin.url", remote.git_url)])
+        finished = run_git(self.path, asked, env=env)
+        if finished.status:
+            raise GitError(f"Git cannot read its config ({gist(finished.errors)}); mend that.")
+        config = read_config(finished.output)
+        depends_on_url = any(key.startswith("includeif.hasconfig:") for key, _ in config)
+        self._user_configs[remote.url if depends_on_url else ""] = config
+        return allowed_config(config)
 
     def attempt(
         self,
@@ -96,12 +131,13 @@ class Repository:
         config: Iterable[tuple[str, str]] = (),
         env: Mapping[str, str] | None = None,
         watch: Watch | None = None,
+        route: Route | None = None,
     ) -> Finished:
         return run_git(
             self.path,
             [f"--git-dir={self.path}", *arguments],
             stdin=stdin,
-            env=self.environment(config) | dict(env or {}),
+            env=self.environment(config, route) | dict(env or {}),
             lock=self._lock,
             watch=watch,
         )

@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from mirrorbot.errors import MirrorbotError
+from mirrorbot.git.environment import GitConfig
 from mirrorbot.git.failures import gist
 from mirrorbot.git.process import Watch
-from mirrorbot.git.repository import GitConfig, Repository
+from mirrorbot.git.repository import Repository
 
 _PATIENCE = 30.0
 _PERSON = re.compile(r"(?P<NAME>[^<]*)<(?P<EMAIL>[^>]*)(?:.*> *(?P<DATE>\d+ [-+]\d{4})$)?")

@@ -2,35 +2,37 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
-from mirrorbot.batching import batches
 from mirrorbot.errors import MirrorbotError, ShutOut
-from mirrorbot.git.failures import RefLocked, RemoteMoved, explain_remote_failure
-from mirrorbot.git.folders import clear_abandoned_locks
-from mirrorbot.git.process import Finished, Watch
+from mirrorbot.git import cached_refs
+from mirrorbot.git.environment import GitConfig
+from mirrorbot.git.failures import RefLocked, RemoteMoved, Unauthenticated, explain_remote_failure
+from mirrorbot.git.folders import clear_abandoned_locks, is_folder
+from mirrorbot.git.listing import (
+    HEADS,
+    LISTED_FOLDERS,
+    TAGS,
+    Listing,
+    from_ls_remote,
+    from_packet_trace,
+    without_packet_trace,
+)
+from mirrorbot.git.process import Finished, GitError, Watch
 from mirrorbot.git.remote import Remote
-from mirrorbot.git.repository import GitConfig, Repository
+from mirrorbot.git.repository import Repository
+from mirrorbot.redaction import redact
+
+__all__ = ["Link", "Listing", "Progress", "RefUpdate"]
 
 Progress = Callable[[str, int], None]
 """Told what is going on, and how far it is in percent."""
 
 _PERCENT = re.compile(r"([A-Z][a-z]+ [a-z]+): +(\d+)%")
-_LISTED_FOLDERS = ("refs/heads/", "refs/tags/", "refs/mirrorbot/")
-
-
-@dataclass(frozen=True)
-class Listing:
-    refs: Mapping[str, str]
-    default_branch: str | None
-
-    def under(self, prefix: str) -> dict[str, str]:
-        return {
-            name.removeprefix(prefix): sha
-            for name, sha in self.refs.items()
-            if name.startswith(prefix)
-        }
+_FETCH = ("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-auto-gc")
 
 
 @dataclass(frozen=True)
@@ -54,52 +56,64 @@ class Link:
     """Where the remote's `refs/` lives in the cache."""
     silence_limit: float = 60
     progress: Progress | None = None
+    _fetched: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.cache.blobless:
-            self.cache.promisors[self.role] = self._config
-            self.cache.seals[self.role] = self.remote.environment()
+            self.cache.promisors[self.role] = self
 
     def list_refs(self) -> Listing:
-        wanted = ("HEAD", *(f"{folder}*" for folder in _LISTED_FOLDERS))
-        listed = os.fsdecode(self.run("ls-remote", "--symref", self.role, *wanted).output)
-        pairs = [line.split("\t") for line in listed.split("\n") if line]
-        head = next((v for v, name in pairs if name == "HEAD" and v.startswith("ref: ")), None)
-        return Listing(
-            {
-                name: value
-                for value, name in pairs
-                # A pattern also matches a name's tail, as in a clone's refs/remotes/origin/HEAD.
-                if name.startswith(_LISTED_FOLDERS)
-                and not name.endswith("^{}")
-                and " " not in value
-            },
-            head and head.removeprefix("ref: refs/heads/"),
-        )
+        """List the branches, the tags and our own refs.
+
+        `ls-remote` downloads every ref, a forge's 100,000 refs/pull/* included, and filters them
+        here. Only `fetch` has the server filter, so a server is asked with refspecs that match
+        nothing, and its answer is read from git's trace of the packets.
+        """
+        if not self.remote.url.startswith("/"):
+            nothing = [f"{p}*/mirrorbot/none:refs/none/{p}*" for p in ("HEAD", *LISTED_FOLDERS)]
+            command = (*_FETCH, "--dry-run", "--no-write-commit-graph", self.role, *nothing)
+            traced = self.run(*command, env={"GIT_TRACE_PACKET": "2", "GIT_TRACE_BARE": "1"})
+            if listing := from_packet_trace(traced.errors):
+                return listing
+        return from_ls_remote(self.run("ls-remote", "--symref", self.role).output)
 
     def cached_name(self, name: str) -> str:
         return self.namespace + name.removeprefix("refs/")
 
     def fetch(self, listing: Listing, names: Iterable[str]) -> dict[str, str]:
-        """Bring these refs up to date. They may turn out newer than in the listing."""
-        folders = [self.cached_name(folder) for folder in (*_LISTED_FOLDERS, "refs/pull/")]
+        """Bring these refs into the cache: as listed, or as they are now if they are not listed."""
+        wanted = {name: listing.refs.get(name) for name in names}
+        if unsure := {n: sha for n, sha in wanted.items() if self._fetched.get(n, "") != sha}:
+            self._fetched |= self._update(listing, unsure)
+        return {name: self._fetched[name] for name in wanted}
+
+    def _update(self, listing: Listing, wanted: Mapping[str, str | None]) -> dict[str, str]:
+        local = {name: self.cached_name(name) for name in wanted}
+        folders = [self.cached_name(folder) for folder in (*LISTED_FOLDERS, "refs/pull/")]
+        cached = self.cache.refs(HEADS, *folders)
+        stale = {name: sha for name, sha in wanted.items() if cached.get(local[name], "") != sha}
+        if not stale:
+            return {name: cached[local[name]] for name in wanted}
+        gone = cached.keys() - map(self.cached_name, listing.refs)
+        cached_refs.forget(self.cache, {n: cached[n] for n in gone if n.startswith(self.namespace)})
+        complete = set(cached.values())
+        if complete.issuperset(stale.values()):
+            self.cache.set_refs({local[name]: sha for name, sha in stale.items()})
+            return {name: sha for name, sha in wanted.items() if sha}
+        if (example := next(filter(None, stale.values()), None)) and not any(
+            len(sha) == len(example) for sha in complete
+        ):
+            cached_refs.adopt_object_format(self.cache, example, self.remote.url)
+        # Git compares each name with every ref, which ids spare it, along with one request.
+        self._fetch(f"+{sha or name}:{local[name]}" for name, sha in stale.items())
         cached = self.cache.refs(*folders)
-        wanted = {name: self.cached_name(name) for name in names}
-        stale = [
-            name for name, local in wanted.items() if not _is_current(name, local, listing, cached)
-        ]
-        if stale:
-            still_there = {self.cached_name(name) for name in listing.refs}
-            self.cache.set_refs(dict.fromkeys(cached.keys() - still_there))
-            for batch in batches([f"+{name}:{wanted[name]}" for name in stale]):
-                self.run(*self._fetch_command, *batch)
-            cached = self.cache.refs(*folders)
-        if lacking := [name for name, local in wanted.items() if local not in cached]:
-            raise MirrorbotError(
-                f"{self.remote.url} did not send the whole history of {lacking[0]}; if it is a "
-                "shallow clone, complete it with `git fetch --unshallow`."
-            )
-        return {name: cached[local] for name, local in wanted.items()}
+        for name, sha in wanted.items():
+            if local[name] not in cached or sha not in (None, cached[local[name]]):
+                raise MirrorbotError(
+                    f"{self.remote.url} did not send the whole history of {name}; if it is a "
+                    "shallow clone, complete it with `git fetch --unshallow`."
+                )
+        return {name: cached[local[name]] for name in wanted}
 
     def fetch_files(self, tips: Sequence[str], known: Sequence[str]) -> None:
         """In a blobless cache, get the files that only this remote has.
@@ -111,20 +125,27 @@ class Link:
         objects = self.cache.shas(
             "--objects", "--no-object-names", "--missing=print", *tips, "--not", *known
         )
-        for batch in batches([name[1:] for name in objects if name.startswith("?")]):
-            self.run("-c", "fetch.negotiationAlgorithm=noop", *self._fetch_command, *batch)
+        if missing := [name[1:] for name in objects if name.startswith("?")]:
+            self._fetch(missing, "-c", "fetch.negotiationAlgorithm=noop")
+
+    def _fetch(self, refspecs: Iterable[str], *options: str) -> None:
+        filters = ["--filter=blob:none"] if self.cache.blobless else []
+        lines = os.fsencode("".join(f"{refspec}\n" for refspec in refspecs))
+        self.run(*options, *_FETCH, *filters, "--stdin", self.role, stdin=lines)
 
     def push(self, updates: Sequence[RefUpdate]) -> None:
-        """All of the updates happen, or none."""
+        """Push so that all of the updates happen, or none."""
         leases = [f"--force-with-lease={u.name}:{u.lease}" for u in updates if u.lease is not None]
         options = ["--atomic", "--porcelain", "--progress", "--no-verify", *leases]
         if self.cache.blobless:
             options.append("--no-thin")
-        # With this git notes the new values in the cache, which saves the next run a fetch.
-        tracking = ("-c", f"remote.{self.role}.fetch=+refs/*:{self.namespace}*")
-        refspecs = [f"{update.new or ''}:{update.name}" for update in updates]
+        values = {update.name: update.new for update in updates if update.new}
+        # Only a glob takes names literally. Git would hold `refs/heads/main` against every ref,
+        # which is slow, and fails if there is a tag of that name.
+        refspecs = ["refs/*:refs/*", *(f":{u.name}" for u in updates if not u.new)]
         try:
-            self.run(*tracking, "push", *options, self.role, *refspecs)
+            with cached_refs.only(self.cache, values) as git_dir:
+                self.run(f"--git-dir={git_dir}", "push", *options, self.role, *refspecs)
         except RefLocked as error:
             if clear_abandoned_locks(self.remote.url, [update.name for update in updates]):
                 raise RemoteMoved(str(error)) from error
@@ -133,6 +154,13 @@ class Link:
             # Only the reply may be lost, and no later run could report what this push dropped.
             if not self._shows(updates):
                 raise
+        self._note_pushed({u.name: u.new for u in updates if not u.name.startswith(TAGS)})
+
+    def _note_pushed(self, values: Mapping[str, str | None]) -> None:
+        """Save the next run a fetch, unless an outdated ref is in the way of one of these names."""
+        with suppress(GitError):
+            self.cache.set_refs({self.cached_name(name): sha for name, sha in values.items()})
+            self._fetched |= {name: sha or "" for name, sha in values.items()}
 
     def _shows(self, updates: Sequence[RefUpdate]) -> bool:
         try:
@@ -141,26 +169,47 @@ class Link:
             return False
         return all(refs.get(update.name) == update.new for update in updates)
 
-    def run(self, *arguments: str) -> Finished:
+    def run(
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> Finished:
+        """Run a command that talks to the remote. One refusal is met with other credentials."""
+
+        def attempt() -> Finished:
+            variables = {"GIT_LFS_FORCE_PROGRESS": "1", **(env or {})}
+            watch = Watch(self.silence_limit, self._report)
+            config = self._folder_config()
+            return self.cache.attempt(
+                *arguments, stdin=stdin, config=config, env=variables, watch=watch, route=self
+            )
+
         try:
-            return self._run(arguments)
-        except ShutOut as refusal:
-            if self.role != "upstream" or not self.remote.token:
+            return self._checked(attempt)
+        except (ShutOut, Unauthenticated) as refusal:
+            if not (other := self._after(refusal)):
                 raise
-            # No policy applies to an anonymous reader of a public repository.
-            before, self.remote = self.remote, replace(self.remote, anonymous=True)
+            before, self.remote = self.remote, other
             try:
-                return self._run(arguments)
+                return self._checked(attempt)
             except MirrorbotError:
                 self.remote = before
                 raise refusal from None
 
-    def _run(self, arguments: Sequence[str]) -> Finished:
+    def _after(self, refusal: MirrorbotError) -> Remote | None:
+        remote = self.remote
+        if isinstance(refusal, ShutOut) and self.role == "upstream" and remote.token:
+            # No policy applies to an anonymous reader of a public repository.
+            return replace(remote, anonymous=True)
+        if isinstance(refusal, Unauthenticated) and remote.url_user and not remote.token:
+            # No credential helper knows the URL's user, which may be a token with no password.
+            return replace(remote, user=remote.url_user, token=str)
+        return None
+
+    def _checked(self, attempt: Callable[[], Finished]) -> Finished:
         credentials = self.remote.git_config()
-        finished = self._attempt(arguments)
+        finished = attempt()
         if finished.status and not finished.timed_out and self.remote.git_config() != credentials:
             # The token ran out during a long transfer, and there is a new one.
-            finished = self._attempt(arguments)
+            finished = attempt()
         if finished.timed_out:
             raise MirrorbotError(
                 f"{self.remote.url} timed out, saying nothing for {self.silence_limit:g} seconds; "
@@ -168,41 +217,29 @@ class Link:
             )
         if finished.status:
             refusals = re.findall(r"(?m)^!\t.*\t(.*)", finished.output.decode(errors="replace"))
-            raise explain_remote_failure(self.remote.url, "\n".join([finished.errors, *refusals]))
+            transcript = "\n".join([without_packet_trace(finished.errors), *refusals])
+            raise explain_remote_failure(self.remote.git_url, transcript)
         return finished
 
-    @property
-    def _fetch_command(self) -> list[str]:
-        options = ["--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc"]
+    def config(self) -> GitConfig:
         return [
-            "fetch",
-            *options,
-            *(["--filter=blob:none"] if self.cache.blobless else []),
-            self.role,
-        ]
-
-    def _attempt(self, arguments: Sequence[str]) -> Finished:
-        return self.cache.attempt(
-            *arguments,
-            config=() if self.cache.blobless else self._config(),
-            env={"GIT_LFS_FORCE_PROGRESS": "1", **self.remote.environment()},
-            watch=Watch(self.silence_limit, self._report),
-        )
-
-    def _config(self) -> GitConfig:
-        return [
-            (f"remote.{self.role}.url", self.remote.url),
+            (f"remote.{self.role}.url", self.remote.git_url),
             # Ends a hung git that outlived us, and with it its hold on the cache.
             ("http.lowSpeedLimit", "1"),
             ("http.lowSpeedTime", str(int(2 * self.silence_limit) + 1)),
             *self.remote.git_config(),
         ]
 
+    def _folder_config(self) -> GitConfig:
+        """Tell the git that serves a folder which owners the user trusts; it inherits no config."""
+        own = self.cache.user_config(self.remote) if is_folder(self.remote.url) else []
+        trusted = [f"-c {shlex.quote(f'{k}={v}')}" for k, v in own if k == "safe.directory"]
+        return [
+            (f"remote.{self.role}.{side}pack", " ".join(["git", *trusted, f"{side}-pack"]))
+            for side in (("upload", "receive") if trusted else ())
+        ]
+
     def _report(self, text: str) -> None:
         if self.progress and (steps := _PERCENT.findall(text)):
             step, percent = steps[-1]
-            self.progress(f"{self.remote.url}: {step.lower()}", int(percent))
-
-
-def _is_current(name: str, local: str, listing: Listing, cached: Mapping[str, str]) -> bool:
-    return local in cached and cached[local] == listing.refs.get(name)
+            self.progress(redact(f"{self.remote.git_url}: {step.lower()}"), int(percent))

@@ -1,6 +1,6 @@
 """Finds both sides of a mirror and opens the cache between them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -10,9 +10,10 @@ from pydantic import SecretStr
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.forges.protocol import Access, Endpoint
 from mirrorbot.git.cache import cache_path, discard_if_damaged, fork_namespace, open_cache
+from mirrorbot.git.listing import HEADS, Listing
 from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Repository
-from mirrorbot.git.transfer import Link, Listing
+from mirrorbot.git.transfer import Link, RefUpdate
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.secrets import reveal
 from mirrorbot.sync.context import SyncContext
@@ -93,7 +94,24 @@ class Connection:
         if discard_if_damaged(self.cache):
             raise CacheDiscarded(f"{error} The damaged cache was discarded.") from error
 
+    def push(self, updates: Sequence[RefUpdate]) -> None:
+        """Push to the fork, and note the new values in its listing rather than list it again."""
+        known = self.fork.known_listing
+        self.note_fork_changed()
+        self.fork.link.push(updates)
+        self.fork.known_listing = known
+        self.note_fork_refs({update.name: update.new for update in updates})
+
+    def note_fork_refs(self, values: Mapping[str, str | None]) -> None:
+        """Note that these refs of the fork now have these values, or with None are gone."""
+        known = self.fork.known_listing
+        self.note_fork_changed()
+        # Only the server knows whether a first branch became the default one.
+        if known and (known.default_branch or known.under(HEADS)):
+            self.fork.known_listing = known.updated(values)
+
     def note_fork_changed(self) -> None:
+        """Have the fork listed again when it is next needed."""
         self.fork.known_listing = None
         self.context.forget_listing(self.fork.endpoint.remote.url)
         if self.upstream.endpoint.remote == self.fork.endpoint.remote:
@@ -120,7 +138,8 @@ def connect(
     scope = access.cache_scope(fork, upstream)
     path = cache_path(context.home, upstream.remote.url, scope, blobless=mirror.blobless)
     patience = context.config.timeout.total_seconds()
-    with open_cache(path, blobless=mirror.blobless) as cache:
+    fork_refs = fork_namespace(fork.remote.url) if fork else ""
+    with open_cache(path, blobless=mirror.blobless, namespace=fork_refs) as cache:
 
         def side(endpoint: Endpoint, role: str, namespace: str) -> Side:
             link = Link(cache, endpoint.remote, role, namespace, patience, context.progress)
@@ -128,15 +147,15 @@ def connect(
 
         upstream_side = side(upstream, "upstream", "refs/")
         upstream_side.known_listing = context.listings.get((upstream.remote.url, path))
-        fork_side = side(fork, "fork", fork_namespace(fork.remote.url)) if fork else upstream_side
+        fork_side = side(fork, "fork", fork_refs) if fork else upstream_side
         connection = Connection(mirror, context, cache, fork_side, upstream_side, bool(known))
         try:
             yield connection
         except GitError as error:
             connection.raise_if_damaged(error)
             raise
-        # Only by asking does a link learn to withhold its token, as lazy fetches need it to.
-        if upstream_side.known_listing and not upstream_side.link.remote.anonymous:
+        # Only by asking does a link learn to change its credentials, as lazy fetches need it to.
+        if upstream_side.known_listing and upstream_side.link.remote == upstream.remote:
             context.listings[upstream.remote.url, path] = upstream_side.known_listing
 
 
