@@ -76,7 +76,7 @@ def post_after_sync(mirrors: Sequence[Mirror], context: SyncContext, store: Stor
 
 def retry_outbox(context: SyncContext, store: Store) -> list[str]:
     """Send the posts whose back-off has ended. Returns a warning for each that is still kept."""
-    waiting = {post.destination for post in store.outbox.pending()}
+    waiting = store.outbox.destinations()
     digests = [digest for digest in context.config.digests if digest.name in waiting]
     return _post_unhurried(digests, (), context, store)
 

@@ -29,6 +29,9 @@ class DigestRun:
     posted: int = 0
     left_to_another: bool = False
     problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    completed: bool = False
+    """The digest was made, or there was nothing to tell. Its post may still be in the outbox."""
     preview: list[Any] = field(default_factory=list)
     """In a preview, the parts that would be sent."""
     outside_areas: int = 0
@@ -70,17 +73,23 @@ def post_digest(
         if mirrors:
             begin_following(digest, mirrors, store, listed_at)
         require_reachable(digest)
-        try:
-            if mirrors:
-                run = _queue(digest, chosen(digest, mirrors), store, context, listed_at)
-        finally:
-            # Earlier posts go out even if this one could not be made.
-            timeout = context.config.timeout.total_seconds()
-            sent = send_pending(digest, store.outbox, timeout, urgency)
-            run.posted, run.left_to_another = sent.posts, sent.left_to_another
-            run.problems += [f"{post.error} {_prospects(post)}" for post in sent.kept]
+        if mirrors:
+            run = _queue(digest, chosen(digest, mirrors), store, context, listed_at)
     except MirrorbotError as error:
         run.problems.append(str(error))
+    run.completed = run.completed or not (mirrors or run.problems)
+    try:
+        if mirrors:
+            store.digest_runs.note(
+                digest.name, listed_at, " ".join(run.problems), completed=run.completed
+            )
+        require_reachable(digest)
+        timeout = context.config.timeout.total_seconds()
+        sent = send_pending(digest, store.outbox, timeout, urgency)
+        run.posted, run.left_to_another = sent.posts, sent.left_to_another
+        run.problems += [f"{post.error} {_prospects(post)}" for post in sent.kept]
+    except MirrorbotError as error:
+        run.problems = list(dict.fromkeys([*run.problems, str(error)]))
     return run
 
 
@@ -119,7 +128,9 @@ def _queue(
             parts = _render(digest, draft.view, context)
             post = Post(digest.name, uuid.uuid4().hex, format_of(digest), parts, context.clock())
         if store.cursors.move(reading, draft.cursors, post, listed_at):
-            return DigestRun(digest, problems=draft.problems, outside_areas=draft.outside_areas)
+            return DigestRun(
+                digest, problems=draft.problems, completed=True, outside_areas=draft.outside_areas
+            )
     raise TryLater("Other runs kept posting here; what is left goes in the next digest.")
 
 

@@ -1,7 +1,9 @@
 """Empties one destination's outbox, in order, and keeps whatever does not get through."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from mirrorbot.delivery.destinations import PostFailed, send_next_part
 from mirrorbot.settings.model import Digest
@@ -12,6 +14,9 @@ _FIRST_BACK_OFF = 30
 _LONGEST_BACK_OFF = 3600
 # Connecting and reading may each take this long, and both must end inside the lease.
 _LONGEST_TIMEOUT = LEASE_SECONDS / 3
+
+_Outcome = Post | Literal["arrived", "taken"]
+"""The post if it is still in the outbox, or `taken` if another sender has it."""
 
 
 @dataclass(frozen=True)
@@ -31,41 +36,58 @@ class Sent:
 
 
 def send_pending(digest: Digest, outbox: Outbox, timeout: float, urgency: Urgency) -> Sent:
-    sent = Sent()
-    give_up_at = time.time() + urgency.patience
-    passed_over: set[str] = set()
-    while pending := [p for p in outbox.pending(digest.name) if p.key not in passed_over]:
-        post = pending[0]
-        if _wait_until_due(post, urgency, give_up_at):
-            result = _attempt(digest, outbox, post, min(timeout, _LONGEST_TIMEOUT))
-            if result is True:
-                sent.posts += 1
-                continue
-            if result is False:
-                # Whoever has it will go on to the later ones too.
-                sent.left_to_another = True
-                break
-            post = result
-            if time.time() < post.not_before <= give_up_at:
-                continue
-        sent.kept += [post] if post.error else []
-        if not post.rejected:
+    """Send the destination's posts in order, as far as they go through."""
+    sent, give_up_at = Sent(), time.monotonic() + urgency.patience
+    for post in _oldest_first(outbox, digest.name):
+        outcome = _send(digest, outbox, post, min(timeout, _LONGEST_TIMEOUT), urgency, give_up_at)
+        if outcome == "arrived":
+            sent.posts += 1
+        elif outcome == "taken":
+            # Whoever has it will go on to the later ones too.
+            sent.left_to_another = True
             break
-        passed_over.add(post.key)
+        else:
+            sent.kept += [outcome] if outcome.error else []
+            if not outcome.rejected:
+                break
     return sent
 
 
-def _wait_until_due(post: Post, urgency: Urgency, give_up_at: float) -> bool:
-    now = time.time()
-    backing_off = post.retry_at > max(now, post.not_before) and not urgency.skip_back_off
-    if backing_off or post.not_before > max(now, give_up_at):
-        return False
-    time.sleep(max(0, post.not_before - now))
-    return True
+def seconds_until_retry(post: Post, now: float) -> float:
+    """How long the post still has to wait. More than was meant shows a clock that was set back."""
+    left = post.retry_at - now
+    return left if 0 < left <= post.wait + 1 else 0
 
 
-def _attempt(digest: Digest, outbox: Outbox, pending: Post, timeout: float) -> Post | bool:
-    """True once it has arrived, False if another sender has it, or else the post as it failed."""
+def _oldest_first(outbox: Outbox, destination: str) -> Iterator[Post]:
+    """Read each post only when its turn comes, also those that are queued meanwhile."""
+    seen: set[str] = set()
+    while keys := [key for key in outbox.keys(destination) if key not in seen]:
+        seen.update(keys)
+        yield from filter(None, map(outbox.get, keys))
+
+
+def _send(
+    digest: Digest, outbox: Outbox, post: Post, timeout: float, urgency: Urgency, give_up_at: float
+) -> _Outcome:
+    """Try the post if it is due, and again after each Retry-After that ends by `give_up_at`."""
+    while True:
+        wait = seconds_until_retry(post, time.time())
+        if wait and post.not_before:
+            if time.monotonic() + wait > give_up_at:
+                return post
+            time.sleep(wait)
+        elif wait and not urgency.skip_back_off:
+            return post
+        outcome = _attempt(digest, outbox, post, timeout)
+        if not (isinstance(outcome, Post) and outcome.not_before):
+            return outcome
+        post = outcome
+        if time.monotonic() > give_up_at:
+            return post
+
+
+def _attempt(digest: Digest, outbox: Outbox, pending: Post, timeout: float) -> _Outcome:
     with outbox.sender() as sender:
         post = outbox.claim(pending, sender)
         while post:
@@ -76,19 +98,22 @@ def _attempt(digest: Digest, outbox: Outbox, pending: Post, timeout: float) -> P
                 return failed
             if post.parts_sent + 1 == len(post.parts):
                 outbox.remove(post)
-                return True
+                return "arrived"
             post = outbox.note_part_sent(post, thread)
-    return False
+    return "taken"
 
 
 def _after_failure(post: Post, failure: PostFailed) -> Post:
     now = time.time()
-    back_off = min(_FIRST_BACK_OFF * 2**post.attempts, _LONGEST_BACK_OFF)
+    wait = failure.retry_after or min(_FIRST_BACK_OFF * 2**post.attempts, _LONGEST_BACK_OFF)
     return replace(
         post,
+        leased_to=None,
+        leased_until=None,
         attempts=post.attempts + 1,
         error=str(failure),
         rejected=failure.rejected,
-        retry_at=now + (failure.retry_after or back_off),
-        not_before=now + failure.retry_after if failure.retry_after else 0,
+        retry_at=now + wait,
+        wait=wait,
+        not_before=now + wait if failure.retry_after else 0,
     )

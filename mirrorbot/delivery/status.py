@@ -1,15 +1,17 @@
 """The fleet and the outbox at a glance, as `status --json` prints them."""
 
+import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mirrorbot.delivery.branches import Branch, branches_of
+from mirrorbot.delivery.sending import seconds_until_retry
 from mirrorbot.render.digest_views import Trouble
 from mirrorbot.results import Outcome
 from mirrorbot.settings.model import Digest, Mirror
 from mirrorbot.settings.repositories import without_credentials
-from mirrorbot.store.records import BranchState, Post
+from mirrorbot.store.records import BranchState, DigestProblem, Post
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,10 @@ class DeliveryStatus:
     attempts: int
     error: str | None
     retry_at: float | None
-    """None if no destination of this name is in the config, so that nothing will retry."""
+    """None if no post waits, or no destination of this name is in the config."""
+    problem: str | None = None
+    """What keeps its digests from being made, such as a slip in its template."""
+    problem_since: float | None = None
 
 
 def mirror_statuses(
@@ -53,22 +58,30 @@ def mirror_statuses(
     return [row for mirror in mirrors for row in rows[mirror.name] or [_never_run(mirror)]]
 
 
-def delivery_statuses(digests: Sequence[Digest], posts: Sequence[Post]) -> list[DeliveryStatus]:
-    configured = {digest.name for digest in digests}
+def delivery_statuses(
+    digests: Sequence[Digest], posts: Sequence[Post], problems: Sequence[DigestProblem]
+) -> list[DeliveryStatus]:
+    """A row for each destination that has posts waiting, or whose digests cannot be made."""
+    configured, now = {digest.name for digest in digests}, time.time()
     queues = defaultdict(list)
     for post in posts:
         queues[post.destination].append(post)
-    return [
-        DeliveryStatus(
+    rows = {}
+    for name, (first, *later) in queues.items():
+        retry_at = min(max(first.retry_at, first.created_at), now + seconds_until_retry(first, now))
+        rows[name] = DeliveryStatus(
             name,
             1 + len(later),
             first.created_at,
             first.attempts,
             first.error,
-            max(first.retry_at, first.created_at) if name in configured else None,
+            retry_at if name in configured else None,
         )
-        for name, (first, *later) in queues.items()
-    ]
+    for problem in problems:
+        if (name := problem.destination) in configured:
+            row = rows.get(name, DeliveryStatus(name, 0, problem.since, 0, problem.message, None))
+            rows[name] = replace(row, problem=problem.message, problem_since=problem.since)
+    return list(rows.values())
 
 
 def _status(branch: Branch, now: float) -> MirrorStatus:

@@ -5,12 +5,16 @@ from dataclasses import replace
 
 from mirrorbot.changelog import read_changelog
 from mirrorbot.changelog.areas import only_areas
+from mirrorbot.changelog.configured import options_from
 from mirrorbot.changelog.model import Area, Changelog, ChangelogOptions, FoldedGroup
 from mirrorbot.changelog.summary import summarise
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.trees import with_parents
 from mirrorbot.render.digests import commits_of
+from mirrorbot.settings.model import Mirror
 from mirrorbot.store.records import Position, Tips
+from mirrorbot.sync.arrivals import upstream_history
+from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.stored.provenance import view_of
 
 Commits = frozenset[str]
@@ -100,6 +104,30 @@ class Upstream:
         if not (count := len(commits_of(part))):
             return None
         return summarise(count, part.areas, part.folded, options=options, against_fork=bool(fork))
+
+
+def changelog_of_range(
+    mirror: Mirror,
+    context: SyncContext,
+    position: Position,
+    tips: Sequence[str],
+    known: Sequence[str],
+) -> Changelog | None:
+    """The changelog of what `tips` reach and `known` do not. None if one of them is gone."""
+    needed = [*tips, *known]
+    with upstream_history(
+        mirror,
+        context,
+        upstream=position.upstream,
+        upstream_branch=position.upstream_branch,
+        needed=needed,
+    ) as cache:
+        upstream = Upstream(cache, needed)
+        if not upstream.has(needed):
+            return None
+        options = options_from(mirror.changelog)
+        changelog = upstream.changelog(upstream.between(tips, known), options, (), None)
+        return changelog or summarise(0, [], [], options=options)
 
 
 def _only_commits(changelog: Changelog, wanted: Commits) -> Changelog:

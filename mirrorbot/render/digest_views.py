@@ -5,7 +5,7 @@ from typing import Literal
 
 from mirrorbot.changelog.model import Changelog
 
-Trouble = Literal["conflict", "held", "failed", "stale", "left-waiting"]
+Trouble = Literal["conflict", "resolved", "held", "failed", "stale", "left-waiting"]
 NoticeKind = (
     Trouble
     | Literal["dropped", "stopped", "unreadable", "withdrawn", "gap", "replaced", "recovered"]

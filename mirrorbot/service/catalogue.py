@@ -64,13 +64,14 @@ class Catalogue:
             self._by_name.update((entry.mirror.name, entry) for entry in entries)
         return [entry for entry in entries if entry.mirror.name not in before]
 
-    def mark_due(self, entries: Iterable[Scheduled], at: float = 0) -> None:
+    def mark_due(self, entries: Iterable[Scheduled], delay: float = 0) -> None:
+        at = time.monotonic() + delay
         with self._lock:
             for entry in entries:
                 self._due[entry.mirror.name] = min(at, self._due.get(entry.mirror.name, at))
 
     def take_due(self) -> list[str]:
-        now = time.time()
+        now = time.monotonic()
         with self._lock:
             names = [name for name, at in self._due.items() if at <= now]
             for name in names:

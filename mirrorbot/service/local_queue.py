@@ -19,7 +19,7 @@ class LocalQueue:
     def __init__(self, run: Callable[[Job], Iterable[Job]], workers: int = 4) -> None:
         self._run = run
         self._waiting: dict[str, dict[Job, float]] = {}
-        """By lane, each job with the time when it is due."""
+        """By lane, each job with the monotonic time when it is due."""
         self._busy: dict[str, Job] = {}
         self._closed = False
         self._changed = threading.Condition()
@@ -33,7 +33,7 @@ class LocalQueue:
     def submit(self, job: Job) -> None:
         with self._changed:
             lane, same = self._waiting.setdefault(job.lane, {}), replace(job, not_before=0)
-            due = max(job.not_before, time.time())
+            due = time.monotonic() + max(job.not_before - time.time(), 0)
             lane[same] = min(due, lane.get(same, due))
             self._changed.notify_all()
 
@@ -60,7 +60,7 @@ class LocalQueue:
             thread.join()
 
     def _waits(self) -> list[float]:
-        now = time.time()
+        now = time.monotonic()
         return [now - due for lane in self._waiting.values() for due in lane.values() if due <= now]
 
     def _work(self) -> None:
@@ -82,7 +82,7 @@ class LocalQueue:
     def _take(self) -> Job | None:
         with self._changed:
             while not self._closed:
-                now, soonest = time.time(), None
+                now, soonest = time.monotonic(), None
                 free = (jobs for lane, jobs in self._waiting.items() if lane not in self._busy)
                 # A job would only tie up a worker while another holds its cache.
                 in_use = {job.upstream for job in self._busy.values()} - {""}

@@ -11,6 +11,7 @@ from mirrorbot.changelog.model import Changelog
 from mirrorbot.delivery.branches import known_mirrors
 from mirrorbot.delivery.digests import retry_outbox, run_digests
 from mirrorbot.delivery.pruning import prune
+from mirrorbot.delivery.state import share_state
 from mirrorbot.fleet.discovery import Fleet
 from mirrorbot.fleet.members import Member
 from mirrorbot.forges.github.app.access import AppAccess, access_for
@@ -20,7 +21,7 @@ from mirrorbot.jobs.sync_job import MirrorRun, run_mirror
 from mirrorbot.results import Outcome
 from mirrorbot.service.jobs import Job, Target, subject_of, sync_job
 from mirrorbot.settings.model import Config, Mirror
-from mirrorbot.store import Store
+from mirrorbot.store import Store, StoreError
 from mirrorbot.sync.context import SyncContext
 
 RETRY_PAUSE = 300
@@ -42,11 +43,25 @@ class Runner:
         self.config, self.home, self._store = config, home, store
         self._access = access_for(config, ledger)
         self._changelogs: OrderedDict[Hashable, Changelog] = OrderedDict()
+        share_state(store, self.context())
         self.fleet = Fleet(self.context(), store) if config.app else None
 
     def context(self) -> SyncContext:
         """A range's changelog never goes out of date, so those alone outlast a job."""
         return SyncContext(self.config, self._access, self.home, changelogs=self._changelogs)
+
+    def pull_state(self) -> None:
+        """Take in the state repository. Syncs go on without it, and digests fail by themselves."""
+        try:
+            self._store.shared.pull()
+        except StoreError as error:
+            _warn([str(error)])
+
+    def push_state(self) -> None:
+        try:
+            self._store.shared.push()
+        except StoreError as error:
+            _warn([str(error)])
 
     def require_app_key(self) -> None:
         if isinstance(self._access, AppAccess):
@@ -59,8 +74,8 @@ class Runner:
     def run(self, job: Job) -> list[Job]:
         """Returns the jobs that should follow. Raises only if the store cannot be read."""
         if job.kind == "digest":
-            self._post_digest(job.digest)
-        elif job.kind == "upkeep":
+            return self._post_digest(job)
+        if job.kind == "upkeep":
             self._keep_up()
         elif not job.account:
             return self._sync_apart(job)
@@ -95,29 +110,32 @@ class Runner:
             return _report(job, [settled], forks) + syncs
         return _report(job, [settled, *(r for m in pending for r in this_round.sync(m))], forks)
 
-    def _post_digest(self, name: str) -> None:
+    def _post_digest(self, job: Job) -> list[Job]:
+        """Returns the job again if the digest could not be made: its next slot may be far off."""
+        name = job.digest
         digests = [digest for digest in self.config.digests if digest.name == name]
         if not digests:
             _warn([f"{name}: {_UNKNOWN}"])
-            return
-        for run in run_digests(digests, self._known(), self.context(), store=self._store):
-            _log.info("%s: %s.", name, "posted" if run.posted else "nothing posted")
-            _warn(f"{name}: {problem}" for problem in run.problems)
-        self._store.upkeep.take_turns([digest_chore(name)], time.time(), 0)
+            return []
+        self.pull_state()
+        [run] = run_digests(digests, self._known(), self.context(), store=self._store)
+        _log.info("%s: %s.", name, "posted" if run.posted else "nothing posted")
+        _warn(f"{name}: {problem}" for problem in (*run.problems, *run.warnings))
+        return [] if run.completed else [replace(job, not_before=time.time() + RETRY_PAUSE)]
 
     def _keep_up(self) -> None:
         context, store = self.context(), self._store
         _warn(f"Still undelivered to {kept}" for kept in retry_outbox(context, store=store))
+        if self.config.state_repository and store.upkeep.take_turns(
+            ["pushing the state"], time.time(), RETRY_PAUSE
+        ):
+            self.push_state()
         # Pruning reads every mirror's state, and does its work only daily.
         if store.upkeep.take_turns([f"pruning on {socket.gethostname()}"], time.time(), 3600):
             _warn(prune(self._known(), context, store=store).problems)
 
     def _known(self) -> list[Mirror]:
         return known_mirrors(self.config, self._store.mirrors.states())
-
-
-def digest_chore(name: str) -> str:
-    return f"digest {name}"
 
 
 def _narrowed(member: Member, due: set[str]) -> Member:

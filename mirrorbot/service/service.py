@@ -16,11 +16,12 @@ from mirrorbot.home import Home
 from mirrorbot.results import Outcome
 from mirrorbot.service.catalogue import Catalogue, Scheduled, entries_apart, entries_of, jobs_for
 from mirrorbot.service.clock import Clock
+from mirrorbot.service.due_digests import DueDigests
 from mirrorbot.service.jobs import Job, Queue
 from mirrorbot.service.local_queue import LocalQueue
 from mirrorbot.service.problems import Problems
 from mirrorbot.service.reloading import require_same_servers
-from mirrorbot.service.runner import RETRY_PAUSE, Runner, digest_chore
+from mirrorbot.service.runner import RETRY_PAUSE, Runner
 from mirrorbot.service.running import Health
 from mirrorbot.service.timetable import Slots
 from mirrorbot.settings.model import Config, Mirror
@@ -29,6 +30,7 @@ from mirrorbot.store import Store
 from mirrorbot.store.copying import require_copied
 from mirrorbot.store.database import database_url, default_file
 from mirrorbot.store.records import BranchState
+from mirrorbot.store.tables import digest_chore
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.wording import span
 
@@ -68,6 +70,7 @@ class Service(AbstractContextManager["Service"]):
         self._clock = Clock()
         self._catalogue, self._entering = Catalogue(), threading.Lock()
         self._digests: dict[Slots, str] = {}
+        self._due_digests = DueDigests()
         self._was_leading = False
 
     def __enter__(self) -> "Service":
@@ -84,6 +87,7 @@ class Service(AbstractContextManager["Service"]):
         self._clock.stop()
         self._queue.close()
         self._clock.close()
+        self._runner.push_state()
         self._store.close()
 
     def run(self, job: Job) -> list[Job]:
@@ -140,15 +144,14 @@ class Service(AbstractContextManager["Service"]):
         digests = {
             Slots(Schedule.parse(digest.schedule, digest.timezone), digest.name): digest.name
             for digest in self.config.digests
-            # One that follows each sync has no schedule unless it is given one.
-            if not digest.after_sync or "schedule" in digest.model_fields_set
+            if digest.has_schedule
         }
         self._digests = digests
         relist = partial(self._clock.once, "accounts", self._list_accounts)
+        self.request_discovery()
         self._clock.repeat("digests", {s: partial(self._post, digests[s]) for s in digests})
         self._clock.repeat("accounts", {Slots(_HOURLY, "accounts"): relist})
         self._clock.once("digests", self._catch_up_digests)
-        self.request_discovery()
 
     def _list_accounts(self) -> None:
         self._discover_accounts("")
@@ -156,6 +159,7 @@ class Service(AbstractContextManager["Service"]):
     def _discover_accounts(self, asked: str | None) -> None:
         """Surveys those that are new or `asked` for, which is all for None."""
         runner, fleet = self._runner, self._runner.fleet
+        runner.pull_state()
         accounts, failures = fleet.accounts() if fleet else ([], [])
         self.problems.note("the App", *(f"{each.mirror}: {each.reason}" for each in failures))
         if failures:
@@ -222,8 +226,12 @@ class Service(AbstractContextManager["Service"]):
 
         self._catalogue.mark_due(filter(is_due, entries))
         for entry in entries:
-            results = [state.result for state in latest.get(entry.mirror.name, ())]
-            waits = [r.retry_at or now for r in results if r.outcome is Outcome.WAITING]
+            waits = [
+                # A run that seems to lie ahead was timed by a clock that has been set back since.
+                (state.result.retry_at or 0) - max(now, state.checked_at)
+                for state in latest.get(entry.mirror.name, ())
+                if state.result.outcome is Outcome.WAITING
+            ]
             if waits and not is_due(entry):
                 self._catalogue.mark_due([entry], min(waits))
 
@@ -235,10 +243,10 @@ class Service(AbstractContextManager["Service"]):
 
     def _catch_up_digests(self) -> None:
         begin_digests(self.context(), self._store)
-        now, upkeep = time.time(), self._store.upkeep
+        now, runs = time.time(), self._store.digest_runs
         for slots, name in self._digests.items():
-            if (last_run := upkeep.done_at(digest_chore(name))) is None:
-                upkeep.take_turns([digest_chore(name)], now, 0)
+            if (last_run := runs.last_at(name)) is None:
+                self._store.upkeep.take_turns([digest_chore(name)], now, 0)
             elif slots.missed_since(last_run, now):
                 self._post(name)
 
@@ -252,10 +260,20 @@ class Service(AbstractContextManager["Service"]):
         names = self._catalogue.take_due()
         if leads:
             self.request_sync(names)
+        if self._due_digests:
+            self._clock.once("due digests", self._submit_ready_digests)
 
     def _post(self, digest: str) -> None:
         if self._queue.leads():
-            self._queue.submit(Job("digest", digest=digest))
+            self._due_digests.add(digest)
+
+    def _submit_ready_digests(self) -> None:
+        discovering = self._clock.is_busy_with("accounts", "survey")
+        entries, checked_at = self._catalogue.entries(), self._store.mirrors.checked_at()
+        for name in self._due_digests.take_ready(
+            self.config.digests, entries, checked_at, discovering=discovering
+        ):
+            self._queue.submit(Job("digest", digest=name))
 
     def _keep_up(self) -> None:
         if self._queue.leads():

@@ -36,7 +36,9 @@ class Slots(BaseTrigger):  # type: ignore[misc]
         return datetime.fromtimestamp(phase + math.ceil(slot / step) * step, UTC)
 
     def missed_since(self, last_run: float, now: float) -> bool:
-        return self.after(datetime.fromtimestamp(last_run, UTC)).timestamp() <= now
+        """Whether a slot lies between the two. After a clock was set back, `now` is the earlier."""
+        earlier, later = sorted((last_run, now))
+        return self.after(datetime.fromtimestamp(earlier, UTC)).timestamp() <= later
 
     def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
         """Counting from now makes one run of any number that a pause has missed."""

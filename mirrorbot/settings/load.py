@@ -11,7 +11,7 @@ from mirrorbot.settings.files import find_config, is_fork_config, read_bytes
 from mirrorbot.settings.model import App, Config, Digest, Entry, Host, Mirror, Settings
 from mirrorbot.settings.problems import ConfigError, Problem
 from mirrorbot.settings.reading import read_settings
-from mirrorbot.settings.repositories import absolute
+from mirrorbot.settings.repositories import absolute, relative_to
 from mirrorbot.settings.validation import all_keys, keys_of, section_at, sections, validate
 from mirrorbot.settings.variables import Variables
 
@@ -83,6 +83,8 @@ class _Reader:
                 "digests": self._digests(top, known),
                 "hosts": self._hosts(top),
                 "app": app,
+                "state_repository": config.state_repository
+                and relative_to(self._folder, config.state_repository),
                 **self._input(config, "templates", top),
             }
         )
@@ -120,11 +122,9 @@ class _Reader:
                 self._warn(
                     section, "an item of `mirrors` matches no mirror in this file", "mirrors"
                 )
-            update = self._input(digest, "template", section)
-            if digest.markdown_folder:
-                update["markdown_folder"] = absolute(self._folder, digest.markdown_folder)
-            if digest.markdown and digest.markdown != "-":
-                update["markdown"] = str(absolute(self._folder, digest.markdown))
+            update = self._input(digest, "template", section) | digests.paths_from(
+                self._folder, digest
+            )
             named[name] = digest.model_copy(update=update | {"name": name})
         return tuple(named.values())
 

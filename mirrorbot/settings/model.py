@@ -31,6 +31,7 @@ from mirrorbot.settings.values import (
     ScheduleText,
     Secret,
     SigningKey,
+    SlackId,
     Text,
     VariableName,
     WebAddress,
@@ -170,7 +171,7 @@ class Owner(Settings):
     """Globs of the paths that they look after."""
     reviewers: People = ()
     """Who is asked to review when those paths are in trouble."""
-    mention: Many[Text] = ()
+    mention: Many[SlackId] = ()
     """Slack's ids of the users or groups to mention then."""
 
 
@@ -293,6 +294,17 @@ class Mirror(Entry):
         return any(fnmatchcase(name.casefold(), glob.casefold()) for name in names)
 
 
+DESTINATION_KEYS: dict[str, tuple[str, ...]] = {
+    "markdown": (),
+    "markdown_folder": (),
+    "job_summary": (),
+    "slack_webhook": (),
+    "slack_channel": ("slack_token",),
+    "webhook": ("webhook_secret",),
+}
+"""Each key of `Digest` that chooses a destination, with the keys that it needs."""
+
+
 class Digest(Entry):
     name: Text = ""
     """Identifies what this destination has already been told. By default, made from it."""
@@ -330,7 +342,7 @@ class Digest(Entry):
         DigestSection
     )
     """What it carries."""
-    mention: Many[Text] = ()
+    mention: Many[SlackId] = ()
     """Slack's ids of the users or groups to mention for alerts that have no owner."""
     remind_after: Period | None = timedelta(days=7)
     """How often lasting trouble is posted again; `null` for never."""
@@ -340,6 +352,19 @@ class Digest(Entry):
     """The repository that holds the `markdown` file."""
     branch: BranchName | None = None
     """Its branch. By default, its default branch."""
+
+    @property
+    def destination_keys(self) -> list[str]:
+        """Those of DESTINATION_KEYS that are set: exactly one in a valid config."""
+        return [key for key in DESTINATION_KEYS if getattr(self, key) not in (None, False)]
+
+    @property
+    def has_schedule(self) -> bool:
+        """One that follows each sync has no schedule unless it is given one."""
+        return not self.after_sync or "schedule" in self.model_fields_set
+
+    def covers(self, mirror: Mirror) -> bool:
+        return not self.mirrors or any(map(mirror.is_called, self.mirrors))
 
 
 class Host(Settings):

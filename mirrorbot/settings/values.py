@@ -122,6 +122,15 @@ def _web_address(url: str) -> str:
     return url.rstrip("/")
 
 
+def _slack_id(text: str) -> str:
+    if not re.fullmatch(r"[UWS][A-Z0-9]{2,30}", text):
+        raise ValueError(
+            "must be Slack's id of a user (U024BE7LH) or a group (S0614TZR7), one to an item; "
+            "a name or @handle cannot be mentioned"
+        )
+    return text
+
+
 def _secret(secret: Any) -> Any:
     # A secret read from a file or pasted into a form often ends in a line break.
     return _required(secret.strip()) if isinstance(secret, str) else secret
@@ -228,6 +237,7 @@ PathGlob = Annotated[_Glob, AfterValidator(_path_glob)]
 Repositories = Annotated[Text, AfterValidator(_repository)]
 Repository = Annotated[Repositories, AfterValidator(_one_repository)]
 WebAddress = Annotated[Text, AfterValidator(_web_address)]
+SlackId = Annotated[Text, AfterValidator(_slack_id)]
 ScheduleText = Annotated[Text, _passing(Schedule.parse)]
 ZoneName = Annotated[Text, _passing(parse_zone)]
 Command = Annotated[str, AfterValidator(_command)]

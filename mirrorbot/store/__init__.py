@@ -6,8 +6,11 @@ from mirrorbot.home import Home
 from mirrorbot.settings.model import Config
 from mirrorbot.store.cursors import Cursors
 from mirrorbot.store.database import Database, StoreError, database_url
+from mirrorbot.store.digest_runs import DigestRuns
+from mirrorbot.store.failed_writes import FailedWrites
 from mirrorbot.store.mirrors import Mirrors
 from mirrorbot.store.outbox import Outbox
+from mirrorbot.store.sharing import SharedState
 from mirrorbot.store.upkeep import Upkeep
 
 __all__ = ["Store", "StoreError"]
@@ -19,14 +22,17 @@ class Store(AbstractContextManager["Store"]):
     def __init__(self, database: Database, home: Home) -> None:
         self.database = database
         self.mirrors = Mirrors(database)
-        self.cursors = Cursors(database)
-        self.outbox = Outbox(database, home.state / "leases")
+        self.shared = SharedState(database)
+        self.cursors = Cursors(database, self.shared)
+        self.outbox = Outbox(database, self.shared, home.state / "leases")
+        self.digest_runs = DigestRuns(database, self.shared)
         self.upkeep = Upkeep(database)
 
     @classmethod
     def open(cls, config: Config, home: Home, *, create: bool = True) -> "Store":
         """Without `create`, a missing SQLite file reads as empty and stays missing."""
-        return cls(Database(database_url(config, home), create=create), home)
+        failures = FailedWrites(home.state / "failed-writes")
+        return cls(Database(database_url(config, home), create=create, failures=failures), home)
 
     def close(self) -> None:
         self.database.close()

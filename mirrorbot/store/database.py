@@ -2,6 +2,7 @@
 
 import json
 import threading
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,16 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.home import Home
 from mirrorbot.redaction import remember_secret
 from mirrorbot.settings.model import Config
 from mirrorbot.settings.secrets import reveal
+from mirrorbot.store import tables
+from mirrorbot.store.failed_writes import FailedWrites, Purpose
 
 # Oldest first. Listed here so that opening a current database need not import Alembic.
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 _LOCK_WAIT_SECONDS = 60
@@ -59,8 +62,12 @@ def database_url(config: Config, home: Home) -> sa.URL:
 
 
 class Database:
-    def __init__(self, url: sa.URL, *, create: bool = True) -> None:
+    def __init__(
+        self, url: sa.URL, *, create: bool = True, failures: FailedWrites | None = None
+    ) -> None:
         self._sqlite = url.get_backend_name() == "sqlite"
+        self._failures, self._reopening = failures, threading.Lock()
+        self._opened_file: tuple[int, int] | None = None
         self.name = str(url.database if self._sqlite else url.set(query={}))
         with self._explained():
             self._engine = (
@@ -71,6 +78,7 @@ class Database:
         except StoreError:
             self.close()
             raise
+        self._opened_file = self._file_identity() if create else None
 
     @classmethod
     def in_file(cls, file: Path) -> "Database":
@@ -81,18 +89,76 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
+        self._follow_replaced_file()
         with self._explained(), self._engine.connect() as connection:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        """One writer at a time, so that what a transaction reads holds until it commits."""
+    def writing(self, purpose: Purpose | None = None) -> Iterator[sa.Connection]:
+        """Begin a transaction, one at a time, so that what it reads holds until it commits.
+
+        With a `purpose`, a failure shows in `write_problem` until such a write succeeds.
+        """
+        try:
+            self._follow_replaced_file()
+            with self._transaction() as connection:
+                yield connection
+        except StoreError as error:
+            if purpose and self._failures:
+                self._failures.note(purpose, str(error))
+            raise
+        if purpose and self._failures:
+            self._failures.clear(purpose)
+
+    def write_problem(self) -> str | None:
+        """Why writes fail, going by a trial that is rolled back and by recent real ones."""
+        try:
+            with self.reading() as connection:
+                self._try_to_write(connection)
+        except StoreError as error:
+            return str(error)
+        return self._failures.latest() if self._failures else None
+
+    def _try_to_write(self, connection: sa.Connection) -> None:
+        try:
+            if self._sqlite:
+                connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.execute(tables.chores.insert().values(name=uuid.uuid4().hex, done_at=0))
+        except OperationalError as error:
+            # Busy means that another is writing. If it never ends, real writes fail and say so.
+            if getattr(error.orig, "sqlite_errorname", "") != "SQLITE_BUSY":
+                raise
+        finally:
+            connection.rollback()
+            if self._sqlite:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sa.Connection]:
         with self._explained(), self._engine.begin() as connection:
             if self._sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 connection.execute(_TAKE_WRITE_LOCK)
             yield connection
+
+    def _follow_replaced_file(self) -> None:
+        """Reopen a SQLite file that was replaced or deleted, since connections keep the old one."""
+        with self._reopening:
+            if self._opened_file and self._opened_file != self._file_identity():
+                self._engine.dispose()
+                with self._explained():
+                    Path(self.name).parent.mkdir(parents=True, exist_ok=True)
+                self._migrate()
+                self._opened_file = self._file_identity()
+
+    def _file_identity(self) -> tuple[int, int] | None:
+        try:
+            status = Path(self.name).stat() if self._sqlite else None
+        except OSError:
+            return None
+        return status and (status.st_dev, status.st_ino)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -104,7 +170,7 @@ class Database:
             raise StoreError(f"Cannot use the database {self.name}: {cause}") from error
 
     def _migrate(self) -> None:
-        with self.reading() as connection:
+        with self._explained(), self._engine.connect() as connection:
             revision = _revision(connection)
         if revision == REVISIONS[-1]:
             return
@@ -116,7 +182,7 @@ class Database:
         from alembic import command
         from alembic.config import Config as AlembicConfig
 
-        with self.writing() as connection, _alembic_in_use:
+        with self._transaction() as connection, _alembic_in_use:
             alembic = AlembicConfig(attributes={"connection": connection})
             alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             command.upgrade(alembic, "head")

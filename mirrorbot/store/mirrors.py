@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -44,7 +45,7 @@ class Mirrors:
         by_mirror = defaultdict(list)
         for result in results:
             by_mirror[result.mirror].append(_without_secrets(result))
-        with self._database.writing() as connection:
+        with self._database.writing("runs") as connection:
             if seen_at is not None:
                 for name in _run_since(connection, list(by_mirror), seen_at, now):
                     del by_mirror[name]
@@ -57,7 +58,7 @@ class Mirrors:
                 connection.execute(tables.runs.insert(), [_run_row(run, now) for run in runs])
 
     def confirm(self, mirrors: Sequence[str], now: float, *, but: Iterable[BranchKey] = ()) -> None:
-        """Note that these mirrors' last results still hold, `but` for branches not looked at."""
+        """Note that these mirrors' last results still hold, except on the branches in `but`."""
         column = tables.branches.c
         still_good = sa.case(
             (column.succeeded_at == column.checked_at, now), else_=column.succeeded_at
@@ -66,7 +67,7 @@ class Mirrors:
         unseen = defaultdict(list)
         for mirror, branch in but:
             unseen[mirror].append(branch)
-        with self._database.writing() as connection:
+        with self._database.writing("runs") as connection:
             for names in batches([mirror for mirror in mirrors if mirror not in unseen]):
                 connection.execute(update.where(column.mirror.in_(names)))
             for mirror in unseen.keys() & mirrors:
@@ -88,16 +89,23 @@ class Mirrors:
         with self._database.reading() as connection:
             return sorted(connection.scalars(query))
 
+    def checked_at(self) -> dict[str, float]:
+        """When each mirror last ran, or was found to have nothing new."""
+        column = tables.branches.c
+        query = sa.select(column.mirror, sa.func.max(column.checked_at)).group_by(column.mirror)
+        with self._database.reading() as connection:
+            return {mirror: moment for mirror, moment in connection.execute(query)}  # noqa: C416
+
     def states(self, mirrors: Sequence[str] | None = None) -> list[BranchState]:
         """Of these mirrors, or of all, in order of name and branch."""
         with self._database.reading() as connection:
             if mirrors is None:
-                states = _states(connection, sa.true())
+                states = read_states(connection, sa.true())
             else:
                 states = [
                     state
                     for names in batches(sorted(set(mirrors)))
-                    for state in _states(connection, tables.branches.c.mirror.in_(names))
+                    for state in read_states(connection, tables.branches.c.mirror.in_(names))
                 ]
         return sorted(states, key=lambda state: state.key)
 
@@ -133,6 +141,7 @@ def _without_secrets(result: SyncResult) -> SyncResult:
         reason=redact(result.reason),
         actions=tuple(map(redact, result.actions)),
         warnings=tuple(map(redact, result.warnings)),
+        output=redact(result.output),
     )
 
 
@@ -145,7 +154,11 @@ def _run_row(result: SyncResult, now: float) -> dict[str, object]:
     }
 
 
-def _states(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[BranchState]:
+def branch_row(state: BranchState) -> dict[str, Any]:
+    return vars(state) | {"result": result_to_json(state.result)}
+
+
+def read_states(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[BranchState]:
     return [
         BranchState(
             mirror=row.mirror,
@@ -156,6 +169,7 @@ def _states(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[Br
             succeeded_at=row.succeeded_at,
             stuck_since=row.stuck_since,
             first_backup_at=row.first_backup_at,
+            trouble_since=row.trouble_since,
         )
         for row in connection.execute(tables.branches.select().where(which))
     ]
@@ -179,10 +193,9 @@ def _update_branches(
 ) -> set[str]:
     """Returns the mirrors of which a result has lost a race to a newer one."""
     these = tables.branches.c.mirror.in_(results)
-    states = after_runs(_states(connection, these), chain(*results.values()), now)
-    rows = [vars(state) | {"result": result_to_json(state.result)} for state in states]
+    states = after_runs(read_states(connection, these), chain(*results.values()), now)
     connection.execute(tables.branches.delete().where(these))
-    connection.execute(tables.branches.insert(), rows)
+    connection.execute(tables.branches.insert(), list(map(branch_row, states)))
     kept = {state.key: state.result for state in states}
     return {r.mirror for r in chain(*results.values()) if kept.get((r.mirror, branch_of(r))) != r}
 

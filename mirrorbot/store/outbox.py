@@ -8,16 +8,19 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from mirrorbot.store.database import Database, StoreError
 from mirrorbot.store.records import Post
+from mirrorbot.store.sharing import SharedState
 from mirrorbot.store.tables import outbox
 
 LEASE_SECONDS = 90
 
 
 class Outbox:
-    def __init__(self, database: Database, leases: Path) -> None:
-        self._database = database
+    def __init__(self, database: Database, shared: SharedState, leases: Path) -> None:
+        self._database, self._shared = database, shared
         self._leases = leases
 
     def pending(self, destination: str | None = None) -> list[Post]:
@@ -27,6 +30,22 @@ class Outbox:
             query = query.where(outbox.c.destination == destination)
         with self._database.reading() as connection:
             return [Post(**row._asdict()) for row in connection.execute(query)]
+
+    def destinations(self) -> set[str]:
+        """Those that have a post waiting."""
+        with self._database.reading() as connection:
+            return set(connection.scalars(sa.select(outbox.c.destination).distinct()))
+
+    def keys(self, destination: str) -> list[str]:
+        """Those of the destination's posts, oldest first, without reading their contents."""
+        query = sa.select(outbox.c.key).where(outbox.c.destination == destination)
+        with self._database.reading() as connection:
+            return list(connection.scalars(query.order_by(outbox.c.id)))
+
+    def get(self, key: str) -> Post | None:
+        with self._database.reading() as connection:
+            row = connection.execute(outbox.select().where(outbox.c.key == key)).first()
+        return Post(**row._asdict()) if row else None
 
     @contextmanager
     def sender(self) -> Iterator[str]:
@@ -50,13 +69,13 @@ class Outbox:
     def claim(self, post: Post, sender: str) -> Post | None:
         """Lease the post, unless it has changed since it was read or someone is sending it."""
         now = time.time()
-        if post.leased_to and now < (post.leased_until or 0) and not self._died(post.leased_to):
+        if self._is_being_sent(post, now):
             return None
         claimed = replace(post, leased_to=sender, leased_until=now + LEASE_SECONDS)
         if not self._swap(post, claimed):
             return None
         if post.leased_to:
-            (self._leases / post.leased_to).unlink(missing_ok=True)
+            (self._leases / Path(post.leased_to).name).unlink(missing_ok=True)
         return claimed
 
     def note_part_sent(self, post: Post, thread: str | None) -> Post | None:
@@ -74,8 +93,8 @@ class Outbox:
         self._swap(post, replace(failed, leased_to=None, leased_until=None))
 
     def remove(self, post: Post) -> None:
-        with self._database.writing() as connection:
-            connection.execute(outbox.delete().where(outbox.c.key == post.key))
+        delete = outbox.delete().where(outbox.c.key == post.key)
+        self._shared.change(lambda connection: connection.execute(delete))
 
     def _swap(self, old: Post, new: Post) -> bool:
         unchanged = (
@@ -85,15 +104,18 @@ class Outbox:
             outbox.c.leased_to == old.leased_to,
         )
         changes = {key: value for key, value in vars(new).items() if value != getattr(old, key)}
-        with self._database.writing() as connection:
-            return (
-                connection.execute(outbox.update().where(*unchanged).values(changes)).rowcount > 0
-            )
+        update = outbox.update().where(*unchanged).values(changes)
+        return self._shared.change(lambda connection: connection.execute(update).rowcount > 0)
 
-    def _died(self, sender: str) -> bool:
+    def _is_being_sent(self, post: Post, now: float) -> bool:
+        if not post.leased_to:
+            return False
         try:
-            with (self._leases / sender).open() as file:
+            with (self._leases / Path(post.leased_to).name).open() as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
         except OSError:
-            return False  # Still locked, or on another machine.
-        return True
+            # It is on another machine. A lease that ends far ahead came from a wrong clock.
+            return 0 < (post.leased_until or 0) - now <= 2 * LEASE_SECONDS
+        return False

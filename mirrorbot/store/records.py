@@ -1,7 +1,7 @@
 """What the store hands out, and how it is kept as JSON."""
 
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 from mirrorbot.results import SyncResult
 
@@ -66,6 +66,8 @@ class BranchState:
     stuck_since: float | None
     """Since when runs have left work undone without anything being merged."""
     first_backup_at: float | None = None
+    trouble_since: float | None = None
+    """Since when runs have failed or needed a person."""
 
     @property
     def key(self) -> BranchKey:
@@ -131,6 +133,27 @@ class Post:
     """The end of the wait that the destination asked for."""
     leased_to: str | None = None
     leased_until: float | None = None
+    wait: float = 0
+    """How many seconds were to pass until `retry_at`, by which a clock that was set back shows."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Digests were sent that the database does not know of."""
+
+    kind: Literal["lost", "outdated"]
+    since: float | None
+    """The time of the last digest that is known, if any is."""
+    until: float
+
+
+@dataclass(frozen=True)
+class DigestProblem:
+    """What keeps a destination's digests from being made, or from being whole."""
+
+    destination: str
+    message: str
+    since: float
 
 
 _RESULT_DEFAULTS = {field.name: field.default for field in fields(SyncResult)}

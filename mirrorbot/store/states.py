@@ -10,7 +10,7 @@ from mirrorbot.store.records import BranchState, Drop, Position, Tips
 _SUCCESSES = (Outcome.UP_TO_DATE, Outcome.SYNCED, Outcome.PROPOSED)
 _SETTLED = (Outcome.UP_TO_DATE, Outcome.SYNCED, Outcome.SKIPPED)
 # A run recorded just after a newer one has lost a race. Further back, the clock has been reset.
-_RACE_SECONDS = 60
+RACE_SECONDS = 60
 _DROPS_REMEMBERED = 20
 
 
@@ -57,7 +57,7 @@ def _next_state(
     old = old or BranchState(result.mirror, branch, result, None, now, None, None)
     if result.backup_ref and not old.first_backup_at:
         old = replace(old, first_backup_at=now)
-    if 0 < old.checked_at - now < _RACE_SECONDS:
+    if 0 < old.checked_at - now < RACE_SECONDS:
         if old.position and not _moves_on_from(old.position, result):
             # No other run can tell of the commits that this one dropped.
             drops = _drops(old.position, result, now)

@@ -33,6 +33,7 @@ branches = sa.Table(
     sa.Column("succeeded_at", sa.Double),
     sa.Column("stuck_since", sa.Double),
     sa.Column("first_backup_at", sa.Double),
+    sa.Column("trouble_since", sa.Double),
 )
 
 fingerprints = sa.Table(
@@ -48,6 +49,16 @@ destinations = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("version", sa.BigInteger, nullable=False),
     sa.Column("digested_at", sa.Double, nullable=False),
+    sa.Column("covered_until", sa.Double),
+    sa.Column("gap", sa.JSON),
+)
+
+digest_problems = sa.Table(
+    "digest_problems",
+    metadata,
+    sa.Column("destination", sa.Text, primary_key=True),
+    sa.Column("message", sa.Text, nullable=False),
+    sa.Column("since", sa.Double, nullable=False),
 )
 
 cursors = sa.Table(
@@ -77,7 +88,9 @@ outbox = sa.Table(
     sa.Column("not_before", sa.Double, nullable=False),
     sa.Column("leased_to", sa.Text),
     sa.Column("leased_until", sa.Double),
+    sa.Column("wait", sa.Double, nullable=False, server_default="0"),
     sa.Index("outbox_by_destination", "destination", "id"),
+    sa.Index("outbox_by_key", "key"),
 )
 
 chores = sa.Table(
@@ -94,3 +107,17 @@ leases = sa.Table(
     sa.Column("holder", sa.Text, nullable=False),
     sa.Column("until", sa.Double, nullable=False),
 )
+
+# At most one row: what this database last had in common with the state repository.
+shared_state = sa.Table(
+    "shared_state",
+    metadata,
+    sa.Column("commit_id", sa.Text, primary_key=True),
+    sa.Column("checksum", sa.Text, nullable=False),
+    sa.Column("last_run", sa.BigInteger, nullable=False),
+)
+
+
+def digest_chore(destination: str) -> str:
+    """The name in `chores` of a destination's last digest."""
+    return f"digest {destination}"

@@ -13,13 +13,14 @@ import requests
 
 from mirrorbot.home import Home
 from mirrorbot.service import service as service_module
-from mirrorbot.service.runner import Runner, digest_chore
+from mirrorbot.service.runner import Runner
 from mirrorbot.service.service import Service
 from mirrorbot.service.timetable import Slots
 from mirrorbot.settings.load import load_config
 from mirrorbot.settings.model import Config
 from mirrorbot.settings.schedule import Schedule
 from mirrorbot.store import Store
+from mirrorbot.store.tables import digest_chore
 from tests.support.app_scene import AppScene
 from tests.support.cli import invoke
 from tests.support.daemons import Daemon
@@ -211,6 +212,33 @@ def test_digests_keep_their_schedules_and_catch_up(plain_scene, store):
         wait_until(lambda: Path("often.md").exists() and Path("missed.md").exists(), "digests")
     assert "Add the parser" in Path("missed.md").read_text()
     assert not Path("new.md").exists()
+
+
+def test_a_due_digest_waits_for_the_due_syncs_of_its_own_mirrors(plain_scene, store, monkeypatch):
+    mirror = {"fork": plain_scene.fork.name, "upstream": plain_scene.upstream.name}
+    digests = [
+        {"name": "all", "markdown": "all.md"},
+        {"name": "other", "markdown": "other.md", "mirrors": ["other"]},
+    ]
+    Path("mirrorbot.yml").write_text(json.dumps({"mirrors": [mirror], "digests": digests}))
+    invoke("sync")
+    invoke("digest")
+    long_ago = time.time() - 400 * 86400
+    store.mirrors.confirm(store.mirrors.names(), long_ago)
+    store.upkeep.take_turns([digest_chore("all"), digest_chore("other")], long_ago, 0)
+    plain_scene.upstream.commit("Add the parser", {"parser.py": "1"})
+    run = Runner.run
+
+    def sync_after_the_other_digest(runner, job):
+        if job.kind == "sync":
+            wait_until(lambda: store.digest_runs.last_at("other") > long_ago, "the other digest")
+        return run(runner, job)
+
+    monkeypatch.setattr(Runner, "run", sync_after_the_other_digest)
+    with serving():
+        wait_until(Path("all.md").exists, "the digest")
+    assert "Add the parser" in Path("all.md").read_text()
+    assert "Stale" not in Path("all.md").read_text()
 
 
 def test_a_first_digest_covers_every_sync_since_the_service_began(plain_scene, store):

@@ -46,7 +46,10 @@ def used_sqlite():
 @pytest.mark.real
 def test_every_row_arrives_and_numbering_goes_on(used_sqlite, postgres):
     before, url = contents(), postgres.new_database()
-    assert all(before.values())
+    assert {name for name, rows in before.items() if not rows} == {
+        "digest_problems",
+        "shared_state",
+    }
 
     done = copy(url)
 

@@ -75,3 +75,16 @@ def test_a_wrong_url_is_explained_without_being_quoted(url):
     with pytest.raises(UsageError, match="must look like") as caught:
         open_with(Config(database_url=url))
     assert "hunter22" not in str(caught.value)
+
+
+@pytest.mark.parametrize("is_restored", [True, False])
+def test_a_file_that_is_replaced_or_deleted_while_open_is_followed(is_restored):
+    with open_with(Config()) as store:
+        store.mirrors.record([make.RESULT], make.NOW)
+        Path("copy").write_bytes(Path("home/mirrorbot.db").read_bytes())
+        Path("home/mirrorbot.db").unlink()
+        if is_restored:
+            Path("copy").rename("home/mirrorbot.db")
+        store.mirrors.record([make.RESULT], make.NOW + 1)
+        with open_with(Config()) as other:
+            assert len(other.mirrors.runs("acme/engine")) == 1 + is_restored

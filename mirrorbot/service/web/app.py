@@ -66,7 +66,9 @@ def _health(service: RunningService) -> Response:
     """About the service alone: restarting it would not mend a mirror in trouble."""
     answer = "ok" if service.health().scheduling else "the scheduler has stopped"
     try:
-        open_store(service).close()
+        with open_store(service) as store:
+            if store.database.write_problem():
+                answer = "the database cannot be written"
     except MirrorbotError as error:
         _log.error("%s", error)
         answer = "the database cannot be used"

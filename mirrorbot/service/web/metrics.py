@@ -41,17 +41,23 @@ class Metrics(Collector):
         yield _gauge("scheduler_up", "Whether the scheduler runs.", health.scheduling)
         yield _gauge("queued_jobs", "Jobs that are running or due.", health.queued)
         yield _gauge("longest_wait_seconds", "How long a due job has waited.", health.longest_wait)
-        yield _gauge("service_problems", "Problems beyond any one mirror.", len(health.problems))
         if health.workers is not None:
             yield _gauge("workers", "Machines that take jobs.", health.workers)
+        problems, is_usable = len(health.problems), False
         try:
-            fleet = list(_fleet_gauges(self._overview()))
+            overview = self._overview()
         except MirrorbotError as error:
             # Zeros would say that all is well.
             _log.error("The fleet's metrics are missing. %s", error)
-            fleet = []
-        yield _gauge("database_up", "Whether the database could be read.", bool(fleet))
-        yield from fleet
+        else:
+            names = {digest.name for digest in self._service.config.digests}
+            failing = sum(problem.destination in names for problem in overview.digest_problems)
+            is_usable = overview.write_problem is None
+            problems += failing + (not is_usable)
+            yield _gauge("failing_digests", "Destinations whose digests cannot be made.", failing)
+            yield from _fleet_gauges(overview)
+        yield _gauge("service_problems", "Problems beyond any one mirror.", problems)
+        yield _gauge("database_up", "Whether the database can be read and written.", is_usable)
 
 
 def _fleet_gauges(overview: Overview) -> Iterator[GaugeMetricFamily]:

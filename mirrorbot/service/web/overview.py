@@ -14,7 +14,7 @@ from mirrorbot.service.running import RunningService
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.repositories import identity, without_credentials
 from mirrorbot.store import Store
-from mirrorbot.store.records import BranchState, Post
+from mirrorbot.store.records import BranchState, DigestProblem, Post
 
 GROUPS = {
     "attention": "Need attention",
@@ -32,7 +32,9 @@ _GROUP_OF = {
 }
 _RANKS = {
     name: rank
-    for rank, name in enumerate(("failed", "conflict", "held", "stale", "left-waiting", *GROUPS))
+    for rank, name in enumerate(
+        ("failed", "conflict", "held", "resolved", "stale", "left-waiting", *GROUPS)
+    )
 }
 _LARGE_FLEET = 500
 _SECONDS_REUSED = 5
@@ -94,6 +96,9 @@ class Overview:
     """Most urgent first."""
     unsent: list[Post]
     at: float
+    digest_problems: Sequence[DigestProblem] = ()
+    write_problem: str | None = None
+    """Why the database cannot be written."""
 
     def matching(self, words: str) -> list[Row]:
         rows = self.rows
@@ -130,7 +135,13 @@ class Overviews:
             if not (is_recent and len(self._last.rows) >= _LARGE_FLEET):
                 with open_store(self._service) as store:
                     rows = rows_of(self._service, self._service.mirrors(), store.mirrors.states())
-                    self._last = Overview(rows, store.outbox.pending(), time.time())
+                    self._last = Overview(
+                        rows,
+                        store.outbox.pending(),
+                        time.time(),
+                        store.digest_runs.problems(),
+                        store.database.write_problem(),
+                    )
             return self._last
 
 

@@ -45,7 +45,10 @@ class Pages:
             is_empty=not overview.rows,
             page=page,
             pages=pages,
-            deliveries=delivery_statuses(self._service.config.digests, overview.unsent),
+            deliveries=delivery_statuses(
+                self._service.config.digests, overview.unsent, overview.digest_problems
+            ),
+            write_problem=overview.write_problem,
             health=self._service.health(),
         )
 

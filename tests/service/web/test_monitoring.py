@@ -1,7 +1,13 @@
 import time
+from contextlib import suppress
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from mirrorbot.settings.model import Digest
+from mirrorbot.store import StoreError
+from tests.support.cli import invoke
+from tests.support.digests import open_store
 from tests.support.web import Desk, mirror, result, signed
 
 
@@ -51,3 +57,38 @@ def test_an_unreadable_database_is_unhealthy_and_gives_no_counts():
     assert (health.status_code, health.text) == (503, "the database cannot be used\n")
     assert found["mirrorbot_database_up",] == 0
     assert ("mirrorbot_branches", "failed") not in found
+
+
+def test_a_digest_that_cannot_be_made_shows_but_leaves_the_service_healthy():
+    desk = Desk(mirror("acme/a"))
+    desk.config = desk.config.model_copy(update={"digests": (Digest(name="team", markdown="-"),)})
+    with open_store() as store:
+        for name in ("team", "no longer in the config"):
+            store.digest_runs.note(name, time.time(), "'titel' is undefined", completed=False)
+    found = samples(desk.client())
+    assert found["mirrorbot_failing_digests",] == found["mirrorbot_service_problems",] == 1
+    assert desk.client().get("/").text.count("is undefined") == 1
+    assert desk.client().get("/healthz").status_code == 200
+
+
+@pytest.mark.parametrize("table", ["chores", "runs"])
+def test_a_database_that_refuses_writes_shows_everywhere_until_one_succeeds(table):
+    desk = Desk(mirror("acme/a"))
+    refuse = (
+        f"CREATE TRIGGER full BEFORE INSERT ON {table} BEGIN SELECT RAISE(FAIL, 'No room'); END"
+    )
+    with open_store() as store, store.database.writing() as connection:
+        connection.exec_driver_sql(refuse)
+    with suppress(StoreError):
+        desk.record(result("acme/a"))
+
+    assert desk.client().get("/healthz").status_code == 503
+    assert samples(desk.client())["mirrorbot_database_up",] == 0
+    assert "No room" in desk.client().get("/").text
+    assert "No room" in invoke("status").stdout
+
+    with open_store() as store, store.database.writing() as connection:
+        connection.exec_driver_sql("DROP TRIGGER full")
+    desk.record(result("acme/a"))
+    with open_store() as store, store.database.writing():
+        assert desk.client().get("/healthz").status_code == 200
