@@ -15,4 +15,5 @@ def options_from(settings: "ChangelogSettings") -> ChangelogOptions:
         mute=settings.mute,
         watch_paths=settings.watch_paths,
         watch_words=settings.watch_words,
+        paths=settings.paths,
     )

@@ -12,7 +12,7 @@ from mirrorbot.errors import UsageError
 from mirrorbot.git.history import History, LoggedCommit, Span
 
 
-class Fork:
+class ComparedFork:
     def __init__(self, history: History, revision: str, upstream: list[str]) -> None:
         span = history.resolve([revision])
         if len(span.tips) != 1 or span.known:

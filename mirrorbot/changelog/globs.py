@@ -11,6 +11,6 @@ def path_matcher(globs: Sequence[str], setting: str) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec
 
     try:
-        return GitIgnoreSpec.from_lines(globs).match_file
+        return GitIgnoreSpec.from_lines([re.sub(r"^(!?)\./", r"\1/", g) for g in globs]).match_file
     except (ValueError, re.error) as error:
         raise UsageError(f"{setting} has a bad path pattern: {error}") from error

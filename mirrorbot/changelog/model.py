@@ -22,6 +22,22 @@ class ChangelogOptions:
     mute: tuple[str, ...] = ()
     watch_paths: tuple[str, ...] = ()
     watch_words: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    """Only changes that touch these paths are listed and counted."""
+
+
+@dataclass(slots=True)
+class Note:
+    """A sentence that upstream wrote for its users, in its release notes or in a fragment."""
+
+    text: str
+    """Empty for a fragment whose content could not be read."""
+    path: str
+    heading: str = ""
+    kinds: tuple[str, ...] = ()
+    """Any of breaking, security, deprecation, feature, improvement, fix and internal."""
+    about_other_work: bool = False
+    """The change only wrote the note, and the work that it tells of was not found."""
 
 
 @dataclass(slots=True)
@@ -46,6 +62,8 @@ class Change:
     body: str = ""
     """The message after its title, without ids and export markers."""
     release_note: str | None = None
+    notes: list[Note] = field(default_factory=list)
+    """What upstream's release notes say of it, the most urgent first."""
     marked_breaking: bool = False
     """Its author said so with a convention such as `feat!:`."""
     described_by_paths: bool = False
@@ -88,6 +106,8 @@ class Highlight:
     detail: str = ""
     """Why it matters, as a short phrase."""
     area: str | None = None
+    pull_request: int | None = None
+    pull_request_url: str | None = None
 
 
 @dataclass(slots=True)
@@ -99,6 +119,8 @@ class Changelog:
     folded: list[FoldedGroup]
     closing_references: list[str] = field(default_factory=list)
     """Issues that the commits' own messages would close: `#12`, `owner/name#34`."""
+    unread_notes: list[str] = field(default_factory=list)
+    """The files of release notes that changed, but whose content could not be read."""
 
     @property
     def changes(self) -> list[Change]:

@@ -11,13 +11,14 @@ from mirrorbot.changelog.changes.duplicates import merge_duplicates
 from mirrorbot.changelog.changes.files import record_files
 from mirrorbot.changelog.changes.merges import join_pull_requests
 from mirrorbot.changelog.changes.series import fold_series, folded_group
-from mirrorbot.changelog.fork import Fork
+from mirrorbot.changelog.fork import ComparedFork
 from mirrorbot.changelog.messages.closing import closing_references
 from mirrorbot.changelog.messages.drafts import Draft, DraftReader, commits_undone_by
 from mirrorbot.changelog.model import Changelog, ChangelogOptions
 from mirrorbot.changelog.rollbacks.pairing import Paired, pair_rollbacks
 from mirrorbot.changelog.rollbacks.past import Past
 from mirrorbot.changelog.rollbacks.targets import Targets
+from mirrorbot.changelog.selection import count_commits, touching
 from mirrorbot.changelog.summary import summarise
 from mirrorbot.git.history import History, LoggedCommit
 
@@ -43,7 +44,7 @@ def read_changelog(
     span = history.resolve([revisions] if isinstance(revisions, str) else revisions)
     if since:
         span.known.extend(history.tips_before(span.tips, since))
-    own_fork = None if fork is None else Fork(history, fork, span.tips)
+    own_fork = None if fork is None else ComparedFork(history, fork, span.tips)
     reader = DraftReader(options.origin_labels)
 
     commits: dict[str, LoggedCommit] = {}
@@ -85,7 +86,11 @@ def read_changelog(
 
     earlier = _activity(history, boundary, SAMPLE_COMMITS - len(commits), reader) if changes else []
     areas = group_into_areas(changes, earlier=earlier, batch_paths=batch_paths, options=options)
-    changelog = summarise(len(commits), areas, folded, options=options, against_fork=bool(own_fork))
+    count = len(commits)
+    if options.paths:
+        areas, folded = touching(options.paths, areas, folded, commits)
+        count = count_commits(areas, folded)
+    changelog = summarise(count, areas, folded, options=options, against_fork=bool(own_fork))
     changelog.closing_references = list(dict.fromkeys(closes))
     return changelog
 
@@ -103,7 +108,7 @@ def _number_own_imports(drafts: list[Draft], past: Past) -> None:
             change.pull_request = number
 
 
-def _mark_undone_content(paired: Paired, fork: Fork | None, copies: set[Draft]) -> None:
+def _mark_undone_content(paired: Paired, fork: ComparedFork | None, copies: set[Draft]) -> None:
     originals = {sha for original in paired.undone.values() for sha in original.whole_commits}
     steps = {sha for story in paired.undone for sha in story.change.commits}
     in_fork = fork.reaches(originals | steps) if fork else set()
@@ -134,6 +139,7 @@ def _activity(history: History, tips: list[str], limit: int, reader: DraftReader
     """What was worked on just before a range that is too short to show the repository's areas."""
     if limit <= 0:
         return []
-    drafts = [draft for commit in history.sample(tips, limit) for draft in reader.read(commit)]
+    with history.sample(tips, limit) as sample:
+        drafts = [draft for commit in sample for draft in reader.read(commit)]
     by_people, _ = fold_series(drafts, [])
     return [Activity(d.change.tags, list(d.files), d.change.title) for d in by_people if d.files]

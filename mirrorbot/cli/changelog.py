@@ -5,14 +5,17 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING
 
 import click
 
-from mirrorbot.changelog import ChangelogOptions, read_changelog
+from mirrorbot.changelog import Changelog, ChangelogOptions, read_changelog
+from mirrorbot.changelog.areas import only_areas
 from mirrorbot.changelog.configured import options_from
+from mirrorbot.changelog.selection import within_areas
 from mirrorbot.cli import completion
 from mirrorbot.cli.moments import parse_since
 from mirrorbot.cli.options import config_option, read_config
@@ -20,8 +23,10 @@ from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.git.history import History
 from mirrorbot.home import Home
 from mirrorbot.render.changelogs import FORMATS, prepare, render_changelog
+from mirrorbot.render.escaping import plain
 from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.files import find_config
+from mirrorbot.wording import listed
 
 if TYPE_CHECKING:
     from mirrorbot.settings.model import Config
@@ -41,6 +46,7 @@ Examples:
   mirrorbot changelog
   mirrorbot changelog v1.7.0..v1.8.0 --repo tensorflow/tensorflow
   mirrorbot changelog --since 7d --format slack
+  mirrorbot changelog --path 'src/compiler/' --path '*.proto'
   mirrorbot changelog main..upstream/main --fork main --full""",
 )
 @click.argument("revisions", metavar="[RANGE]", nargs=-1)
@@ -53,6 +59,10 @@ Examples:
 )
 @click.option("--since", metavar="WHEN", help="Only what came after 7d, '2 weeks ago' or a date.")
 @click.option("--fork", metavar="REV", help="Mark what touches this revision's own changes.")
+@click.option(
+    "--path", "paths", metavar="GLOB", multiple=True, help="Only changes that touch these paths."
+)
+@click.option("--area", "areas", metavar="NAME", multiple=True, help="Only changes in these areas.")
 @click.option("--full", is_flag=True, help="List every change.")
 @click.option("--format", type=click.Choice(FORMATS), default="markdown", show_default=True)
 @config_option
@@ -67,6 +77,8 @@ def command(
     repo: str,
     since: str | None,
     fork: str | None,
+    paths: tuple[str, ...],
+    areas: tuple[str, ...],
     full: bool,
     format: str,
     config_path: Path | None,
@@ -80,6 +92,9 @@ def command(
     moment = None if since is None else parse_since(since)
     config = read_config(config_path) if find_config(config_path) else None
     options = options_from(config.changelog) if config else ChangelogOptions()
+    if "" in map(str.strip, (*paths, *areas)):
+        raise UsageError("--path and --area need a value that is not empty.")
+    options = replace(options, paths=paths or options.paths)
     templates = templates or (config.templates if config else None)
     with _open(repo, config) as (path, web_url), _without_garbage_collection():
         revisions = revisions or ("HEAD" if moment else _since_last_tag(path),)
@@ -88,6 +103,9 @@ def command(
         changelog = read_changelog(path, revisions, since=moment, fork=fork, options=options)
         preparing.join()
         title = f"Changes in {' '.join(revisions)}"
+        if areas:
+            title += f" to {listed(areas)}"
+            changelog = _within(areas, changelog, options, against_fork=fork is not None)
         if moment:
             title += f" since {moment.astimezone():%Y-%m-%d %H:%M}"
         text = render_changelog(
@@ -96,6 +114,17 @@ def command(
     click.echo(text.encode(errors="replace"), nl=False)
     if revisions[0].endswith("^!") and [group.reason for group in changelog.folded] == ["merge"]:
         click.echo(f"That is a merge alone. {revisions[0][:-1]}- adds what it brought.", err=True)
+
+
+def _within(
+    names: tuple[str, ...], whole: Changelog, options: ChangelogOptions, *, against_fork: bool
+) -> Changelog:
+    """The changelog of these areas. Names the range's own areas if one matches nothing."""
+    for name in names:
+        if whole.areas and not only_areas(whole.areas, [name]):
+            known = plain(listed([area.name for area in whole.areas]))
+            click.echo(f"No change of this range is in {name!r}. Its areas are {known}.", err=True)
+    return within_areas(whole, names, options=options, against_fork=against_fork)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The changelog as JSON: always complete, and made without templates."""
 
+from dataclasses import asdict
 from typing import Any
 
 from mirrorbot.changelog.model import Change, Changelog
@@ -12,6 +13,7 @@ def changelog_to_json(changelog: Changelog) -> dict[str, Any]:
         "schema": SCHEMA,
         "commit_count": changelog.commit_count,
         "summary": changelog.summary,
+        "unread_notes": changelog.unread_notes,
         "highlights": [
             {
                 "reason": highlight.reason,
@@ -19,6 +21,8 @@ def changelog_to_json(changelog: Changelog) -> dict[str, Any]:
                 "commits": highlight.commits,
                 "detail": highlight.detail,
                 "area": highlight.area,
+                "pull_request": highlight.pull_request,
+                "pull_request_url": highlight.pull_request_url,
             }
             for highlight in changelog.highlights
         ],
@@ -52,6 +56,7 @@ def _change(change: Change) -> dict[str, Any]:
         "status": change.status,
         "touches_fork": change.touches_fork,
         "release_note": change.release_note,
+        "notes": list(map(asdict, change.notes)),
         "files_added": change.files_added,
         "files_deleted": change.files_deleted,
         "files_modified": change.files_modified,

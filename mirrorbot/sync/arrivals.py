@@ -24,9 +24,15 @@ def changelog_of(
     known: Sequence[str],
     *,
     fork: str | None = None,
+    for_readers: bool = False,
 ) -> Changelog:
-    """Shared by every fork that asks for the same range, so callers must not change it."""
+    """The changelog of a range. Forks that ask for the same one share it, so do not change it.
+
+    `for_readers` keeps to the mirror's `paths`. Whatever decides from a changelog needs all of it.
+    """
     cache, settings = connection.cache, connection.mirror.changelog
+    if not for_readers:
+        settings = settings.model_copy(update={"paths": ()})
     remembered = connection.context.changelogs
     if fork in known:
         fork = None  # A plain copy has no changes of its own to mark.
@@ -74,7 +80,9 @@ def changelog_of_result(mirror: Mirror, context: SyncContext, result: SyncResult
             raise MirrorbotError(f"Neither upstream nor the fork still has commit {gone[0][:10]}.")
         view = view_of(cache, result.before, result.merged_before)
         known = cache.merge_bases(view, result.upstream_commit)
-        return changelog_of(connection, [result.upstream_commit], known, fork=view)
+        return changelog_of(
+            connection, [result.upstream_commit], known, fork=view, for_readers=True
+        )
 
 
 def _fetch_commits(connection: Connection, branch: str | None, commits: list[str]) -> list[str]:

@@ -21,7 +21,10 @@ def repo(tmp_path):
 
 def read(path, *revisions):
     history = History(path)
-    return [(c.author, c.message, c.files) for c in history.commits(history.resolve(revisions))]
+    return [
+        (c.author.partition(" <")[0], c.message, {path: edit[-1] for path, edit in c.files.items()})
+        for c in history.commits(history.resolve(revisions))
+    ]
 
 
 def test_commits_come_newest_first_with_their_files(repo):
@@ -40,6 +43,7 @@ def test_the_users_config_and_environment_change_nothing(repo, tmp_path, monkeyp
         *("log.abbrevCommit=true", "format.pretty=oneline", "i18n.logOutputEncoding=UTF-16"),
         *("core.quotepath=true", "color.ui=always", "diff.renames=copies", "diff.relative=true"),
         *("diff.orderFile=/missing", "diff.external=false", "log.diffMerges=separate"),
+        *("core.abbrev=5", "mailmap.blob=main:.mailmap", "log.mailmap=true"),
     ]:
         run_git(tmp_path / "work", "config", *setting.split("="))
     monkeypatch.setenv("GIT_DIR", str(tmp_path / "elsewhere"))
@@ -110,3 +114,16 @@ def test_last_tag(repo):
     assert History(repo.path).last_tag() == "v1"
     repo.git("tag", "-d", "v1")
     assert History(repo.path).last_tag() is None
+
+
+def test_the_last_tag_may_be_a_renamed_annotated_tag(repo):
+    repo.git("tag", "v2.0", "v1")
+    assert History(repo.path).last_tag() in ("v1", "v2.0")
+    repo.git("tag", "-d", "v1")
+    assert History(repo.path).last_tag() == "v2.0"
+
+
+def test_a_bare_repository_is_read_whatever_the_users_config_allows(repo, tmp_path):
+    (tmp_path / "config").write_text("[safe]\nbareRepository = explicit\n")
+    env = {"GIT_CONFIG_GLOBAL": str(tmp_path / "config")}
+    assert read_changelog(repo.path, "main", env=env).commit_count == 3

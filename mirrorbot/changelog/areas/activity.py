@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from mirrorbot.changelog.areas.layout import CODE, Folder, Location
+from mirrorbot.changelog.areas.layout import CODE, FileGroup, Folder
 from mirrorbot.changelog.areas.names import GENERIC_WORDS, fold
 
 _SOME = 0.1
@@ -23,11 +23,11 @@ class Activity(NamedTuple):
     title: str = ""
 
 
-class Work(NamedTuple):
+class SampledChange(NamedTuple):
     """The folded tags of one change and the files that decide its area."""
 
     tags: list[str]
-    locations: list[Location]
+    file_groups: list[FileGroup]
 
 
 class Node:
@@ -55,7 +55,7 @@ class Node:
                 yield from child.folders()
 
 
-def find_root(work: Sequence[Work]) -> tuple[str, ...]:
+def find_root(work: Sequence[SampledChange]) -> tuple[str, ...]:
     """The folders that hold the whole project, such as `acme` in `src/acme/billing`."""
     return (
         _root_of(work, _MOST)
@@ -65,19 +65,19 @@ def find_root(work: Sequence[Work]) -> tuple[str, ...]:
     )
 
 
-def _root_of_sources(work: Sequence[Work]) -> tuple[str, ...]:
+def _root_of_sources(work: Sequence[SampledChange]) -> tuple[str, ...]:
     """With other languages beside it, `src/acme/widget` need not hold most of the work."""
-    in_sources = [each for each in work if each.locations[0].folder.in_sources]
+    in_sources = [each for each in work if each.file_groups[0].folder.in_sources]
     is_enough = len(in_sources) >= min(_LATEST, max(len(work) * _SOME, _FEWEST))
     return _root_of(in_sources, _NEARLY_ALL) if is_enough else ()
 
 
-def _root_of(work: Sequence[Work], least_share: float) -> tuple[str, ...]:
+def _root_of(work: Sequence[SampledChange], least_share: float) -> tuple[str, ...]:
     routes: Counter[tuple[str, ...]] = Counter(
-        () if location.folder.in_workspace else location.folder.route
-        for _, locations in work
-        for location in (locations[:1] if len(work) >= _LATEST else locations)
-        if location.role == CODE and not location.folder.is_vendored
+        () if file_group.folder.in_workspace else file_group.folder.route
+        for _, file_groups in work
+        for file_group in (file_groups[:1] if len(work) >= _LATEST else file_groups)
+        if file_group.role == CODE and not file_group.folder.is_vendored
     )
     root: tuple[str, ...] = ()
     while word := _dominant_folder(routes, _NEARLY_ALL if root else least_share):
@@ -112,37 +112,37 @@ def below(root: tuple[str, ...], route: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(word for word in route if word not in root)
 
 
-def weigh(work: Sequence[Work], root: tuple[str, ...]) -> Node:
+def weigh(work: Sequence[SampledChange], root: tuple[str, ...]) -> Node:
     top = Node("")
     project = {fold(word) for word in root}
     trail = cache(lambda folder: _trail(top, below(root, folder.route)))
-    weights: defaultdict[Location, float] = defaultdict(float)
-    for tags, locations in work:
-        share = 1 / len(locations)
-        for location in locations:
-            weights[location] += share
+    weights: defaultdict[FileGroup, float] = defaultdict(float)
+    for tags, file_groups in work:
+        share = 1 / len(file_groups)
+        for file_group in file_groups:
+            weights[file_group] += share
         for tag in tags:
             if tag not in project:
-                for location in locations:
-                    _add_tag(trail(location.folder), location, tag, share)
+                for file_group in file_groups:
+                    _add_tag(trail(file_group.folder), file_group, tag, share)
 
     folders: defaultdict[Folder, float] = defaultdict(float)
-    for location, weight in weights.items():
-        folders[location.folder] += weight
-        if location.role == CODE and location.stem:
-            node = trail(location.folder)[-1]
+    for file_group, weight in weights.items():
+        folders[file_group.folder] += weight
+        if file_group.role == CODE and file_group.stem:
+            node = trail(file_group.folder)[-1]
             # Deeper files matter only if a tag can claim them.
-            if node is top or location.stem in node.children:
-                node.child(location.stem).weight += weight
+            if node is top or file_group.stem in node.children:
+                node.child(file_group.stem).weight += weight
     for folder, weight in folders.items():
         for node in trail(folder):
             node.weight += weight
     return top
 
 
-def _add_tag(trail: list[Node], location: Location, tag: str, share: float) -> None:
-    if location.role == CODE and location.stem:
-        trail = [*trail, trail[-1].child(location.stem)]
+def _add_tag(trail: list[Node], file_group: FileGroup, tag: str, share: float) -> None:
+    if file_group.role == CODE and file_group.stem:
+        trail = [*trail, trail[-1].child(file_group.stem)]
     for node in trail:
         node.tags[tag] = node.tags.get(tag, 0) + share
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from mirrorbot.changelog.areas.atlas import Atlas, Region, Spot
+from mirrorbot.changelog.areas.area_map import AreaMap, Placement, Region
 from mirrorbot.changelog.model import Change
 
 MOST_AREAS = 30
@@ -12,10 +12,10 @@ _SHORTEST_SPLIT = 200
 _SMALLEST_PART = 3
 _COST_OF_OTHER = 4
 
-Members = list[tuple[Change, Spot]]
+Members = list[tuple[Change, Placement]]
 
 
-def balance(groups: dict[Region, Members], atlas: Atlas, pinned: Collection[str]) -> None:
+def balance(groups: dict[Region, Members], area_map: AreaMap, pinned: Collection[str]) -> None:
     """Split and fold in place. Areas whose folded name is in `pinned` stay as they are."""
     total = sum(map(len, groups.values()))
     limit = LARGEST_SHARE * total
@@ -23,19 +23,19 @@ def balance(groups: dict[Region, Members], atlas: Atlas, pinned: Collection[str]
     if total > _SHORTEST_SPLIT:
         for region in list(groups):
             if region.key not in pinned:
-                parts |= _split(groups, region, atlas, limit)
+                parts |= _split(groups, region, area_map, limit)
     while len(groups) > MOST_AREAS:
         loose = [
             region
             for region in groups
-            if region.key not in pinned and region not in parts and region is not atlas.other
+            if region.key not in pinned and region not in parts and region is not area_map.other
         ]
         if not loose:
             return
-        targets = {region: _fold_target(groups, region, atlas, limit) for region in loose}
+        targets = {region: _fold_target(groups, region, area_map, limit) for region in loose}
         loose.sort(
             key=lambda region: (
-                len(groups[region]) * (_COST_OF_OTHER if targets[region] is atlas.other else 1),
+                len(groups[region]) * (_COST_OF_OTHER if targets[region] is area_map.other else 1),
                 region.key,
             )
         )
@@ -44,16 +44,16 @@ def balance(groups: dict[Region, Members], atlas: Atlas, pinned: Collection[str]
 
 
 def _fold_target(
-    groups: dict[Region, Members], region: Region, atlas: Atlas, limit: float
+    groups: dict[Region, Members], region: Region, area_map: AreaMap, limit: float
 ) -> Region:
     parent = region.parent
     if parent and len(groups.get(parent, ())) + len(groups[region]) <= limit:
         return parent
-    return atlas.other
+    return area_map.other
 
 
 def _split(
-    groups: dict[Region, Members], region: Region, atlas: Atlas, limit: float
+    groups: dict[Region, Members], region: Region, area_map: AreaMap, limit: float
 ) -> set[Region]:
     """Take the busiest folders or files out of the area until it is under the limit."""
     parts: set[Region] = set()
@@ -64,7 +64,7 @@ def _split(
             break
         if len(members) == len(groups[region]):
             break
-        part = atlas.region(f"{region.name}/{word}", region)
+        part = area_map.region(f"{region.name}/{word}", region)
         moved = {id(change) for change, _ in members}
         groups[region] = [member for member in groups[region] if id(member[0]) not in moved]
         groups.setdefault(part, []).extend(members)

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from mirrorbot.changelog.areas.atlas import Atlas, Region, Spot
-from mirrorbot.changelog.areas.layout import CODE, Location
+from mirrorbot.changelog.areas.area_map import AreaMap, Placement, Region
+from mirrorbot.changelog.areas.layout import CODE, FileGroup
 from mirrorbot.changelog.areas.names import GENERIC_WORDS, fold, tag_keys, word_set
 from mirrorbot.changelog.areas.placing import Placer
 from mirrorbot.changelog.model import Change
@@ -21,63 +21,65 @@ _MOST_CANDIDATES = 4
 
 
 def place_entries(
-    entries: Sequence[Change], files: list[Location], atlas: Atlas, placer: Placer
-) -> list[Spot]:
+    entries: Sequence[Change], files: list[FileGroup], area_map: AreaMap, placer: Placer
+) -> list[Placement]:
     """Go by tag, then by the files or area that an entry mentions, then by what is left over."""
-    batch = _Batch(files, atlas)
-    spots = []
+    batch = _Batch(files, area_map)
+    placements = []
     for entry in entries:
         text = " ".join([*entry.tags, entry.title, entry.body[:_LONGEST_TEXT]])
-        spots.append(
+        placements.append(
             placer.by_tags(tag_keys(entry.tags))
-            or placer.named(_folders_in(entry.title, atlas))
+            or placer.named(_folders_in(entry.title, area_map))
             or batch.mentioned(text)
             or placer.named(_names_in(entry.title))
         )
-    left_over = batch.left_over({spot.region for spot in spots if spot}) or Spot(atlas.other)
-    return [spot or left_over for spot in spots]
+    left_over = batch.left_over(
+        {placement.region for placement in placements if placement}
+    ) or Placement(area_map.other)
+    return [placement or left_over for placement in placements]
 
 
 class _Batch:
-    def __init__(self, files: list[Location], atlas: Atlas) -> None:
+    def __init__(self, files: list[FileGroup], area_map: AreaMap) -> None:
         self._sizes: Counter[Region] = Counter()
-        self._spots: dict[Region, Spot] = {}
-        self._with_word: dict[str, list[Spot]] = {}
-        self._stems: dict[Spot, set[str]] = {}
-        for location in dict.fromkeys(files):
-            spot = atlas.spot(location)
-            self._sizes[spot.region] += 3 if location.role == CODE else 1
-            self._spots.setdefault(spot.region, spot)
-            self._stems[spot] = _words(location.stem)
-            for word in sorted(self._stems[spot] | _words(spot.region.name)):
-                self._with_word.setdefault(word, []).append(spot)
+        self._placements: dict[Region, Placement] = {}
+        self._with_word: dict[str, list[Placement]] = {}
+        self._stems: dict[Placement, set[str]] = {}
+        for file_group in dict.fromkeys(files):
+            placement = area_map.placement(file_group)
+            self._sizes[placement.region] += 3 if file_group.role == CODE else 1
+            self._placements.setdefault(placement.region, placement)
+            self._stems[placement] = _words(file_group.stem)
+            for word in sorted(self._stems[placement] | _words(placement.region.name)):
+                self._with_word.setdefault(word, []).append(placement)
 
-    def mentioned(self, text: str) -> Spot | None:
+    def mentioned(self, text: str) -> Placement | None:
         """The file whose name, with its area's, has most in common with the text."""
-        likeness: dict[Spot, float] = {}
+        likeness: dict[Placement, float] = {}
         words = _words(text)
         for word in sorted(words & self._with_word.keys()):
-            for spot in self._with_word[word]:
-                stem = self._stems[spot]
+            for placement in self._with_word[word]:
+                stem = self._stems[placement]
                 gain = len(stem & words) / len(stem) if word in stem else 1
-                likeness[spot] = likeness.get(spot, 0) + gain
+                likeness[placement] = likeness.get(placement, 0) + gain
         best = max(likeness, key=likeness.__getitem__, default=None)
         return best if best and likeness[best] >= _LEAST_LIKENESS else None
 
-    def left_over(self, explained: set[Region]) -> Spot | None:
+    def left_over(self, explained: set[Region]) -> Placement | None:
         """Some entry changed each of the batch's areas, so an unexplained one is the best lead."""
         sizes = Counter({r: n for r, n in self._sizes.items() if r not in explained}) or self._sizes
         for region, size in sizes.most_common(1):
             if size * _MOST_CANDIDATES >= sizes.total():
-                return self._spots[region]
+                return self._placements[region]
         return None
 
 
-def _folders_in(title: str, atlas: Atlas) -> list[str]:
+def _folders_in(title: str, area_map: AreaMap) -> list[str]:
     """`acme/core/ops/add.cc` may mean the area `core/ops`."""
     paths = (map(fold, word.split("/")) for word in title.split() if "/" in word)
     pairs = (pair for path in paths for pair in pairwise(path))
-    return [outer + inner for outer, inner in pairs if not atlas.is_project(outer)]
+    return [outer + inner for outer, inner in pairs if not area_map.is_project(outer)]
 
 
 def _names_in(title: str) -> list[str]:

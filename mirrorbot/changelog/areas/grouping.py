@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
-from mirrorbot.changelog.areas.activity import Activity, Work
-from mirrorbot.changelog.areas.atlas import Atlas, Region, Spot
+from mirrorbot.changelog.areas.activity import Activity, SampledChange
+from mirrorbot.changelog.areas.area_map import AreaMap, Placement, Region
 from mirrorbot.changelog.areas.balance import Members, balance
 from mirrorbot.changelog.areas.entries import place_entries
-from mirrorbot.changelog.areas.layout import Locations, deciding, spread
+from mirrorbot.changelog.areas.layout import FileGroups, deciding, spread
 from mirrorbot.changelog.areas.matching import aliases_of
 from mirrorbot.changelog.areas.names import Spelling, fit, fold, tag_keys
 from mirrorbot.changelog.areas.overrides import Overrides
@@ -34,7 +34,7 @@ def group_into_areas(
     options = options or ChangelogOptions()
     batches = {sha: spread(paths, _MOST_BATCH_FILES) for sha, paths in (batch_paths or {}).items()}
     muted = {fold(fit(name)) for name in options.mute}
-    locations = Locations()
+    file_groups = FileGroups()
 
     sample = [
         *(Activity(c.tags, c.paths, c.title) for c in _sample(changes)),
@@ -42,20 +42,22 @@ def group_into_areas(
         *earlier,
     ]
     work = [
-        Work(tag_keys(tags) if tags else [], deciding(locations.of(paths)))
+        SampledChange(tag_keys(tags) if tags else [], deciding(file_groups.of(paths)))
         for tags, paths, _ in sample
         if paths
     ]
     spelling = Spelling((tag for a in sample for tag in a.tags), (a.title for a in sample))
-    atlas = Atlas(work, spelling, wanted=muted)
-    overrides = Overrides(options.areas, atlas, locations)
+    area_map = AreaMap(work, spelling, wanted=muted)
+    overrides = Overrides(options.areas, area_map, file_groups)
 
     groups: dict[Region, Members] = {}
-    for change, spot in _place(changes, batches, locations, atlas, Placer(atlas, work)):
+    for change, placement in _place(
+        changes, batches, file_groups, area_map, Placer(area_map, work)
+    ):
         if options.areas:
-            spot = overrides.apply(change, spot, batches.get(change.commits[0], ()))
-        groups.setdefault(spot.region, []).append((change, spot))
-    balance(groups, atlas, pinned=muted | {fold(fit(name)) for name in options.areas})
+            placement = overrides.apply(change, placement, batches.get(change.commits[0], ()))
+        groups.setdefault(placement.region, []).append((change, placement))
+    balance(groups, area_map, pinned=muted | {fold(fit(name)) for name in options.areas})
     return _as_areas(changes, groups, muted)
 
 
@@ -70,20 +72,20 @@ def _sample(changes: Sequence[Change]) -> Sequence[Change]:
 def _place(
     changes: Sequence[Change],
     batches: Mapping[str, Sequence[str]],
-    locations: Locations,
-    atlas: Atlas,
+    file_groups: FileGroups,
+    area_map: AreaMap,
     placer: Placer,
-) -> Iterator[tuple[Change, Spot]]:
+) -> Iterator[tuple[Change, Placement]]:
     entries_of: dict[str, list[Change]] = {}
     for change in changes:
         if change.paths:
             tags = tag_keys(change.tags) if change.tags else ()
-            yield change, placer.by_files(tags, locations.of(change.paths))
+            yield change, placer.by_files(tags, file_groups.of(change.paths))
         else:
             entries_of.setdefault(change.commits[0], []).append(change)
     for commit, entries in entries_of.items():
-        files = [locations[path] for path in batches.get(commit, ())]
-        yield from zip(entries, place_entries(entries, files, atlas, placer), strict=True)
+        files = [file_groups[path] for path in batches.get(commit, ())]
+        yield from zip(entries, place_entries(entries, files, area_map, placer), strict=True)
 
 
 def _as_areas(
@@ -93,9 +95,9 @@ def _as_areas(
     aliases = cache(aliases_of)
     for region, members in groups.items():
         areas[region.name] = Area(region.name, [], muted=region.key in muted)
-        for change, spot in members:
+        for change, placement in members:
             change.area = region.name
-            change.area_aliases = aliases(spot)
+            change.area_aliases = aliases(placement)
     for change in changes:
         areas[change.area].changes.append(change)
     return sorted(

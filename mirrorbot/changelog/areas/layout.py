@@ -71,7 +71,7 @@ class Folder:
         """The route starts at one of several packages, as in `packages/NAME`."""
 
 
-class Location:
+class FileGroup:
     """The files of one folder that have the same subject and role, such as `a.h` and `a.cc`."""
 
     __slots__ = ("folder", "role", "stem")
@@ -82,23 +82,23 @@ class Location:
         self.role = role
 
 
-class Locations(dict[str, Location]):
+class FileGroups(dict[str, FileGroup]):
     """Reads each path once."""
 
     def __init__(self) -> None:
         self._folder = cache(Folder)
-        self._location = cache(Location)
+        self._file_group = cache(FileGroup)
 
-    def __missing__(self, path: str) -> Location:
+    def __missing__(self, path: str) -> FileGroup:
         folder_path, _, name = path.rpartition("/")
         folder = self._folder(folder_path)
         stem, role = _read_name(name, at_top=not folder_path)
         if folder.role != CODE:
             role = folder.role
-        location = self[path] = self._location(folder, stem, role)
-        return location
+        file_group = self[path] = self._file_group(folder, stem, role)
+        return file_group
 
-    def of(self, paths: Sequence[str]) -> list[Location]:
+    def of(self, paths: Sequence[str]) -> list[FileGroup]:
         return list(map(self.__getitem__, spread(paths, MOST_FILES)))
 
 
@@ -107,14 +107,16 @@ def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:
     return items if len(items) <= most else items[:: -(-len(items) // most)]
 
 
-def deciding(locations: list[Location]) -> list[Location]:
+def deciding(file_groups: list[FileGroup]) -> list[FileGroup]:
     """Tests, docs and build files follow the code they came with."""
-    if len(locations) == 1:
-        return locations
+    if len(file_groups) == 1:
+        return file_groups
     return (
-        [location for location in locations if location.role == CODE]
-        or [location for location in locations if location.role == TESTS and location.stem]
-        or locations
+        [file_group for file_group in file_groups if file_group.role == CODE]
+        or [
+            file_group for file_group in file_groups if file_group.role == TESTS and file_group.stem
+        ]
+        or file_groups
     )
 
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from mirrorbot.changelog.areas.atlas import Spot
+from mirrorbot.changelog.areas.area_map import Placement
 from mirrorbot.changelog.areas.names import GENERIC_WORDS, fold, nested_keys, own_keys
 from mirrorbot.changelog.model import Area, Change
 
 
-def aliases_of(spot: Spot) -> list[str]:
+def aliases_of(placement: Placement) -> list[str]:
     """What the change's area is called in a range that splits or folds it differently."""
-    name = spot.region.name
-    aliases = [name, *spot.above]
-    for word in spot.within:
+    name = placement.region.name
+    aliases = [name, *placement.above]
+    for word in placement.within:
         aliases.append(f"{name}/{word}")
         if word not in GENERIC_WORDS:
             aliases.append(word)

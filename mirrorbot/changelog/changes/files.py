@@ -13,11 +13,11 @@ _MOST_FOLDERS_SHOWN = 3
 
 def record_files(draft: Draft) -> None:
     change = draft.change
-    letters = "".join(draft.files.values())
+    edits = "".join(draft.files.values())  # The only capital in an edit is git's letter.
     change.paths = list(draft.files)
-    change.files_added = letters.count("A")
-    change.files_deleted = letters.count("D")
-    change.files_modified = len(letters) - change.files_added - change.files_deleted
+    change.files_added = edits.count("A")
+    change.files_deleted = edits.count("D")
+    change.files_modified = len(draft.files) - change.files_added - change.files_deleted
     if not change.described_by_paths:
         return
     if draft.files:

@@ -12,6 +12,7 @@ from mirrorbot.changelog.changes.inner_rollbacks import (
 )
 from mirrorbot.changelog.messages.batches import is_sync_heading
 from mirrorbot.changelog.messages.drafts import Draft
+from mirrorbot.git.edits import combined
 from mirrorbot.git.history import LoggedCommit
 
 _LONG_LIVED_BRANCH = re.compile(r"dev|develop|development|next|staging|release.*|[rv]\d[\d.x]*")
@@ -171,13 +172,13 @@ def _gather(merge: Draft, parts: list[Draft], inner_merges: list[Draft]) -> None
     for part in [*parts, *inner_merges]:
         change.commits += part.change.commits
         change.origin_ids += [i for i in part.change.origin_ids if i not in change.origin_ids]
-        for path, letter in part.files.items():
-            if letter == "D" and files.get(path) == "A":
+        for path, edit in part.files.items():
+            if path not in files:
+                files[path] = edit
+            elif whole := combined(files[path], edit):
+                files[path] = whole
+            else:
                 del files[path]  # It never reached the branch.
-            elif letter == "D" or path not in files:
-                files[path] = letter
-            elif files[path] == "D":
-                files[path] = "M"
     merge.files = files
     if len(parts) == 1:
         merge.whole_commits += parts[0].whole_commits

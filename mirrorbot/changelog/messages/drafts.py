@@ -7,7 +7,11 @@ from functools import lru_cache
 
 from mirrorbot.changelog.messages.batches import BatchEntry, split_batch
 from mirrorbot.changelog.messages.claims import Claim, read_claim
-from mirrorbot.changelog.messages.pull_requests import PullRequest, read_imported, read_merged
+from mirrorbot.changelog.messages.pull_requests import (
+    PullRequestMessage,
+    read_imported,
+    read_merged,
+)
 from mirrorbot.changelog.messages.titles import read_change
 from mirrorbot.changelog.messages.trailers import Stripped, Trailers, printable
 from mirrorbot.changelog.model import Change
@@ -27,7 +31,7 @@ class Draft:
     """The title as it was written, tags and all."""
     claim: Claim | None = None
     files: dict[str, str] = field(default_factory=dict)
-    pull_request: PullRequest | None = None
+    pull_request: PullRequestMessage | None = None
     in_batch: bool = False
     is_reimport: bool = False
     position: int = 0
@@ -102,7 +106,7 @@ class DraftReader:
 def _draft(
     message: Stripped,
     author: str,
-    pull_request: PullRequest | None = None,
+    pull_request: PullRequestMessage | None = None,
     *,
     in_batch: bool = False,
 ) -> Draft:

@@ -30,7 +30,7 @@ _TRIAL_MERGE = re.compile(r"^Merge [0-9a-f]{40} into ([0-9a-f]{40})$", re.MULTIL
 _QUOTED_COMMITS = "Copybara import of the project:"
 
 
-class PullRequest(NamedTuple):
+class PullRequestMessage(NamedTuple):
     text: str
     """Its own title and description, which may be empty."""
     number: int | None
@@ -50,7 +50,7 @@ class PullRequest(NamedTuple):
         return not any(path.startswith(self.named_project) for path in paths)
 
 
-def read_merged(text: str) -> PullRequest | None:
+def read_merged(text: str) -> PullRequestMessage | None:
     if not text.startswith(("Merge", "Auto merge", "Rollup merge")):
         return None
     for heading in _MERGE_HEADINGS:
@@ -59,11 +59,13 @@ def read_merged(text: str) -> PullRequest | None:
             own_text = parts.get("title", "") + text[found.end() :]
             if text.startswith("Merge branch"):
                 own_text = _GITLAB_FOOTER.sub("", own_text)
-            return PullRequest(own_text.strip(), int(parts["number"]), parts.get("branch", ""))
+            return PullRequestMessage(
+                own_text.strip(), int(parts["number"]), parts.get("branch", "")
+            )
     return None
 
 
-def read_imported(message: Stripped, trailers: Trailers) -> PullRequest | None:
+def read_imported(message: Stripped, trailers: Trailers) -> PullRequestMessage | None:
     """A pull request that Copybara squashed into one commit, quoting the commits it had."""
     text = message.text
     review = message.notes.get("COPYBARA_INTEGRATE_REVIEW", "")
@@ -82,7 +84,7 @@ def read_imported(message: Stripped, trailers: Trailers) -> PullRequest | None:
         text = trailers.strip(entries[0].text).text
     commits = [entry.origin_id or "" for entry in entries] + review.split()[-1:]
     trial = _TRIAL_MERGE.search(text)
-    return PullRequest(
+    return PullRequestMessage(
         text,
         number,
         url=url[0] if url else None,

@@ -14,7 +14,7 @@ from mirrorbot.changelog.messages.claims import (
 from mirrorbot.changelog.messages.drafts import Draft
 from mirrorbot.changelog.messages.titles import comparable, read_change
 from mirrorbot.changelog.model import Change, Status
-from mirrorbot.changelog.rollbacks.targets import Targets, Unclear
+from mirrorbot.changelog.rollbacks.targets import Targets, UnclearTarget
 
 _LONGEST_CHAIN = 100
 _NAME_OF_REFERENCE = {"id": "Changelist {}", "commit": "Commit {:.10}", "pull_request": "PR #{}"}
@@ -106,7 +106,7 @@ class _Chains:
             return self._targets.mirrored_by(draft, claim.unquoted) if claim.unquoted else []
         try:
             found = self._targets.of(draft, claim)
-        except Unclear:
+        except UnclearTarget:
             return []
         if len(found) == 1 and _undoes_little(draft, found[0]):
             return []
@@ -131,7 +131,7 @@ def _does_more(rollback: Draft, targets: list[Draft]) -> bool:
     if not _has_own_title(rollback) or not all(target.files for target in targets):
         return False
     theirs = {path for target in targets for path in target.files}
-    beyond = [letter for path, letter in rollback.files.items() if path not in theirs]
+    beyond = [edit[-1] for path, edit in rollback.files.items() if path not in theirs]
     shared = len(rollback.files) - len(beyond)
     return shared > 0 and (len(beyond) > shared or "A" in beyond)
 
@@ -159,7 +159,7 @@ def _add_resubmissions(
         if draft.claim and not draft.claim.undoes:
             if draft.claim.quoted:
                 relands[comparable(read_change(draft.claim.quoted)[0].title)].append(draft)
-            with suppress(Unclear):
+            with suppress(UnclearTarget):
                 for named in targets.named_by(draft, draft.claim.references):
                     relands[named].append(draft)
     for original, events in list(stories.items()):

@@ -13,7 +13,7 @@ from mirrorbot.changelog.rollbacks.past import Past
 from mirrorbot.git.history import LoggedCommit
 
 
-class Unclear(Exception):
+class UnclearTarget(Exception):
     """The rollback fits several changes, or only part of one."""
 
 
@@ -48,7 +48,7 @@ class Targets:
         if len(found) > 1 or not claim.by_tool or (found and not exact):
             found = [draft for draft in dict.fromkeys(found) if _could_undo(rollback, draft)]
             if not found:
-                raise Unclear
+                raise UnclearTarget
         return found
 
     def mirrored_by(self, rollback: Draft, words: str) -> list[Draft]:
@@ -92,10 +92,10 @@ class Targets:
             if not matches:
                 return [self._copy_in_range(draft) for draft in self._past.by_commit(name)]
             if len(matches) > 1:
-                raise Unclear
+                raise UnclearTarget
             name = matches[0]
         if ("commit", name) not in self._by_reference:
-            raise Unclear
+            raise UnclearTarget
         return self._by_reference["commit", name]
 
     def _copy_in_range(self, draft: Draft) -> Draft:
@@ -107,7 +107,7 @@ class Targets:
     def _titled(self, rollback: Draft, subject: str) -> list[Draft]:
         quoted, _ = read_change(subject)
         if quoted.described_by_paths:
-            raise Unclear
+            raise UnclearTarget
 
         title = comparable(quoted.title)
 
@@ -159,5 +159,5 @@ def _only_one(rollback: Draft, candidates: list[Draft]) -> list[Draft]:
     if len(candidates) > 1:
         candidates = [draft for draft in candidates if _could_undo(rollback, draft)]
     if len(candidates) != 1:
-        raise Unclear
+        raise UnclearTarget
     return candidates

@@ -35,18 +35,23 @@ def summarise(
     *,
     options: ChangelogOptions,
     against_fork: bool = False,
+    unread_notes: Sequence[str] = (),
 ) -> Changelog:
     """Make the changelog, putting each area's most notable changes first."""
-    changelog = Changelog(commit_count, "", [], list(areas), list(folded))
+    changelog = Changelog(commit_count, "", [], list(areas), list(folded), [], list(unread_notes))
     ranked = sorted(_rank(changelog, options), key=itemgetter(0))
     changelog.highlights = [highlight for _, highlight in ranked]
+    where = listed([f"`{clip(path, 80)}`" for path in options.paths], 4)
     sentences = [
+        *([f"Only changes to {where} are counted."] if where else ()),
         *_totals(changelog),
         *(_effect_on_fork(changelog) if against_fork else ()),
         *_needs_a_look(changelog.highlights),
         *_busiest(changelog.areas),
+        *_unread(unread_notes),
     ]
-    changelog.summary = " ".join(sentences) if commit_count else "No new commits."
+    nothing = f"No new commits touch {where}." if where else "No new commits."
+    changelog.summary = " ".join(sentences) if commit_count else nothing
     return changelog
 
 
@@ -67,7 +72,15 @@ def _rank(
             scored.append((points, change))
             for reason, detail in reasons.items():
                 title = status_prefix(change) + change.title
-                highlight = Highlight(reason, title, change.commits, detail, area.name)
+                highlight = Highlight(
+                    reason,
+                    title,
+                    change.commits,
+                    detail,
+                    area.name,
+                    change.pull_request,
+                    change.pull_request_url,
+                )
                 yield (REASONS.index(reason), -points), highlight
         scored.sort(key=itemgetter(0), reverse=True)
         area.changes = [change for _, change in scored]
@@ -95,7 +108,7 @@ def _totals(changelog: Changelog) -> Iterator[str]:
     if undone := count_rolled_back(changes):
         yield (
             f"{counted(undone, 'change was', 'changes were')} rolled back, "
-            f"which leaves {len(changes) - undone:,} shipped."
+            f"which leaves {len(changes) - undone:,}."
         )
 
 
@@ -105,7 +118,7 @@ def _effect_on_fork(changelog: Changelog) -> Iterator[str]:
     files = Counter(path for change in changes for path in change.fork_paths)
     files.update(path for group in groups for path in group.fork_paths)
     if not files:
-        yield "Nothing that shipped touches a file that the fork has modified."
+        yield "No change touches a file that the fork has modified."
         return
     parts = ((len(changes), "change"), (len(groups), "routine group"))
     who = listed([counted(count, noun) for count, noun in parts if count])
@@ -128,3 +141,9 @@ def _busiest(areas: Sequence[Area]) -> Iterator[str]:
     if len(named) > 3 and len(named[0].changes) >= _BUSY:
         busiest = [f"{area.name} ({len(area.changes):,})" for area in named[:3]]
         yield f"The busiest areas are {listed(busiest)}."
+
+
+def _unread(paths: Sequence[str]) -> Iterator[str]:
+    if paths:
+        files = listed([f"`{clip(path, 80)}`" for path in paths], 1)
+        yield f"Could not read the release notes in {files}, so highlights may be missing."

@@ -1,14 +1,14 @@
 """Which folders are areas, and what each is called.
 
-The atlas is drawn from a long stretch of activity and not from the range alone, so that a quiet
+The map is drawn from a long stretch of activity and not from the range alone, so that a quiet
 day and a busy week get the same names.
 """
 
 from collections.abc import Collection, Sequence
 from functools import cache
 
-from mirrorbot.changelog.areas.activity import Node, Work, below, find_root, weigh
-from mirrorbot.changelog.areas.layout import CODE, TESTS, Folder, Location
+from mirrorbot.changelog.areas.activity import Node, SampledChange, below, find_root, weigh
+from mirrorbot.changelog.areas.layout import CODE, TESTS, FileGroup, Folder
 from mirrorbot.changelog.areas.names import CONTAINERS, GENERIC_WORDS, Spelling, fit, fold, own_keys
 from mirrorbot.changelog.model import OTHER_AREA
 
@@ -37,7 +37,7 @@ class Region:
         self.parent = parent
 
 
-class Spot:
+class Placement:
     """A place in an area, shared by the changes that land there."""
 
     __slots__ = ("above", "region", "within")
@@ -52,8 +52,10 @@ class Spot:
         """The folders and stem inside it, by which it can be split."""
 
 
-class Atlas:
-    def __init__(self, work: Sequence[Work], spelling: Spelling, wanted: Collection[str]) -> None:
+class AreaMap:
+    def __init__(
+        self, work: Sequence[SampledChange], spelling: Spelling, wanted: Collection[str]
+    ) -> None:
         """`wanted` holds folded names that get their own area however quiet their folder is."""
         self.spelling = spelling
         self.regions: dict[str, Region] = {}
@@ -70,7 +72,7 @@ class Atlas:
         self._open: set[Node] = set()
         self._find_folder = cache(self._walk)
         self._usual_tags = cache(self._find_usual_tags)
-        self.spot = cache(self._find)
+        self.placement = cache(self._find)
         self._loose = self.region(f"{spelling.of(self._root[-1])} core" if self._root else "Core")
         for child in _busiest_first(self._top):
             self._draw(child, self._top, None)
@@ -83,39 +85,41 @@ class Atlas:
     def is_project(self, key: str) -> bool:
         return any(fold(word) == key for word in self._root)
 
-    def _find(self, location: Location) -> Spot:
-        node, spot = self._find_folder(location.folder)
-        stem = location.stem
+    def _find(self, file_group: FileGroup) -> Placement:
+        node, placement = self._find_folder(file_group.folder)
+        stem = file_group.stem
         file = node.children.get(stem) if node else None
         if file and file in self._starts:
-            return Spot(self._starts[file], (*spot.above, *spot.within, stem))
-        region = spot.region
-        if region is self._loose and not spot.above and location.role != CODE:
-            tested = self._tested_region(stem) if location.role == TESTS else None
-            region = tested or self.region(location.role)
-        return Spot(region, spot.above, (*spot.within, stem) if stem else spot.within)
+            return Placement(self._starts[file], (*placement.above, *placement.within, stem))
+        region = placement.region
+        if region is self._loose and not placement.above and file_group.role != CODE:
+            tested = self._tested_region(stem) if file_group.role == TESTS else None
+            region = tested or self.region(file_group.role)
+        return Placement(
+            region, placement.above, (*placement.within, stem) if stem else placement.within
+        )
 
     def _tested_region(self, stem: str) -> Region | None:
         """`tests/parser_errors_test.py` is about `parser_errors`, or else about `parser`."""
         node = self._top.children.get(stem) or self._top.children.get(stem.partition("_")[0])
         return self._starts.get(node, self._loose) if node else None
 
-    def _walk(self, folder: Folder) -> tuple[Node | None, Spot]:
+    def _walk(self, folder: Folder) -> tuple[Node | None, Placement]:
         """The folder's node, if it has one, and the last area on the way to it."""
         route = below(self._root, folder.route)
         words = route + below(self._root, folder.aside)
-        spot = Spot(self._loose, within=words)
+        placement = Placement(self._loose, within=words)
         if route and route[0] not in self._top.children:
-            spot = Spot(self.region(self.spelling.of(route[0])), words[:1], words[1:])
+            placement = Placement(self.region(self.spelling.of(route[0])), words[:1], words[1:])
         node = self._top
         for depth, word in enumerate(words, 1):
             if word not in node.children:
-                return None, spot
+                return None, placement
             node = node.children[word]
             if node in self._starts:
                 above = words[:depth] + self._usual_tags(node)
-                spot = Spot(self._starts[node], above, words[depth:])
-        return node, spot
+                placement = Placement(self._starts[node], above, words[depth:])
+        return node, placement
 
     def _find_usual_tags(self, node: Node) -> tuple[str, ...]:
         least = _STRAY_TAG * node.weight
