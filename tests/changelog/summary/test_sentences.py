@@ -6,7 +6,7 @@ from tests.support.changelogs import change, changelog_of, sample_changelog, ser
 def test_the_summary_adds_up_and_says_what_to_check():
     assert sample_changelog().summary == (
         "Of 26 commits, 11 bring 11 changes in 5 areas and 15 are routine. "
-        "1 change was rolled back, which leaves 10 shipped. "
+        "1 change was rolled back, which leaves 10. "
         "1 change touches 1 file that the fork has modified. "
         "Check 1 breaking change, 1 security fix, 1 rollback of earlier work, "
         "1 match for what you watch and 1 deprecation. "
@@ -27,7 +27,7 @@ def test_short_ranges_get_short_summaries():
         (
             [change("Tune", status="rolled-back", fork_paths=["a.py"])],
             [],
-            "Nothing that shipped touches a file that the fork has modified.",
+            "No change touches a file that the fork has modified.",
         ),
         (
             [change(f"Tune {n}", fork_paths=["a.py"]) for n in range(2)],
