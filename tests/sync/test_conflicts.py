@@ -148,17 +148,17 @@ def test_a_hand_made_squash_with_conflicts_resolved_is_recognised(plain_scene):
     plain_scene.sync_writing_nothing(expect="up-to-date")
 
 
-def test_taken_patches_are_matched_by_evidence_and_never_by_title(plain_scene):
+def test_taken_patches_are_paired_by_evidence_and_never_by_title(plain_scene):
     fork, upstream = plain_scene.fork, plain_scene.upstream
     backport = fork.commit("Fix the leak\n\nPiperOrigin-RevId: 7001", {"a": "backported"})
     sent = fork.commit("Support our chip", {"b": "draft"})
     picked = fork.commit("Wrap the calls", {"d": "adapted"}, when=EPOCH)
-    upstream.commit("Wrap the calls", {"d2": "original"}, when=EPOCH)
+    upstream.commit("Wrap the calls", {"d": "adapted", "d2": "1"}, when=EPOCH)
     fork.commit("Tidy up (#5)", {"c": "ours"})
-    upstream.commit("Fix the leak\n\nPiperOrigin-RevId: 7001", {"a2": "original"})
+    upstream.commit("Fix the leak\n\nPiperOrigin-RevId: 7001", {"a": "backported", "a2": "1"})
     imported = "PR #9: Support a chip\n\nImported from GitHub PR https://github.com/o/r/pull/9\n\n"
     imported += f"COPYBARA_INTEGRATE_REVIEW=https://github.com/o/r/pull/9 from u:b {sent}"
-    upstream.commit(imported, {"b2": "final"})
+    upstream.commit(imported, {"b": "draft", "b2": "1"})
     upstream.commit("Tidy up (#6)", {"c2": "theirs"})
     taken = plain_scene.sync("--dry-run", expect="proposed")["taken"]
     assert {each["commit"]: each["matched_by"] for each in taken} == {

@@ -128,7 +128,7 @@ def test_replay_restacks_patches_and_names_those_upstream_took(scene):
     half = fork.commit("Add half a feature", {"half.txt": "1\n"})
     old_tip = fork.tip()
     upstream.commit("Take the tool", {"tool.txt": "1\n"})
-    upstream.commit("Improve the tool", {"tool.txt": "2\n"})
+    upstream.commit("Extend the tool", {"tool.txt": "1\n2\n"})
     tip = upstream.commit("Add the whole feature", {"half.txt": "1\n", "other.txt": "1\n"})
     result = scene.sync("--method", "replay", expect="synced")
     assert fork.repo.git("log", "--format=%s", f"{tip}..main") == "Our patch"

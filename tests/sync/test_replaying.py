@@ -113,8 +113,7 @@ def test_the_same_edit_elsewhere_in_a_file_is_another_patch(plain_scene):
     assert scene.fork.repo.read("twins") + "\n" == bold + bold
 
 
-@pytest.mark.parametrize(("more", "outcome"), [({}, "synced"), ({"ours": "1"}, "conflict")])
-def test_a_picked_patch_gives_way_unless_it_has_grown_into_other_files(plain_scene, more, outcome):
+def test_another_version_of_a_patch_is_left_for_a_person(plain_scene):
     plain_scene.upstream.commit("Fix it", {"code.txt": edited(l1="theirs")}, when=EPOCH)
-    plain_scene.fork.commit("Fix it", {"code.txt": edited(l1="adapted"), **more}, when=EPOCH)
-    plain_scene.sync(*REPLAY, expect=outcome)
+    plain_scene.fork.commit("Fix it", {"code.txt": edited(l1="adapted")}, when=EPOCH)
+    assert plain_scene.sync(*REPLAY, expect="conflict")["taken"] == []

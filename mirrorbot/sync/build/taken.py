@@ -1,92 +1,70 @@
 """Which of the fork's patches upstream has taken."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
-from mirrorbot.changelog.messages.identity import identify
 from mirrorbot.git.repository import Commit, Repository
-from mirrorbot.merging.merger import Merger
 from mirrorbot.results import TakenPatch
 from mirrorbot.sync.build.divergence import Divergence
-
-_CHERRY_PICKED = re.compile(r"\(cherry picked from commit ([0-9a-f]{40,64})\)")
+from mirrorbot.sync.stack.content import holds, without
+from mirrorbot.sync.stack.lines import ChangedLines, lines_between, lines_by_commit
+from mirrorbot.sync.stack.twins import Twin, twins_by_message, twins_by_patch_id
 
 
 def taken_patches(
-    divergence: Divergence,
-    origin_labels: Sequence[str] | None,
-    rolled_back: Callable[[], Collection[str]],
+    divergence: Divergence, origin_labels: Sequence[str] | None, _unused: object = None
 ) -> tuple[TakenPatch, ...]:
-    """A patch that upstream took and then rolled back is still the fork's to carry."""
+    """The patches that upstream's new commits have put into the target's tree, whole."""
+    cache, target = divergence.cache, divergence.target
     patches = [commit for commit in divergence.own if len(commit.parents) < 2]
-    if not patches:
+    bases = cache.merge_bases(divergence.view, target) if patches else ()
+    if not bases:
         return ()
-    by_patch_id = _same_patches(divergence, patches)
-    upstream_clues: dict[tuple[str, str], str] = {}
-    for commit in divergence.new:
-        upstream_clues |= dict.fromkeys(_clues(commit, origin_labels), commit.sha)
-    taken = []
-    for patch in patches:
-        matches = [(by_patch_id.get(patch.sha), "patch-id")]
-        matches += [(upstream_clues.get(clue), clue[0]) for clue in _clues(patch, origin_labels)]
-        upstream, matched_by = next((match for match in matches if match[0]), (None, ""))
-        if upstream:
-            taken.append(TakenPatch(patch.sha, patch.title, upstream, matched_by))
-    undone = rolled_back() if taken else ()
-    return tuple(patch for patch in taken if patch.upstream_commit not in undone)
+    twins = find_twins(divergence, patches, origin_labels)
+    taken = held_since(cache, patches, bases[0], target, twins)
+    return tuple(
+        TakenPatch(patch.sha, patch.title, twin.commit.sha, twin.matched_by)
+        if (twin := twins.get(patch.sha))
+        else TakenPatch(patch.sha, patch.title, None, "content")
+        for patch in patches
+        if patch.sha in taken
+    )
 
 
-def _clues(commit: Commit, origin_labels: Sequence[str] | None) -> list[tuple[str, str]]:
-    """Two commits that share a clue are the same change."""
-    identity = identify(commit.message, origin_labels)
-    # Titles are part of the clue: different work can share an id, and forks number their
-    # own pull requests.
-    clues = [("origin-id", f"{origin_id} {identity.title}") for origin_id in identity.origin_ids]
-    if identity.pull_request:
-        clues.append(("pull-request", f"{identity.pull_request} {identity.title}"))
-    clues += [("pull-request", sha) for sha in identity.source_commits]
-    clues += [("cherry-pick", sha) for sha in _CHERRY_PICKED.findall(commit.message)]
-    clues.append(("cherry-pick", commit.identity))
-    return [*clues, ("pull-request", commit.sha), ("cherry-pick", commit.sha)]
+def find_twins(
+    divergence: Divergence, patches: Sequence[Commit], origin_labels: Sequence[str] | None
+) -> dict[str, Twin]:
+    """For each patch that has one, the new upstream commit that looks like a version of it."""
+    same = twins_by_patch_id(divergence.cache, patches, divergence.new, divergence.paths)
+    return twins_by_message(patches, divergence.new, origin_labels) | same
 
 
-def _same_patches(divergence: Divergence, patches: Sequence[Commit]) -> dict[str, str]:
-    # Equal patches touch equal paths, so few of upstream's diffs need to be read.
-    shapes = {frozenset(divergence.paths[patch.sha]) for patch in patches}
-    rivals = [
-        commit.sha
-        for commit in divergence.new
-        if len(commit.parents) < 2 and frozenset(divergence.paths[commit.sha]) in shapes
-    ]
-    if not rivals:
-        return {}
-    cache = divergence.cache
-    ids = patch_ids(cache, [*rivals, *(patch.sha for patch in patches)])
-    upstream: defaultdict[str, list[str]] = defaultdict(list)
-    for sha in reversed(rivals):
-        if sha in ids:
-            upstream[ids[sha]].append(sha)
-    pairs = {}
-    for patch in patches:
-        same = upstream[ids.get(patch.sha, "")]
-        if twin := next((sha for sha in reversed(same) if _holds(cache, sha, patch)), None):
-            # It stands for one patch only: the fork may have reverted it and made it again.
-            same.remove(twin)
-            pairs[patch.sha] = twin
-    return pairs
+def held_since(
+    cache: Repository, patches: Sequence[Commit], base: str, target: str, likely: Collection[str]
+) -> set[str]:
+    """The patches that `target` holds and `base` did not. The `likely` ones are always tried.
 
-
-def _holds(cache: Repository, commit: str, patch: Commit) -> bool:
-    """Patch ids ignore line numbers, so they match the same edit of a look-alike passage too."""
-    tree = cache.commit(commit).tree
-    picked = Merger(cache).cherry_pick(patch, tree)
-    return picked.tree == tree or bool(picked.conflicts)
-
-
-def patch_ids(cache: Repository, commits: Sequence[str]) -> dict[str, str]:
-    lines = "".join(f"{sha}\n" for sha in commits).encode()
-    diffs = cache.output("diff-tree", "--stdin", "-p", "--root", "--full-index", stdin=lines)
-    # --verbatim, since in some languages whitespace is meaning.
-    words = cache.text("patch-id", "--verbatim", stdin=diffs).split()
-    return dict(zip(words[1::2], words[::2], strict=True))
+    The newest are tried first, and taken out of the tree when they are found. That uncovers a
+    patch whose lines a later one rewrote, and leaves nothing for an older copy to match.
+    """
+    paths = cache.paths_by_commit(patches)
+    changed = cache.changes(base, target).keys()
+    patches = [p for p in patches if paths[p.sha] and (p.sha in likely or paths[p.sha] <= changed)]
+    if not patches:
+        return set()
+    now, then = cache.commit(target).tree, cache.commit(base).tree
+    lines = lines_by_commit(cache, patches)
+    upstream = lines_between(cache, then, now, set().union(*(paths[p.sha] for p in patches)))
+    explained = upstream.touched
+    taken: dict[str, ChangedLines] = {}
+    for patch in reversed(patches):
+        own = lines[patch.sha]
+        plausible = patch.sha in likely or own.touched & own.added.keys() <= explained
+        if not plausible or not holds(cache, now, patch):
+            continue
+        if holds(cache, then, patch):
+            then = without(cache, then, patch)
+        elif own not in taken.values():
+            taken[patch.sha] = own
+        now = without(cache, now, patch)
+        explained |= own.touched
+    return set(taken)

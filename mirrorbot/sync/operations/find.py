@@ -1,46 +1,28 @@
 """Whether a fork has one of upstream's changes, and whether it was rolled back."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from mirrorbot.changelog.messages.identity import identify
 from mirrorbot.changelog.model import Change
-from mirrorbot.errors import UsageError
-from mirrorbot.git.repository import Commit, displayable
+from mirrorbot.git.repository import Commit, Repository, displayable
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.arrivals import changelog_of
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.observe.fork_branch import observe_branch
+from mirrorbot.sync.observe.fork_branch import ForkBranch, observe_branch
 from mirrorbot.sync.observe.ownership import keep_filter
+from mirrorbot.sync.operations.lookup import Query, matching
 from mirrorbot.sync.selection import branch_pairs
+from mirrorbot.sync.stack.content import holds, lacks
+from mirrorbot.sync.stack.picking import is_empty
+
+__all__ = ["Finding", "Query", "find_change", "presence_in"]
 
 Presence = Literal["present", "absent", "rolled-back", "relanded", "unknown"]
 _UNDONE = ("rolled-back", "rollback")
-
-
-@dataclass(frozen=True)
-class Query:
-    """A bare number may be any of the three."""
-
-    origin_id: str | None = None
-    commit: str | None = None
-    pull_request: int | None = None
-
-    @classmethod
-    def parse(cls, text: str) -> "Query":
-        text = text.strip()
-        if number := re.fullmatch(r"(?:.*#|.*/pulls?/)([0-9]{1,9})/?", text):
-            return cls(pull_request=int(number[1]))
-        if not (word := re.fullmatch(r"(?:cl/|.*/commit/)?(\w{1,64})", text, re.ASCII | re.I)):
-            raise UsageError(f"{text!r} is no changelist number, commit id or #pull-request.")
-        return cls(
-            origin_id=word[1],
-            commit=word[1].lower() if re.fullmatch("[0-9a-fA-F]{7,64}", word[1]) else None,
-            pull_request=int(word[1]) if word[1].isdigit() else None,
-        )
+_VERSIONS_SEARCHED = 50
 
 
 @dataclass(frozen=True)
@@ -60,49 +42,92 @@ class Finding:
 def find_change(mirror: Mirror, context: SyncContext, query: Query) -> list[Finding]:
     mirror.require_variables()
     with connect(mirror, context) as connection:
-        return [
-            finding
-            for branch, source in branch_pairs(connection).items()
-            for finding in _find(connection, branch, source, query)
-        ]
+        pairs = branch_pairs(connection)
+        return [_find(connection, branch, source, query) for branch, source in pairs.items()]
 
 
-def _find(connection: Connection, branch: str, source: str, query: Query) -> Iterator[Finding]:
+def _find(connection: Connection, branch: str, source: str, query: Query) -> Finding:
     mirror, name = connection.mirror, connection.mirror.name
     absent: Presence | None = "absent" if mirror.fork else None
     upstream_tip = connection.upstream.fetch_branch(source)
-    view = None
+    fork_branch = None
     # A glob also matches branches that the fork does not have yet, or no longer wants.
     if mirror.fork and (branch in connection.fork.branches or not mirror.branches):
-        view = observe_branch(connection, branch, [upstream_tip]).view
-    matches = _matching(connection, upstream_tip, query)
-    if not matches and view:
-        matches = _matching(connection, view, Query(query.origin_id, query.commit))
+        fork_branch = observe_branch(connection, branch, [upstream_tip])
+    matches = matching(connection, upstream_tip, query)
+    if not matches and fork_branch:
+        matches = matching(connection, fork_branch.view, Query(query.origin_id, query.commit))
     if not matches:
-        yield Finding(name, branch, absent, "absent")
-        return
+        return Finding(name, branch, absent, "absent")
     oldest = matches[-1]
-    identity = identify(oldest.message, mirror.changelog.origin_labels)
-    ids = {query.origin_id} if query.origin_id in identity.origin_ids else set(identity.origin_ids)
-
-    def presence(tip: str) -> tuple[Presence, Change | None]:
-        own = [c for c in matches if connection.cache.contains(tip, c.sha)]
-        own = own or [c for each in sorted(ids) for c in _matching(connection, tip, Query(each))]
-        own = own or _copies_of(connection, tip, oldest)
-        return _presence(connection, tip, own, ids) if own else ("absent", None)
-
-    in_upstream, change = presence(upstream_tip)
-    title = identity.title or (change.title if change else oldest.title)
-    in_fork = presence(view)[0] if view else absent
+    in_upstream, change = presence_in(connection, upstream_tip, upstream_tip, matches, query)
+    title = identify(oldest.message, mirror.changelog.origin_labels).title
+    title = title or (change.title if change else oldest.title)
+    if not fork_branch:
+        return Finding(name, branch, absent, in_upstream, title, oldest.sha)
+    in_fork, _ = presence_in(connection, fork_branch.tip, fork_branch.view, matches, query)
     skipped: tuple[str, ...] = ()
-    if view and in_fork in ("present", "relanded"):
-        skipped = _skipped_paths(connection, view, upstream_tip, oldest)
-    yield Finding(name, branch, in_fork, in_upstream, title, oldest.sha, skipped_paths=skipped)
+    if in_fork != "rolled-back":
+        skipped = _skipped_paths(connection, fork_branch, upstream_tip, oldest)
+    return Finding(name, branch, in_fork, in_upstream, title, oldest.sha, skipped_paths=skipped)
+
+
+def presence_in(
+    connection: Connection, tip: str, view: str, matches: Sequence[Commit], query: Query
+) -> tuple[Presence, Change | None]:
+    """What the branch's history says of a change, corrected by what its files hold."""
+    cache, oldest = connection.cache, matches[-1]
+    ids = set(identify(oldest.message, connection.mirror.changelog.origin_labels).origin_ids)
+    ids = {query.origin_id} if query.origin_id in ids else ids
+    commits = [commit for commit in matches if cache.contains(view, commit.sha)]
+    commits = commits or [c for i in sorted(ids) for c in matching(connection, view, Query(i))]
+    commits = commits or _copies_of(connection, view, oldest)
+    told, change = _told(connection, view, commits, ids) if commits else ("absent", None)
+    tree = cache.commit(tip).tree
+    # A copy that was adapted to the fork holds other lines than the original.
+    originals = [commit for commit in matches if not is_empty(cache, commit)]
+    copies = [commit for commit in commits if commit not in matches]
+    copies = [copy for copy in copies if _paths(cache, [copy]) & _paths(cache, originals)]
+    if not originals:
+        return told, change
+    if told in ("present", "relanded"):
+        if all(lacks(cache, tree, commit) for commit in (*originals, *copies)):
+            return "rolled-back" if _once_held(cache, tip, [oldest, *copies]) else "absent", change
+    elif all(holds(cache, tree, commit) for commit in originals):
+        # A branch that never had what a commit removes has not received that commit.
+        if told == "absent" and not _held_from_the_start(cache, view, originals):
+            return "present", change
+        if told == "rolled-back":
+            return "relanded", change
+    return told, change
+
+
+def _paths(cache: Repository, commits: Sequence[Commit]) -> set[str]:
+    return set().union(*cache.paths_by_commit(commits).values())
+
+
+def _once_held(cache: Repository, tip: str, commits: Sequence[Commit]) -> bool:
+    """Whether the branch itself ever had the change, which `keep` or a merge may have left out."""
+    paths = [f":(literal){path}" for path in sorted(_paths(cache, commits))[:_VERSIONS_SEARCHED]]
+    since = [f"^{parent}" for parent in commits[0].parents[:1]]
+    versions = cache.text("rev-list", "--first-parent", "--reverse", tip, *since, "--", *paths)
+    shas = versions.split()
+    return len(shas) > _VERSIONS_SEARCHED or any(
+        not lacks(cache, cache.commit(sha).tree, commit) for sha in shas for commit in commits
+    )
+
+
+def _held_from_the_start(cache: Repository, view: str, commits: Sequence[Commit]) -> bool:
+    bases = cache.merge_bases(view, commits[-1].sha)
+    return any(
+        all(holds(cache, cache.commit(base).tree, commit) for commit in commits) for base in bases
+    )
 
 
 def _skipped_paths(
-    connection: Connection, view: str, upstream_tip: str, commit: Commit
+    connection: Connection, fork_branch: ForkBranch, upstream_tip: str, commit: Commit
 ) -> tuple[str, ...]:
+    view = fork_branch.view
     cache, kept = connection.cache, keep_filter(connection.mirror.keep)
     bases = [b for b in cache.merge_bases(view, upstream_tip) if cache.contains(b, commit.sha)]
     if not (bases and commit.parents):
@@ -118,21 +143,6 @@ def _skipped_paths(
     )
 
 
-def _matching(connection: Connection, tip: str, query: Query) -> list[Commit]:
-    """Newest first."""
-    cache, labels = connection.cache, connection.mirror.changelog.origin_labels
-    if query.commit and (sha := cache.resolve(query.commit)) and cache.contains(tip, sha):
-        return [cache.commit(sha)]
-    word = query.origin_id or query.pull_request
-    mentions = cache.commits("--topo-order", "-F", f"--grep={word}", tip) if word else []
-    identities = [(commit, identify(commit.message, labels)) for commit in mentions]
-    return [c for c, identity in identities if query.origin_id in identity.origin_ids] or [
-        c
-        for c, identity in identities
-        if query.pull_request and identity.pull_request == query.pull_request
-    ]
-
-
 def _copies_of(connection: Connection, tip: str, original: Commit) -> list[Commit]:
     """Cherry-picks keep the author, the date and the title."""
     candidates = connection.cache.commits(
@@ -141,9 +151,10 @@ def _copies_of(connection: Connection, tip: str, original: Commit) -> list[Commi
     return [commit for commit in candidates if commit.identity == original.identity]
 
 
-def _presence(
+def _told(
     connection: Connection, tip: str, commits: list[Commit], ids: Collection[str | None]
 ) -> tuple[Presence, Change | None]:
+    """What the commit messages say."""
     shas, first = {commit.sha for commit in commits}, commits[-1]
 
     def change_as_of(commit: str) -> Change | None:

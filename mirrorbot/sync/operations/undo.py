@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from mirrorbot.errors import UsageError
-from mirrorbot.git.repository import BOT_EMAIL, Commit, Repository
+from mirrorbot.git.repository import Commit
 from mirrorbot.git.transfer import RefUpdate
-from mirrorbot.merging.merger import Merger
-from mirrorbot.results import CommitTitle, Outcome, SyncResult
+from mirrorbot.results import Cause, CommitTitle, Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.apply import DryRun, LiveWriter
 from mirrorbot.sync.connection import Connection, connect
@@ -14,16 +13,14 @@ from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.observe.fork_branch import (
     ForkBranch,
     Landing,
-    merge_proposal,
     observe_branch,
     upstream_in,
 )
-from mirrorbot.sync.observe.ownership import made_by_bot
+from mirrorbot.sync.operations.losses import Redo
 from mirrorbot.sync.outcomes import blank_result, worded_for_dry_run
 from mirrorbot.sync.plan.actions import Plan, Push
 from mirrorbot.sync.selection import makes_branch
 from mirrorbot.sync.stored.markers import BACKUP_PREFIX, Marker, backup, proposal_branch
-from mirrorbot.sync.stored.provenance import carries_upstream, is_tracked_path, view_of
 from mirrorbot.wording import counted, listed
 
 
@@ -34,18 +31,19 @@ def undo_last_sync(
         cache = connection.cache
         fork_branch = observe_branch(connection, branch or _implied_branch(connection), [])
         landing = fork_branch.landing
-        theirs = _persons_proposal(cache, fork_branch)
-        at_risk = (
-            _other_work(cache, fork_branch, landing, theirs) if landing and landing.before else []
-        )
         squashed = _squashed_proposals(connection, fork_branch)
-        plan = plan_undo(fork_branch, at_risk, context.clock(), bool(theirs), squashed)
+        at_risk, theirs = [], None
+        if landing and landing.before:
+            redo = Redo(connection, fork_branch, landing, landing.before)
+            at_risk, theirs = redo.lost_commits(list(squashed.values())), redo.persons_proposal
+        plan = plan_undo(fork_branch, at_risk, context.clock(), bool(theirs), list(squashed))
         writer = (DryRun if dry_run else LiveWriter)(connection)
         writer.apply(plan.actions)
         result = replace(
             blank_result(mirror, dry_run=dry_run),
             outcome=plan.outcome,
             reason=plan.reason,
+            cause=Cause.UNDO,
             branch=fork_branch.name,
             before=fork_branch.tip,
             after=fork_branch.tip,
@@ -120,73 +118,17 @@ def plan_undo(
     )
 
 
-def _persons_proposal(cache: Repository, fork_branch: ForkBranch) -> str | None:
-    """The proposal's tip, if it is a person's and holds what the last sync brought in."""
-    landing, head = fork_branch.landing, fork_branch.proposal_tip
-    if not (landing and landing.before and head) or landing.upstream == landing.upstream_before:
-        return None
-    known = [
-        landing.before,
-        landing.upstream,
-        *filter(None, [fork_branch.markers[Marker.PROPOSED]]),
-    ]
-    if cache.commit(head).committer_email == BOT_EMAIL or made_by_bot(cache, head, known):
-        return None
-    return head
-
-
-def _squashed_proposals(connection: Connection, fork_branch: ForkBranch) -> list[str]:
+def _squashed_proposals(connection: Connection, fork_branch: ForkBranch) -> dict[str, str]:
     """The backups of people's work that came with the last sync and has left the proposal."""
     cache, landing, head = connection.cache, fork_branch.landing, fork_branch.proposal_tip
     if not landing:
-        return []
+        return {}
     folder = f"{BACKUP_PREFIX}{proposal_branch(fork_branch.name)}"
     names = [name for name in fork_branch.backups.values() if name.rpartition("/")[0] == folder]
-    return [
-        name
+    return {
+        name: saved
         for name, saved in connection.fork.fetch(names).items()
         if upstream_in(cache, saved, [landing.upstream]) == landing.upstream
         and not cache.contains(saved, landing.after)
         and not (head and cache.contains(head, saved))
-    ]
-
-
-def _other_work(
-    cache: Repository, fork_branch: ForkBranch, landing: Landing, persons_proposal: str | None
-) -> list[Commit]:
-    """Commits that undoing would take off the branch although the sync did not make them."""
-    later = cache.commits(fork_branch.tip, f"^{landing.after}")
-    within = cache.commits(landing.after, f"^{landing.before}", f"^{landing.upstream}")
-
-    def is_a_loss(commit: Commit) -> bool:
-        if commit.committer_email == BOT_EMAIL or carries_upstream(commit):
-            return False
-        is_still_proposed = persons_proposal and cache.contains(persons_proposal, commit.sha)
-        if is_still_proposed and cache.contains(commit.sha, landing.upstream):
-            return False  # Made on the proposal, unlike the branch's work that was merged into it.
-        if len(commit.parents) < 2:
-            # A person's squash of the proposal is the sync itself; a commit on top of one is not.
-            if within != [commit] or fork_branch.landed_head == commit.sha:
-                return True
-            return not _is_plain_squash(cache, commit, landing, persons_proposal)
-        return not is_still_proposed and not _is_plain_merge(cache, commit)
-
-    return later + [commit for commit in within if is_a_loss(commit)]
-
-
-def _is_plain_squash(
-    cache: Repository, commit: Commit, landing: Landing, persons_proposal: str | None
-) -> bool:
-    """Whether it changes nothing but what a redo would bring back."""
-    assert landing.before
-    view = view_of(cache, landing.before, filter(None, [landing.upstream_before]))
-    head = persons_proposal or landing.upstream
-    merged = merge_proposal(cache, landing.before, view, head, landing.upstream)
-    changed = cache.changes(landing.before, commit.sha).keys()
-    return all(map(is_tracked_path, changed & cache.changes(merged.tree, commit.sha).keys()))
-
-
-def _is_plain_merge(cache: Repository, commit: Commit) -> bool:
-    if len(commit.parents) > 2 or not cache.merge_bases(*commit.parents):
-        return False
-    return Merger(cache).merge(*commit.parents).tree == commit.tree
+    }

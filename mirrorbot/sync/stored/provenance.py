@@ -11,7 +11,8 @@ from mirrorbot.git.repository import Commit, Entry, Repository
 from mirrorbot.git.trees import with_parents
 
 _TRAILER = "Mirrorbot-Upstream"
-_HAS_TRAILER = re.compile(rf"(?m)^\s*{_TRAILER}: [0-9a-f]{{40}}")
+_HAS_TRAILER = re.compile(rf"(?m)^\s*{_TRAILER}: ([0-9a-f]{{40,64}})")
+KEEPING_TITLE = "Keep the fork's own version of some paths"
 _FOLDER = ".mirrorbot"
 _TRACKED_COMMIT = re.compile(rb"(?m)^([0-9a-f]{40,64})\s*$")
 
@@ -21,8 +22,16 @@ def trailer(upstream_commit: str) -> str:
 
 
 def carries_upstream(commit: Commit) -> bool:
-    """True for the bot's merges, squashes and copies, which are not the fork's own work."""
-    return bool(_HAS_TRAILER.search(commit.message))
+    """Whether it has the trailer of the bot's merges, squashes and copies, or only quotes it."""
+    return bool(named_upstream(commit))
+
+
+def named_upstream(commit: Commit) -> list[str]:
+    return _HAS_TRAILER.findall(commit.message)
+
+
+def is_keeping_commit(commit: Commit) -> bool:
+    return carries_upstream(commit) and commit.title == KEEPING_TITLE
 
 
 def tracked_path(branch: str) -> str:
