@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mirrorbot.commands.checkouts import SIDES, check_out, copy_objects, read_regular_file
-from mirrorbot.commands.folders import Exit, command_folder
+from mirrorbot.commands.folders import Exit, Interrupted, command_folder
 from mirrorbot.commands.model import Request, Verdict
 from mirrorbot.commands.sandbox import Confinement
 from mirrorbot.git.repository import Repository
@@ -62,6 +62,8 @@ def run_command(
         shell = _write_script(command, request, folder.path, inside)
         timeout = confinement.settings.timeout.total_seconds()
         ended = folder.run(confinement.wrap(shell, folder.path), environment, timeout, should_stop)
+        if (ended.status or 0) < 0 and not confinement.is_off:
+            raise Interrupted  # Nothing inside the sandbox can signal bubblewrap itself.
         if ended.status != 0:
             # Bubblewrap's own failure has a status like any other.
             confinement.require_working()
