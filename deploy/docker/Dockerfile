@@ -11,7 +11,7 @@ RUN python -m venv /opt/mirrorbot \
 
 FROM python:3.11-slim
 RUN apt-get update \
- && apt-get install -y --no-install-recommends git git-lfs openssh-client tini \
+ && apt-get install -y --no-install-recommends bubblewrap git git-lfs openssh-client tini \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --user-group --home-dir /var/lib/mirrorbot --no-create-home mirrorbot \
  && install -d -o mirrorbot -g mirrorbot -m 700 /var/lib/mirrorbot /srv/mirrorbot

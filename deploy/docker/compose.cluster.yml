@@ -52,6 +52,12 @@ services:
     deploy: {replicas: 2}
     # Time for running syncs to finish.
     stop_grace_period: 5m
+    security_opt:
+      - no-new-privileges:true
+      # bubblewrap needs these, for `verify` and for resolvers that `run` (docs/security.md):
+      # - seccomp=unconfined
+      # - apparmor=unconfined
+      # - systempaths=unconfined
 
   postgres:
     <<: *hardened

@@ -33,7 +33,12 @@ services:
     read_only: true
     tmpfs: [/tmp]
     cap_drop: [ALL]
-    security_opt: ["no-new-privileges:true"]
+    security_opt:
+      - no-new-privileges:true
+      # bubblewrap needs these, for `verify` and for resolvers that `run` (docs/security.md):
+      # - seccomp=unconfined
+      # - apparmor=unconfined
+      # - systempaths=unconfined
 
 volumes:
   home:

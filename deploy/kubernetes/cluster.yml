@@ -6,6 +6,9 @@
 #   kubectl apply -f cluster.yml
 # To keep a single process's state, first run `mirrorbot state copy` on its machine. A Markdown
 # digest needs a ReadWriteMany volume in every worker, which this file does not have.
+# For `verify` and resolvers that `run`, bubblewrap needs `hostUsers: false` in the worker's pod, and
+# in its container's securityContext `procMount: Unmasked` and Unconfined seccomp and AppArmor
+# profiles (docs/security.md).
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -2,6 +2,9 @@
 #   kubectl create configmap mirrorbot --from-file=mirrorbot.yml
 #   kubectl create secret generic mirrorbot --from-env-file=mirrorbot.env
 #   kubectl apply -f cronjob.yml
+# For `verify` and resolvers that `run`, bubblewrap needs `hostUsers: false` in the sync's pod, and
+# in its container's securityContext `procMount: Unmasked` and Unconfined seccomp and AppArmor
+# profiles (docs/security.md).
 apiVersion: v1
 kind: PersistentVolumeClaim   # MIRRORBOT_HOME: what digests have told, and the git caches
 metadata:
