@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from mirrorbot.risks.languages import Language, language_of
+from mirrorbot.risks.languages import Language, language_of, names_files
 from mirrorbot.risks.modules import Modules
 from mirrorbot.risks.objects import FileChange, Objects, Patch, globs, words
 from mirrorbot.risks.source import Definition, Source
 
-_CONFLICT_MARKER = re.compile(rb"\n<{7,} ")
+_CONFLICT_MARKER = re.compile(rb"<<<<<<< ")
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,6 @@ class Alarm:
     line: int
     removed_from: str | None = None
     """The file that defined the name. None if the name is itself a file's."""
-    is_gone: bool = False
-    """No file has the name any more, so it has not just moved."""
 
 
 @dataclass
@@ -78,33 +76,23 @@ class Comparison:
 
     @cached_property
     def own_files(self) -> list[OwnFile]:
-        only = [] if self.deleted else ["--", *globs(self.languages)]
-        patches = self.objects.patches(self.base, self.fork, "--diff-filter=AM", *only)
-        files = {
-            change.path: OwnFile(change.path, change.new, patches[change.old, change.new])
-            for change in self.fork_changes
-            if change.new and (change.old, change.new) in patches
-        }
-        if self._kept and self.languages:
-            kept = [f":(literal){change.path}" for change in self._kept[:500]]
-            patches = self.objects.patches(self.upstream, self.fork, "--", *kept)
-            for change in self._kept:
-                blob = self.objects.tree(self.fork)[change.path]
-                if patch := patches.get((change.new, blob)):
-                    files[change.path] = OwnFile(change.path, blob, patch)
-        return list(files.values())
+        changes = {c.path: c for c in self.fork_changes if self._is_of_interest(c.path)}
+        for kept in self._kept:
+            blob = self.objects.tree(self.fork)[kept.path]
+            changes[kept.path] = FileChange(kept.path, kept.path, kept.new, blob)
+        patches = self.objects.patches(changes.values())
+        return [OwnFile(c.path, c.new, patch) for c, patch in patches.items() if c.new]
 
-    def removals(self) -> Iterator[tuple[FileChange, set[str]]]:
-        """Upstream's changes to code in the fork's languages, each with the words it takes out."""
-        only = ("-M", "--diff-filter=MDR", "--", *globs(self.languages))
-        patches = self.objects.patches(self.base, self.upstream, *only)
-        changes = self.objects.changes(self.base, self.upstream, *only)
-        self.objects.load(change.old for change in changes if change.new_path != change.path)
-        for change in changes:
-            patch = patches.get((change.old, change.new), Patch())
-            is_moved = change.new_path != change.path
-            text = self.objects.content(change.old) if is_moved else patch.removed()
-            yield change, words(text)
+    def _is_of_interest(self, path: str) -> bool:
+        if self.deleted:
+            return bool(language_of(path)) or names_files(path)
+        return language_of(path) in self.languages
+
+    def upstream_patches(self) -> dict[FileChange, Patch]:
+        """Upstream's changes to the code that there was in the fork's languages."""
+        return self.objects.patches(
+            [c for c in self.upstream_changes if c.old and language_of(c.path) in self.languages]
+        )
 
     def merged_path(self, path: str) -> str:
         """Where the merge puts the fork's file."""
@@ -112,11 +100,15 @@ class Comparison:
 
     def survives(self, file: OwnFile, line: int) -> bool:
         """Whether the merge still has that line of the fork's file."""
-        merged = self.objects.tree(self.merged).get(self.merged_path(file.path))
+        path = self.merged_path(file.path)
+        merged = self.objects.tree(self.merged).get(path)
         if merged == file.blob:
             return True
         text = self.objects.content(file.blob).split(b"\n")[line - 1].strip()
-        return text in map(bytes.strip, self.objects.content(merged).split(b"\n"))
+        # The fork's side of a conflict also holds old lines that upstream has changed.
+        is_own = line in file.lines
+        content = self.objects.content(merged) if is_own else self.merged_source(path).content
+        return text in map(bytes.strip, content.split(b"\n"))
 
     def source(self, revision: str, path: str) -> Source:
         return self.objects.source(path, self.objects.tree(revision).get(path))
@@ -124,17 +116,16 @@ class Comparison:
     def merged_source(self, path: str) -> Source:
         """The merge's file, or upstream's if that one holds conflict markers."""
         source = self.source(self.merged, path)
-        has_markers = _CONFLICT_MARKER.search(b"\n" + source.content)
+        has_markers = path in self.own_by_path and _CONFLICT_MARKER.search(source.content)
         return self.source(self.upstream, path) if has_markers else source
 
-    def merged_definitions(self, path: str, name: str) -> list[Definition]:
+    def merged_definitions(self, path: str, name: str) -> Iterator[Definition]:
         """How the file defines the name after the merge. In a conflict both sides count."""
         source = self.merged_source(path)
-        found = source.definitions(name)
+        yield from source.definitions(name)
         if source is not self.source(self.merged, path) and (own := self.own_by_path.get(path)):
             ours = self.source(self.fork, path).definitions(name)
-            found += [definition for definition in ours if definition.line in own.lines]
-        return found
+            yield from (definition for definition in ours if definition.line in own.lines)
 
     @cached_property
     def own_by_path(self) -> dict[str, OwnFile]:
@@ -165,7 +156,9 @@ class Comparison:
 
     @cached_property
     def _renames(self) -> dict[str, str]:
-        changes = self.objects.changes(self.fork, self.merged, "-M", "--diff-filter=R")
+        changes = self.objects.changes(
+            self.fork, self.merged, "-M", "--diff-filter=R", "--", *globs(self.languages)
+        )
         return {change.path: change.new_path for change in changes}
 
     def files_beside(self, path: str) -> list[str]:

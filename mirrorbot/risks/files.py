@@ -8,9 +8,10 @@ from collections.abc import Collection, Iterator
 from mirrorbot.risks.comparison import Alarm, Comparison, OwnFile
 from mirrorbot.risks.languages import PYTHON, RUST, language_of
 from mirrorbot.risks.modules import last_words
-from mirrorbot.risks.objects import words
 
-_PROSE = re.compile(r"(?<!CMakeLists)\.(?:md|mdx|rst|txt|adoc|patch|diff)$|ignore$|CODEOWNERS$")
+# Pygments' lexers for the formats whose comments do not start with `#`.
+_LEXERS = {"css": "css", "scss": "scss", "html": "html", "vue": "html", "xml": "xml"}
+_LEXERS |= {"gradle": "groovy", "proto": "protobuf", "td": "cpp"}
 _PATH = re.compile(r"[\w.@+/-]+(?::[\w.+/-]+)?")
 
 
@@ -25,20 +26,23 @@ def removed_files(sync: Comparison) -> list[Alarm]:
         for word in last_words(path)
     }
     names = {posixpath.basename(path) for path in deleted}
-    files = [f for f in sync.own_files if not _PROSE.search(f.path) and _has_any(f, clues)]
+    files = [file for file in sync.own_files if _has_any(file, clues)]
     sync.objects.load(file.blob for file in files)
     return [
         Alarm(path, file.path, line)
         for file in files
-        for path, line in (*_imported(sync, file, deleted), *_written(sync, file, names, deleted))
+        for path, line in (
+            *_imported(sync, file, deleted),
+            *_written(sync, file, names, deleted),
+        )
         if line in file.lines and sync.survives(file, line)
     ]
 
 
 def _has_any(file: OwnFile, clues: set[str]) -> bool:
-    if len(clues) < 20:
-        return any(clue.encode() in file.patch.text for clue in clues)
-    return not clues.isdisjoint(words(file.text))
+    if len(clues) < 20 and not any(clue.encode() in file.patch.text for clue in clues):
+        return False
+    return not clues.isdisjoint(file.words)
 
 
 def _imported(
@@ -47,7 +51,8 @@ def _imported(
     language = language_of(file.path)
     if not language or language.unit == "folder":
         return
-    for imported in sync.objects.source(file.path, file.blob).imports:
+    source = sync.objects.source(file.path, file.blob)
+    for imported in source.imports:
         modules = [imported.module]
         if imported.name and language in (PYTHON, RUST):
             modules.append(imported.target)
@@ -67,7 +72,9 @@ def _still_found(sync: Comparison, module: str, importer: str) -> bool:
     if language_of(importer) not in (PYTHON, RUST) or not parent:
         return False
     parents = sync.modules_after.files(parent, importer)
-    return language_of(importer) is RUST and any(sync.merged_definitions(p, name) for p in parents)
+    return language_of(importer) is RUST and any(
+        any(sync.merged_definitions(p, name)) for p in parents
+    )
 
 
 def _written(
@@ -79,7 +86,7 @@ def _written(
         return
     if language_of(file.path):
         source = sync.objects.source(file.path, file.blob)
-        imports = {imported.line for imported in source.imports}
+        imports = {i.line for i in source.imports}
         texts = [s for name in present for s in source.strings(name) if s[1] not in imports]
     else:
         texts = list(_outside_comments(file.path, sync.objects.content(file.blob)))
@@ -95,12 +102,11 @@ def _written(
 
 
 def _outside_comments(path: str, content: bytes) -> Iterator[tuple[str, int]]:
-    """Whatever looks like a path, with its line. Pygments knows far more formats than we do."""
-    from pygments.lexers import find_lexer_class_for_filename
-    from pygments.lexers.shell import BashLexer
+    """Whatever looks like a path, with its line."""
+    from pygments.lexers import get_lexer_by_name
     from pygments.token import Comment
 
-    lexer = (find_lexer_class_for_filename(path) or BashLexer)(stripnl=False)
+    lexer = get_lexer_by_name(_LEXERS.get(path.rpartition(".")[2], "bash"), stripnl=False)
     code = "".join(
         "\n" * text.count("\n") if kind in Comment and kind not in Comment.Preproc else text
         for kind, text in lexer.get_tokens(content.decode(errors="replace"))

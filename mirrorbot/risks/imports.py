@@ -20,10 +20,9 @@ class Import:
     target: str
     """The module that the alias stands for, if it stands for one."""
     line: int
-    is_top_level: bool
 
 
-def read_import(language: Language, nodes: Mapping[str, Node], *, is_top_level: bool) -> Import:
+def read_import(language: Language, nodes: Mapping[str, Node]) -> Import:
     """The import in one match of a query."""
     place = nodes.get("imported") or nodes["module"]
     written, name, alias = (_text(nodes.get(role)) for role in ("module", "imported", "alias"))
@@ -36,7 +35,7 @@ def read_import(language: Language, nodes: Mapping[str, Node], *, is_top_level: 
     if language is GO and not alias:
         alias = re.sub(r"[/.]v\d+$", "", module).rpartition("/")[2]
     line = place.start_point.row + 1
-    return Import(module, name or None, alias or name or None, target, line, is_top_level)
+    return Import(module, name or None, alias or name or None, target, line)
 
 
 def _as_path(language: Language, written: str, place: Node) -> str:

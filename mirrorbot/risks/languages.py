@@ -12,6 +12,7 @@ A query says what the nodes of its grammar are:
     @dynamic     The file computes its names, so one in a string may still be there
 """
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -61,6 +62,16 @@ _BY_ENDING = {
     for language in (PYTHON, CPP, GO, TYPESCRIPT, RUBY, RUST, JAVA)
     for ending in language.endings
 }
+_NAMES_FILES = re.compile(
+    r"\.(?:bazel|bzl|cmake|mk|am|gni?|gypi?|gradle|gemspec|sh|toml|cfg|proto|td|s?css|html|vue)$"
+    r"|(?:^|/)(?:BUILD|WORKSPACE|CMakeLists\.txt|Makefile|meson\.build|package\.json|pom\.xml)$"
+    r"|Dockerfile|(?:^|/)\.[^/]+/.*\.ya?ml$|(?:^|/)(?:\.|(?:docker-)?compose)[^/]*\.ya?ml$"
+)
+
+
+def names_files(path: str) -> bool:
+    """Whether it is a build file, script, workflow or style sheet, which refer to other files."""
+    return bool(_NAMES_FILES.search(path))
 
 
 def language_of(path: str) -> Language | None:

@@ -8,14 +8,17 @@ name is gone from all the code.
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from mirrorbot.risks.comparison import Alarm, Comparison, OwnFile
 from mirrorbot.risks.imports import Import
 from mirrorbot.risks.languages import RUST, Language, language_of
-from mirrorbot.risks.remaining import still_there
-from mirrorbot.risks.source import Definition, Source, Use
+from mirrorbot.risks.modules import last_words
+from mirrorbot.risks.objects import words
+from mirrorbot.risks.remaining import gone_names
+from mirrorbot.risks.source import Definition, Source, Use, lost
 
 _SEVERAL_WORDS = re.compile(r"[^\W_]_+[^\W_]|[a-z\d][A-Z]|[A-Z]{2}[a-z]")
 
@@ -34,14 +37,16 @@ def removed_names(sync: Comparison) -> list[Alarm]:
         files = [f for f in sync.own_files if language_of(f.path) is language]
         files = [file for file in files if not file.words.isdisjoint(losses)]
         sync.objects.load(file.blob for file in files)
-        found = [
-            alarm
-            for file in files
-            for name in file.words & losses.keys()
-            for alarm in _Reader(sync, file).alarms(name, losses[name])
-        ]
-        remaining = still_there(sync, language, [alarm for alarm in found if alarm.is_gone])
-        alarms += [alarm for alarm in found if not (alarm.is_gone and alarm.name in remaining)]
+        homes = {
+            name: paths
+            for name, lost_ones in losses.items()
+            if (paths := [loss.path for loss in lost_ones if loss.definition.kind != "import"])
+        }
+        gone = gone_names(sync, language, homes)
+        for file in files:
+            reader = _Reader(sync, file, gone)
+            for name in file.words & losses.keys():
+                alarms += islice(reader.alarms(name, losses[name]), 1)
     return alarms
 
 
@@ -53,19 +58,18 @@ def _losses(sync: Comparison) -> dict[Language, dict[str, list[Loss]]]:
     for file in sync.own_files:
         if language := language_of(file.path):
             own_words[language] |= file.words
-    shared = [(c, taken & own_words[language_of(c.path)]) for c, taken in sync.removals()]
-    shared = [(change, names) for change, names in shared if names]
+    patches = sync.upstream_patches()
+    shared = {c: words(p.removed()) & own_words[language_of(c.path)] for c, p in patches.items()}
+    shared = {change: names for change, names in shared.items() if names}
     merged = sync.objects.tree(sync.merged) if shared else {}
-    sync.objects.load(b for c, _ in shared for b in (c.old, c.new, merged.get(c.path)))
+    sync.objects.load(blob for c in shared for blob in (c.old, c.new, merged.get(c.path)))
     losses: dict[Language, dict[str, list[Loss]]] = defaultdict(lambda: defaultdict(list))
-    for change, names in shared:
+    for change, names in shared.items():
         before = sync.objects.source(change.path, change.old)
-        for name in names & before.defined_names():
-            if definitions := before.definitions(name):
-                left = {d.kind == "member" for d in sync.merged_definitions(change.path, name)}
-                for definition in definitions:
-                    if (definition.kind == "member") not in left:
-                        losses[before.language][name].append(Loss(change.path, definition))
+        for name in names & before.names_bound_on(patches[change].removed_lines()):
+            after = sync.merged_definitions(change.path, name)
+            for definition in lost(before.definitions(name), after):
+                losses[before.language][name].append(Loss(change.path, definition))
     return losses
 
 
@@ -75,17 +79,19 @@ class _Reader:
 
     sync: Comparison
     file: OwnFile
+    gone: Container[str]
+    """The lost names that no file has any more."""
 
     @property
     def source(self) -> Source:
         return self.sync.objects.source(self.file.path, self.file.blob)
 
     def alarms(self, name: str, losses: Sequence[Loss]) -> Iterator[Alarm]:
-        if not any(self._could_reach(loss) for loss in losses):
+        if name not in self.gone and not any(map(self._could_reach, losses)):
             return
         imported = {i.line: i for i in self.source.imports if i.name == name}
-        uses = [use for use in self.source.uses(name) if use.line not in imported]
-        for use in [*(Use(name, line, "bare") for line in imported), *uses]:
+        uses = (use for use in self.source.uses(name, self.file.lines) if use.line not in imported)
+        for use in chain((Use(name, line, "bare") for line in imported), uses):
             if use.line in self.file.lines and use.kind != "symbol":
                 taken = imported.get(use.line)
                 module = taken.module if taken else self._module_of(use)
@@ -94,15 +100,17 @@ class _Reader:
                     yield alarm
 
     def _could_reach(self, loss: Loss) -> bool:
-        """Spares parsing every file that imports what some other file has stopped importing."""
-        if loss.definition.kind != "import" or loss.path == self.file.path:
+        """Whether the file may use the module that lost the name, as it shows without parsing."""
+        unit, kind = self.source.language.unit, loss.definition.kind
+        if unit == "program" or kind == "member":
+            return False
+        if loss.path == self.file.path:
             return True
-        folder, _, name = loss.path.rpartition("/")
-        stem = name.partition(".")[0]
-        stem = posixpath.basename(folder) if stem in ("__init__", "index", "mod") else stem
-        return self.source.language.unit == "file" and (
-            self.source.has_word(stem) or self.file.path.startswith(folder) or stem == "lib"
-        )
+        if unit == "folder" and kind == "import":
+            return False
+        is_near = self.file.path.startswith(posixpath.dirname(loss.path))
+        is_folder = unit == "folder" or len(last_words(loss.path)) > 1
+        return (is_near and is_folder) or any(map(self.source.has_word, last_words(loss.path)))
 
     def _import_of(self, alias: str) -> Import | None:
         imports = (i for i in self.source.imports if i.alias == alias)
@@ -124,17 +132,16 @@ class _Reader:
             return None
         else:
             loss = self._lost_around(use.name, losses) if use.kind == "bare" else None
-        if loss:
-            return Alarm(use.name, self.file.path, use.line, loss.path)
-        loss = next((loss for loss in losses if self._may_mean(use, module, loss)), None)
-        return Alarm(use.name, self.file.path, use.line, loss.path, is_gone=True) if loss else None
+        if not loss and use.name in self.gone:
+            loss = next((loss for loss in losses if self._may_mean(use, module, loss)), None)
+        return Alarm(use.name, self.file.path, use.line, loss.path) if loss else None
 
     def _is_bound(self, name: str) -> bool:
         """Whether the file itself still defines or imports the name."""
         definitions = self.sync.merged_definitions(self.sync.merged_path(self.file.path), name)
         reaches_members = self.source.language.implicit_members
-        return any(reaches_members or d.kind != "member" for d in definitions) or any(
-            i.alias == name and not i.is_top_level for i in self.source.imports
+        return any(reaches_members or d.kind != "member" for d in definitions) or bool(
+            self._import_of(name)
         )
 
     def _lost_by_module(self, name: str, module: str, losses: Sequence[Loss]) -> Loss | None:
@@ -164,7 +171,7 @@ class _Reader:
             in_folder = posixpath.dirname(loss.path) == folder and kind == "top-level"
             if in_file or (in_folder and unit == "folder"):
                 package = self.sync.files_beside(path) if unit == "folder" else [path]
-                is_open = self.sync.merged_source(path).has_wildcard
+                is_open = self.sync.merged_source(path).is_marked("wildcard")
                 return None if is_open or self._may_have(package, name) else loss
         return None
 
@@ -178,7 +185,10 @@ class _Reader:
             kinds = {definition.kind for definition in self.sync.merged_definitions(path, name)}
             if "top-level" in kinds or (is_file and "import" in kinds):
                 return True
-            if is_file and (source.has_wildcard or (source.is_dynamic and source.has_word(name))):
+            if is_file and (
+                source.is_marked("wildcard")
+                or (source.has_word(name) and source.is_marked("dynamic"))
+            ):
                 return True
         return False
 
@@ -199,12 +209,15 @@ class _Reader:
         if use.kind == "bare" and is_member and not language.implicit_members:
             return False
         if use.kind == "bare" and not is_member:
-            return language.unit == "program" or language is RUST or self.source.has_wildcard
+            return (
+                language.unit == "program" or language is RUST or self.source.is_marked("wildcard")
+            )
         if use.kind in ("member", "key") and not is_member and module is None:
             return False
         # `close` or `size` may be anybody's method, and a keyword any function's parameter.
-        is_telling = use.kind != "key" and _SEVERAL_WORDS.search(use.name)
-        return bool(is_telling) or self._knows(loss)
+        if use.kind == "key":
+            return any(map(self.source.has_word, definition.owners[-1:]))
+        return bool(_SEVERAL_WORDS.search(use.name)) or self._knows(loss)
 
     def _is_inside(self, module: str, places: set[str]) -> bool:
         """Whether the module is this project's, and not a library's with the same names."""

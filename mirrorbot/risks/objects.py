@@ -12,8 +12,8 @@ from mirrorbot.risks.source import Source
 LARGEST_FILE = 1 << 20
 """Larger files are generated or data, and are passed over."""
 
-_BLOBS = re.compile(rb"^index (\w+)\.\.(\w+)", re.MULTILINE)
 _ADDED_RANGE = re.compile(rb"\n@@ \S+ \+(\d+)(?:,(\d+))?")
+_REMOVED_RANGE = re.compile(rb"\n@@ -(\d+)(?:,(\d+))?")
 _ADDED = re.compile(rb"\n\+(?!\+\+ )(.*)")
 _REMOVED = re.compile(rb"\n-(?!-- )(.*)")
 
@@ -40,8 +40,15 @@ class Patch:
         return b"\n".join(_REMOVED.findall(self.text))
 
     def added_lines(self) -> set[int]:
-        ranges = ((int(start), int(count or 1)) for start, count in _ADDED_RANGE.findall(self.text))
-        return {line for start, count in ranges for line in range(start, start + count)}
+        return {line for span in self._spans(_ADDED_RANGE) for line in span}
+
+    def removed_lines(self) -> list[range]:
+        return [span for span in self._spans(_REMOVED_RANGE) if span]
+
+    def _spans(self, header: re.Pattern[bytes]) -> list[range]:
+        return [
+            range(int(at), int(at) + int(count or 1)) for at, count in header.findall(self.text)
+        ]
 
 
 class Objects:
@@ -54,18 +61,16 @@ class Objects:
     def changes(self, old: str, new: str, *options: str) -> list[FileChange]:
         return raw_changes(self.cache.text("diff-tree", "-r", "-z", old, new, *options))
 
-    def patches(self, old: str, new: str, *options: str) -> dict[tuple[str | None, ...], Patch]:
-        """The diffs, by their old and new blob."""
-        limit = ("-c", f"core.bigFileThreshold={LARGEST_FILE}")
-        listed = self.cache.output(*limit, "diff-tree", "-U0", "--full-index", old, new, *options)
-        found = ((_BLOBS.search(text), text) for text in listed.split(b"\ndiff --git "))
-        return {
-            tuple(blob.decode() if blob.strip(b"0") else None for blob in blobs.groups()): Patch(
-                text
-            )
-            for blobs, text in found
-            if blobs
-        }
+    def patches(self, changes: Collection[FileChange]) -> dict[FileChange, Patch]:
+        """The diffs of these files and no others, so a blobless cache downloads no others."""
+        usable = self._usable(blob for change in changes for blob in (change.old, change.new))
+        listed = [c for c in changes if c.old != c.new and {c.old, c.new} <= usable]
+        if not listed:
+            return {}
+        old, new = self._flat([c.old for c in listed]), self._flat([c.new for c in listed])
+        diff = self.cache.output("diff-tree", "-U0", "--no-renames", old, new)
+        texts = (b"\n" + diff).split(b"\ndiff --git a/")[1:]
+        return {listed[int(text[: text.index(b" ")])]: Patch(text) for text in texts}
 
     def tree(self, revision: str) -> dict[str, str]:
         """Each path's blob."""
@@ -80,14 +85,18 @@ class Objects:
         wanted = [blob for blob in set(blobs) if blob and blob not in self._contents]
         if not wanted:
             return
-        self._download(wanted)
+        self._contents |= dict.fromkeys(wanted, b"")
+        if self.cache.blobless and len(wanted) > 1:
+            # A diff's files are downloaded in one request, but cat-file's one by one.
+            self.cache.output("diff-tree", "--shortstat", self._flat([]), self._flat(wanted))
         listed = self.cache.output("cat-file", "--batch", stdin="\n".join(wanted).encode())
         at = 0
         for blob in wanted:
             start = listed.index(b"\n", at) + 1
-            size = int(listed[at:start].split()[2])
-            self._contents[blob] = listed[start : start + size] if size <= LARGEST_FILE else b""
-            at = start + size + 1
+            size = listed[at:start].split()[-1]
+            at = start + int(size) + 1 if size.isdigit() else start
+            if at - start <= LARGEST_FILE:
+                self._contents[blob] = listed[start : at - 1]
 
     def content(self, blob: str | None) -> bytes:
         self.load([blob])
@@ -117,12 +126,23 @@ class Objects:
             found[name.decode()].append(os.fsdecode(path))
         return found
 
-    def _download(self, blobs: Sequence[str]) -> None:
-        """A blobless cache gets a diff's files in one request, but cat-file's one by one."""
-        if self.cache.blobless and len(blobs) > 1:
-            entries = (b"100644 %s\0%s" % (b.encode(), bytes.fromhex(b)) for b in sorted(blobs))
-            tree = self.cache.write_object("tree", b"".join(entries))
-            self.cache.output("diff-tree", "--shortstat", self.cache.empty_tree(), tree)
+    def _usable(self, blobs: Iterable[str | None]) -> set[str | None]:
+        """Those that are at hand and not too large, as far as that shows without a download."""
+        if self.cache.blobless:
+            return {None, *blobs}
+        asked = "".join(f"{blob}\n" for blob in blobs if blob).encode()
+        listed = self.cache.text("cat-file", "--batch-check", stdin=asked) if asked else ""
+        sizes = re.findall(r"(\w+) blob (\d+)", listed)
+        return {None, *(blob for blob, size in sizes if int(size) <= LARGEST_FILE)}
+
+    def _flat(self, blobs: Sequence[str | None]) -> str:
+        """A throw-away tree that has each blob under its number in the list."""
+        entries = (b"100644 %09d\0%s" % (n, bytes.fromhex(b)) for n, b in enumerate(blobs) if b)
+        return (
+            self.cache.write_object("tree", b"".join(entries))
+            if any(blobs)
+            else self.cache.empty_tree()
+        )
 
 
 def globs(languages: Iterable[Language]) -> list[str]:

@@ -1,56 +1,61 @@
 """Searches the merge for names that one file lost, since another may have them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from mirrorbot.risks.comparison import Alarm, Comparison
+from mirrorbot.risks.comparison import Comparison
 from mirrorbot.risks.languages import Language, language_of
 
 BLOBLESS_SEARCH = 1000
-"""How many unchanged files a blobless cache downloads for the search, the nearest first."""
+"""How many files a blobless cache downloads for the search, the nearest first."""
+_COMMON = 30
+"""A word in more of upstream's files than this is not gone, and none of them is parsed."""
 
 
-def still_there(sync: Comparison, language: Language, alarms: Sequence[Alarm]) -> set[str]:
-    """The alarms' names that some file still defines, or that upstream's code still uses."""
-    # The file that lost a name often settles it, which saves the search.
-    names = {alarm.name for alarm in alarms}
-    homes = {(alarm.removed_from or "", alarm.name) for alarm in alarms}
-    remaining = {name for path, name in homes if _has(sync, sync.merged_path(path), name)}
-    if names == remaining:
-        return remaining
-    if sync.objects.cache.blobless:
-        nearby = _nearby_files(sync, language, [path for path, _ in homes])
-        holders = dict.fromkeys(names - remaining, nearby)
-    else:
-        holders = sync.objects.search(sync.merged, sorted(names - remaining), language)
-    tree = sync.objects.tree(sync.merged)
-    # A common name is in thousands of files, and nearly any of them settles it.
-    for most in (2, 20, None):
-        pending = {name: paths[:most] for name, paths in holders.items() if name not in remaining}
-        sync.objects.load(tree.get(path) for paths in pending.values() for path in paths)
-        remaining |= {n for n, paths in pending.items() if any(_has(sync, p, n) for p in paths)}
-    return remaining
+def gone_names(
+    sync: Comparison, language: Language, homes: Mapping[str, Sequence[str]]
+) -> set[str]:
+    """Those of the names that no file defines and upstream's code no longer uses.
+
+    `homes` has the files that lost each. Most names are settled before the whole tree is searched.
+    """
+    tree = sync.objects.tree(sync.merged) if homes else {}
+    gone = set(homes)
+
+    def strike_out(holders: Mapping[str, Sequence[str]]) -> None:
+        theirs = {n: [p for p in holders[n] if p not in sync.own_by_path] for n in gone}
+        gone.difference_update(name for name, paths in theirs.items() if len(paths) > _COMMON)
+        sync.objects.load(tree.get(path) for name in gone for path in holders[name])
+        gone.difference_update([n for n in gone if any(_has(sync, p, n) for p in holders[n])])
+
+    def holders_among(paths: Sequence[str]) -> dict[str, list[str]]:
+        sync.objects.load(tree.get(path) for path in paths)
+        # The smallest file is parsed soonest.
+        sources = {path: sync.source(sync.merged, path) for path in paths}
+        ordered = sorted(sources, key=lambda path: len(sources[path].content))
+        return {name: [path for path in ordered if sources[path].has_word(name)] for name in gone}
+
+    changed = [c.path for c in sync.upstream_changes if c.new and language_of(c.path) is language]
+    if gone:
+        strike_out(holders_among(changed))
+    if gone and sync.objects.cache.blobless:
+        nearest = _nearest(tree, language, [path for name in gone for path in homes[name]])
+        own = [path for path in sync.own_by_path if language_of(path) is language]
+        strike_out(holders_among([*own, *nearest]))
+    elif gone:
+        strike_out(sync.objects.search(sync.merged, sorted(gone), language))
+    return gone
 
 
 def _has(sync: Comparison, path: str, name: str) -> bool:
-    if not language_of(path) or not sync.source(sync.merged, path).has_word(name):
-        return False
     if any(definition.kind != "import" for definition in sync.merged_definitions(path, name)):
         return True
-    if path not in sync.objects.tree(sync.upstream):
-        return False
     # What upstream goes on using exists, even if a macro or a dependency defines it.
     theirs = sync.source(sync.upstream, path)
-    return any(theirs.uses(name)) or (theirs.has_word(name) and theirs.is_dynamic)
+    is_quoted = any(text == name for text, _ in theirs.strings(name))
+    return any(theirs.uses(name)) or (is_quoted and theirs.is_marked("dynamic"))
 
 
-def _nearby_files(sync: Comparison, language: Language, homes: Sequence[str]) -> list[str]:
-    changed = {change.path for change in (*sync.upstream_changes, *sync.fork_changes)}
-    paths = [path for path in sync.objects.tree(sync.merged) if language_of(path) is language]
+def _nearest(paths: Iterable[str], language: Language, homes: Sequence[str]) -> list[str]:
     folders = {home[: at + 1] for home in homes for at, c in enumerate(home) if c == "/"}
-    unchanged = sorted(
-        (path for path in paths if path not in changed),
-        key=lambda path: -sum(map(path.startswith, folders)),
-    )
-    nearby = [*(path for path in paths if path in changed), *unchanged[:BLOBLESS_SEARCH]]
-    sync.objects.load(sync.objects.tree(sync.merged)[path] for path in nearby)
-    return nearby
+    code = [path for path in paths if language_of(path) is language]
+    return sorted(code, key=lambda path: -sum(map(path.startswith, folders)))[:BLOBLESS_SEARCH]

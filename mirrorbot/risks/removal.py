@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from mirrorbot.risks.comparison import Comparison
 from mirrorbot.risks.languages import language_of
 from mirrorbot.risks.objects import FileChange, globs, raw_changes, words
-from mirrorbot.risks.source import Definition, Source
+from mirrorbot.risks.source import Definition, Source, lost
 
 _ALIKE = 0.75
 _MOST_MOVES = 5
@@ -40,7 +40,7 @@ class History:
         """A name that moved to another file and is gone from there too is followed."""
         removal = self._from_file(name, path)
         for _ in range(_MOST_MOVES):
-            if not removal.moved_to or self._sync.merged_definitions(removal.moved_to, name):
+            if not removal.moved_to or any(self._sync.merged_definitions(removal.moved_to, name)):
                 break
             removal = self._from_file(name, removal.moved_to)
         return removal
@@ -50,10 +50,11 @@ class History:
         self._objects.load(blob for _, change in edits for blob in (change.old, change.new))
         for commit, change in edits:
             before, after = self._versions(change)
-            left = {d.kind == "member" for d in after.definitions(name)}
-            lost = [d for d in before.definitions(name) if (d.kind == "member") not in left]
-            if lost:
-                return self._successor(commit, path, lost[0])
+            # Most commits leave the name's lines alone, which shows without parsing.
+            if _lines_with(name, before) - _lines_with(name, after) and (
+                missing := lost(before.definitions(name), after.definitions(name))
+            ):
+                return self._successor(commit, path, missing[0])
         return Removal(self._last_to_touch(path))
 
     def _successor(self, commit: str, path: str, old: Definition) -> Removal:
@@ -63,6 +64,8 @@ class History:
         self._objects.load(blob for change in changes for blob in (change.old, change.new))
         versions = {change.path: self._versions(change) for change in changes}
         for other, (before, after) in versions.items():
+            if not _lines_with(old.name, after) - _lines_with(old.name, before):
+                continue
             gained = [d for d in after.definitions(old.name) if d.kind == old.kind != "import"]
             if (
                 other != path
@@ -74,9 +77,7 @@ class History:
         new = [
             definition
             for before, after in (versions[p] for p in (path, *added) if p in versions)
-            for name in sorted(
-                after.defined_names() & (words(after.content) - words(before.content))
-            )
+            for name in sorted(words(after.content) - words(before.content))
             for definition in after.definitions(name)
             if definition.kind == old.kind
         ]
@@ -119,6 +120,10 @@ class History:
         return self._changes[key]
 
 
+def _lines_with(name: str, source: Source) -> set[bytes]:
+    return {line for line in source.content.split(b"\n") if name.encode() in line}
+
+
 def _new_name(
     old: Definition, new: list[Definition], versions: list[tuple[Source, Source]]
 ) -> str | None:
@@ -126,6 +131,8 @@ def _new_name(
     word = re.compile(rb"\b%s\b" % re.escape(old.name.encode()))
     votes = dict.fromkeys((definition.name for definition in new), 0)
     for before, after in versions:
+        if not votes or not _lines_with(old.name, before) - _lines_with(old.name, after):
+            continue
         lines = before.content.split(b"\n")
         calls = {lines[use.line - 1].strip() for use in before.uses(old.name)}
         fresh = {*map(bytes.strip, after.content.split(b"\n"))} - {*map(bytes.strip, lines)}

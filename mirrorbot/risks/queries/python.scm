@@ -30,5 +30,5 @@
 (import_from_statement
   module_name: (_) @module name: (aliased_import name: (_) @imported alias: (_) @alias))
 (wildcard_import) @wildcard
-(module (function_definition name: (_) @wildcard @dynamic (#eq? @dynamic "__getattr__")))
+(function_definition name: (_) @wildcard @dynamic (#eq? @dynamic "__getattr__"))
 (assignment left: (identifier) @dynamic (#eq? @dynamic "__getattr__"))

@@ -31,4 +31,4 @@
 (use_as_clause path: (scoped_identifier path: (_) @module name: (_) @imported) alias: (_) @alias)
 (use_as_clause path: (identifier) @imported alias: (_) @alias)
 (use_wildcard) @wildcard
-(source_file [(macro_invocation) (expression_statement (macro_invocation))] @dynamic)
+(macro_invocation) @dynamic
