@@ -119,6 +119,15 @@ class NameAtRisk:
     moved_to: str | None = None
     """The file that defines it now, under the same name."""
 
+    @property
+    def fate(self) -> Literal["renamed", "moved", "removed"]:
+        return "renamed" if self.new_name else "moved" if self.moved_to else "removed"
+
+    @property
+    def successor(self) -> str | None:
+        """What it was renamed or moved to."""
+        return self.new_name or self.moved_to
+
 
 @dataclass(frozen=True)
 class BadCommit:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mirrorbot.cli.output import plain, print_table
-from mirrorbot.results import CommitTitle, Conflict, Outcome, SyncResult, TakenPatch
+from mirrorbot.results import CommitTitle, Conflict, NameAtRisk, Outcome, SyncResult, TakenPatch
 
 if TYPE_CHECKING:
     from mirrorbot.settings.model import Mirror
@@ -67,6 +67,20 @@ def conflict_lines(conflicts: Sequence[Conflict], *, full: bool = False) -> list
     return next((lines for lines in choices if len(lines) <= _LINES_PER_LIST), showing(0))
 
 
+def at_risk_lines(at_risk: Sequence[NameAtRisk], *, full: bool = False) -> Iterator[str]:
+    """A heading, then each use as `path:line`, which editors and terminals can open."""
+
+    def line(risk: NameAtRisk) -> str:
+        origin = f" from {risk.removed_from}" if risk.removed_from else ""
+        fate = risk.fate + (f" to {risk.successor}" if risk.successor else origin)
+        return "  " + plain(
+            f"{risk.path}:{risk.line}: {risk.name} is {fate} by {risk.upstream_commit[:10]}"
+        )
+
+    heading = "Names at risk (the fork uses them, and this sync takes them away):"
+    return _section(heading, [*map(line, at_risk)], full=full)
+
+
 def dropped_lines(result: SyncResult, *, full: bool = False) -> Iterator[str]:
     commits = [f"  {_named(commit)}" for commit in result.dropped]
     return _section("Taken off the branch, and kept in the backup:", commits, full=full)
@@ -79,6 +93,7 @@ def _details(result: SyncResult, *, full: bool) -> Iterator[str]:
         yield from conflicts
     if result.last_clean_commit:
         yield f"Last clean upstream commit: {result.last_clean_commit[:10]} (--to last-clean)"
+    yield from at_risk_lines(result.at_risk, full=full)
     yield from dropped_lines(result, full=full)
     taken = [f"  {_named(patch)} (by {patch.matched_by})" for patch in result.taken]
     yield from _section("The fork's patches that upstream has taken:", taken, full=full)

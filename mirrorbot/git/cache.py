@@ -49,9 +49,7 @@ def fork_namespace(url: str) -> str:
 
 
 @contextmanager
-def open_cache(
-    path: Path, *, blobless: bool = False, namespace: str = ""
-) -> Iterator[Repository]:
+def open_cache(path: Path, *, blobless: bool = False, namespace: str = "") -> Iterator[Repository]:
     """Lock the cache, and create or repair it. `namespace` is that of the fork at hand."""
     require_recent_git()
     with _locked(path, _LOCK_PATIENCE) as lock:

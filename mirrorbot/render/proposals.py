@@ -39,7 +39,9 @@ def _text(view: ProposalView, room: int, templates: Path | None) -> str:
 
 def _fill(view: ProposalView, outliner: Outliner, room: int, templates: Path | None) -> str:
     """What a person must act on gets up to three quarters of the free room, changes the rest."""
-    longest = max(map(len, (view.conflicts, view.kept_paths, view.taken, view.dropped)))
+    longest = max(
+        map(len, (view.conflicts, view.at_risk, view.kept_paths, view.taken, view.dropped))
+    )
 
     @cache
     def render(entries: int, changes: int) -> str:

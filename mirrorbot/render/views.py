@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mirrorbot.changelog.model import Changelog
-from mirrorbot.results import CommitTitle, Conflict, TakenPatch
+from mirrorbot.results import CommitTitle, Conflict, NameAtRisk, TakenPatch
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class ProposalView:
     resolve_command: tuple[str, ...] = ()
     """The words of the `mirrorbot resolve` command for this mirror, not yet quoted."""
     conflicts: tuple[Conflict, ...] = ()
+    at_risk: tuple[NameAtRisk, ...] = ()
     last_clean_commit: str | None = None
     kept_paths: tuple[str, ...] = ()
     taken: tuple[TakenPatch, ...] = ()

@@ -14,7 +14,7 @@ from itertools import chain, islice
 
 from mirrorbot.risks.comparison import Alarm, Comparison, OwnFile
 from mirrorbot.risks.imports import Import
-from mirrorbot.risks.languages import RUST, Language, language_of
+from mirrorbot.risks.languages import RUST, TYPESCRIPT, Language, language_of
 from mirrorbot.risks.modules import last_words
 from mirrorbot.risks.objects import words
 from mirrorbot.risks.remaining import gone_names
@@ -32,7 +32,7 @@ class Loss:
 
 
 def removed_names(sync: Comparison) -> list[Alarm]:
-    alarms = []
+    alarms: list[Alarm] = []
     for language, losses in _losses(sync).items():
         files = [f for f in sync.own_files if language_of(f.path) is language]
         files = [file for file in files if not file.words.isdisjoint(losses)]
@@ -227,7 +227,7 @@ class _Reader:
             return True
         # A workspace's packages are imported by name, as in `@scope/package`.
         package = parts[1] if module.startswith("@") and parts[1:] else parts[0]
-        return module.startswith(".") or package.replace("-", "_") in places
+        return self.source.language is TYPESCRIPT and package.replace("-", "_") in places
 
     def _knows(self, loss: Loss) -> bool:
         """Whether the file is the definition's, or names its type or its file."""

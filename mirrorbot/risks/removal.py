@@ -20,8 +20,8 @@ class Removal:
     moved_to: str | None = None
 
 
-class History:
-    """Upstream's commits in the sync."""
+class Removals:
+    """Searches upstream's commits in the sync."""
 
     def __init__(self, sync: Comparison) -> None:
         self._sync = sync

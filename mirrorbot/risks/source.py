@@ -12,7 +12,7 @@ import tree_sitter
 from tree_sitter import Node
 
 from mirrorbot.risks.imports import Import, read_import
-from mirrorbot.risks.languages import TYPESCRIPT, Language
+from mirrorbot.risks.languages import CPP, TYPESCRIPT, Language
 
 Match = dict[str, list[Node]]
 
@@ -20,6 +20,9 @@ _ROLES = ("member", "parameter", "name", "key")
 _NAME_NODE = re.compile(r"identifier|^constant$|_variable$|^preproc_arg$|^simple_symbol$")
 _MEMBER_NODES = ("field_identifier", "shorthand_field_identifier", "property_identifier")
 _ACCESSORS = (".", "?.", "&.", "->", "::", "optional_chain")
+_CLASS_MACRO = re.compile(
+    rb"(class|struct)(?: [A-Z][A-Z\d_]+(?:\([^()\n]*\))?)+(?= (?!final)\w+\s*(?:final\s*)?[:{])"
+)
 _PLAIN_RECEIVER = re.compile(r"\w+(?:(?:\.|::)\w+)*")
 
 
@@ -178,7 +181,11 @@ class Source:
     @cached_property
     def _root(self) -> Node:
         grammar = _grammar(self.language, self._dialect)
-        return tree_sitter.Parser(grammar).parse(self.content).root_node
+        content = self.content
+        if self.language is CPP:
+            # The grammar takes `class API_EXPORT Name {` for a function. Blanks keep the offsets.
+            content = _CLASS_MACRO.sub(lambda found: found[1].ljust(len(found[0])), content)
+        return tree_sitter.Parser(grammar).parse(content).root_node
 
     @cached_property
     def _matches(self) -> list[Match]:

@@ -167,7 +167,7 @@ def test_it_refuses_without_a_working_bubblewrap(run, tmp_path, monkeypatch, pro
         (tools / "bwrap").write_text(f"#!/bin/sh\n{program}\n")
         (tools / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tools))
-    command = f"{sys.executable} -c 'open(\"{tmp_path}/ran\", \"w\")'"
+    command = f'{sys.executable} -c \'open("{tmp_path}/ran", "w")\''
     with pytest.raises(NeedsPerson, match=f"{says}.*sandbox: off"):
         run(command)
     assert not (tmp_path / "ran").exists()

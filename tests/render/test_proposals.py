@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 from mirrorbot.render.proposals import render_proposal
-from mirrorbot.results import Conflict, TakenPatch
+from mirrorbot.results import Conflict, NameAtRisk, TakenPatch
 from tests.support.changelogs import (
     change,
     changelog_of,
@@ -39,6 +39,7 @@ def proposal_saying(text):
         upstream=f"{text}x",
         resolve_command=("mirrorbot", "resolve", text.replace("\ud800", "")),
         conflicts=(Conflict(text, text, commits, commits, (text,)),),
+        at_risk=(NameAtRisk(text, text, 1, commit_id(1), f"{text}x"),),
         kept_paths=(text,),
         taken=(TakenPatch(commit_id(1), f"{text}x", None, "content"),),
         dropped=commits,

@@ -242,7 +242,13 @@ export const Boil = ({ element }) => <p title="coolDown">coolDown {useTimer()}</
 export const stop = (element) => element?.coolDown(`${heat.MAX_WATTS}`);
 """
     },
-    {("warmUp", 1), ("src/icons/spout.svg", 5), ("oldHelper", 6), ("coolDown", 8), ("MAX_WATTS", 8)},
+    {
+        ("warmUp", 1),
+        ("src/icons/spout.svg", 5),
+        ("oldHelper", 6),
+        ("coolDown", 8),
+        ("MAX_WATTS", 8),
+    },
 )
 
 TYPESCRIPT = (
@@ -367,7 +373,7 @@ public class Element {
 }
 """,
         "src/main/java/org/kettle/Spout.java": "-package org.kettle;\n-public class Spout {}\n",
-        "src/main/java/org/kettle/parts/Spout.java": "+package org.kettle.parts;\n+class Spout {}\n",
+        "src/main/java/org/kettle/parts/Spout.java": "+class Spout {}\n",
         "src/main/java/org/kettle/Optional.java": "-package org.kettle;\n-class Optional {}\n",
     },
     {
@@ -387,7 +393,7 @@ class Boiler extends Element {
 """
     },
     {
-        *(("Spout", 4), ("src/main/java/org/kettle/Spout.java", 4), ("bitWidth", 5)),
+        *(("Spout", 4), ("bitWidth", 5)),
         *(("warmUp", 9), ("coilCount", 10), ("MAX_WATTS", 10)),
     },
 )
