@@ -9,15 +9,19 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from mirrorbot.commands.model import Request
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.outcomes import blank_result
+from mirrorbot.sync.outcomes import blank_result, ended_by
 from mirrorbot.sync.run import sync_mirror
 
 if TYPE_CHECKING:
     from mirrorbot.store import Store
+
+Fingerprint = Callable[[list[SyncResult]], str | None]
+"""Turns a run's results into what lets a fleet pass skip the mirror next time."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,64 @@ class MirrorRun:
     """Why the results, which stand all the same, could not be recorded."""
     warnings: tuple[str, ...] = ()
     """After-sync posts that did not go out. They never fail the sync."""
+    job: "SyncJob | None" = None
+    """How to run it again."""
+    wanted: tuple[Request, ...] = ()
+    """The commands that it waits for."""
+
+
+@dataclass(frozen=True)
+class SyncJob:
+    """All that it takes to sync one mirror, which is done again after each of its commands."""
+
+    mirror: Mirror
+    context: SyncContext
+    dry_run: bool = False
+    store: "Store | None" = None
+    discovered: bool = False
+    """The App found the mirror."""
+
+    def run(self, fingerprint: Fingerprint | None = None) -> MirrorRun:
+        mirror, wanted = self.mirror, self.context.commands.wanted
+        if mirror.obstacle:
+            blank = blank_result(mirror, dry_run=self.dry_run)
+            results = found = [replace(blank, outcome=Outcome.HELD, reason=mirror.obstacle)]
+        else:
+            found = sync_mirror(mirror, self.context, dry_run=self.dry_run)
+            results = [replace(each, warnings=(*each.warnings, *mirror.warnings)) for each in found]
+        requests = tuple(wanted.pop(mirror.name, ()))
+        if self.dry_run:
+            return MirrorRun(results)
+        mark = fingerprint(found) if fingerprint and not requests else None
+        return self._recorded(MirrorRun(results, job=self, wanted=requests), mark)
+
+    def fail(self, requests: Sequence[Request], error: Exception) -> MirrorRun:
+        """Record that the branches which wait for these commands cannot have them."""
+        blank = blank_result(self.mirror, dry_run=False)
+        branches = dict.fromkeys(request.branch for request in requests)
+        results = [ended_by(error, replace(blank, branch=branch)) for branch in branches]
+        return self._recorded(MirrorRun(results, job=self))
+
+    def _recorded(self, run: MirrorRun, fingerprint: str | None = None) -> MirrorRun:
+        from mirrorbot.delivery.digests import post_after_sync
+
+        mirror, context = self.mirror, self.context
+        goes_on = bool(run.wanted) and not context.commands.is_queued
+        # A landing is recorded before the build, which may be killed; the rest, after it.
+        results = [result for result in run.results if result.landed or not goes_on]
+        fingerprints = {mirror.name: fingerprint} if fingerprint else {}
+        ended_at = context.clock()
+        try:
+            with _opened(context, self.store) as store:
+                if not self.discovered and _may_be_mistyped(
+                    mirror, run.results, context.config, store
+                ):
+                    return run
+                store.mirrors.record(results, ended_at, fingerprints)
+                told = () if goes_on else post_after_sync([mirror], context, store)
+                return replace(run, warnings=tuple(told))
+        except MirrorbotError as error:
+            return replace(run, store_error=_not_recorded(error))
 
 
 def run_mirror(
@@ -36,33 +98,10 @@ def run_mirror(
     dry_run: bool = False,
     store: "Store | None" = None,
     discovered: bool = False,
-    fingerprint: Callable[[list[SyncResult]], str | None] | None = None,
+    fingerprint: Fingerprint | None = None,
 ) -> MirrorRun:
-    """Sync one mirror, record it, and post to its after-sync destinations.
-
-    `discovered` says that the App found it. `fingerprint` turns the results into what lets a fleet
-    pass skip the mirror next time.
-    """
-    if mirror.obstacle:
-        blank = blank_result(mirror, dry_run=dry_run)
-        results = found = [replace(blank, outcome=Outcome.HELD, reason=mirror.obstacle)]
-    else:
-        found = sync_mirror(mirror, context, dry_run=dry_run)
-        results = [replace(each, warnings=(*each.warnings, *mirror.warnings)) for each in found]
-    if dry_run:
-        return MirrorRun(results)
-    from mirrorbot.delivery.digests import post_after_sync
-
-    fingerprints = {mirror.name: mark} if fingerprint and (mark := fingerprint(found)) else {}
-    ended_at = context.clock()
-    try:
-        with _opened(context, store) as opened:
-            if not discovered and _may_be_mistyped(mirror, results, context.config, opened):
-                return MirrorRun(results)
-            opened.mirrors.record(results, ended_at, fingerprints)
-            return MirrorRun(results, warnings=tuple(post_after_sync([mirror], context, opened)))
-    except MirrorbotError as error:
-        return MirrorRun(results, _not_recorded(error))
+    """Sync one mirror, record it, and post to its after-sync destinations. It runs no command."""
+    return SyncJob(mirror, context, dry_run, store, discovered).run(fingerprint)
 
 
 def record(results: Sequence[SyncResult], context: SyncContext) -> str | None:
@@ -91,7 +130,7 @@ def tidy_up(mirrors: Sequence[Mirror], context: SyncContext) -> list[str]:
 def _may_be_mistyped(
     mirror: Mirror, results: Sequence[SyncResult], config: Config, store: "Store"
 ) -> bool:
-    """Under an App every recorded name counts as one of its forks, so a slip must stay out."""
+    """Under an App every recorded name counts as one of its forks, so a typo must stay out."""
     return (
         config.app is not None
         and all(result.outcome is Outcome.FAILED and not result.before for result in results)

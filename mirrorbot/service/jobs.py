@@ -17,8 +17,11 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    kind: Literal["check", "sync", "digest", "upkeep"]
-    """`check` looks at many forks at once, and leaves a `sync` for each that has news."""
+    kind: Literal["check", "sync", "command", "digest", "upkeep"]
+    """`check` looks at many forks at once, and leaves a `sync` for each that has news.
+
+    A `sync` that needs the operator's commands leaves a `command`, which leaves a `sync` in turn.
+    """
     account: str = ""
     """Whose installation of the App reaches the targets. Empty for tokens and plain git."""
     targets: tuple[Target, ...] = ()
@@ -28,10 +31,14 @@ class Job:
     not_before: float = 0
     reported_waiting: bool = field(default=False, compare=False)
     """The store already says that it was put off."""
+    requests: str = field(default="", compare=False)
+    """What a `command` runs, as JSON. A newer job for the mirror takes an older one's place."""
 
     @property
     def lane(self) -> str:
         """Jobs of one lane must run one at a time, which keeps a mirror from overlapping itself."""
+        if self.kind == "command":
+            return f"commands of {self.targets[0].mirror}"
         if self.account:
             return f"installation {self.account.casefold()}"
         return f"fork {self.targets[0].fork}" if self.targets else f"{self.kind} {self.digest}"

@@ -14,7 +14,10 @@ _log = logging.getLogger(__name__)
 
 
 class LocalQueue:
-    """Lanes take turns, so that a busy installation never keeps another waiting."""
+    """Lanes take turns, so that a busy installation never keeps another waiting.
+
+    Commands have as many threads again to themselves, so that no build keeps a sync waiting.
+    """
 
     def __init__(self, run: Callable[[Job], Iterable[Job]], workers: int = 4) -> None:
         self._run = run
@@ -24,7 +27,10 @@ class LocalQueue:
         self._closed = False
         self._changed = threading.Condition()
         self._threads = [
-            threading.Thread(target=self._work, name=f"worker-{number}", daemon=True)
+            threading.Thread(
+                target=self._work, args=[is_for_commands], name=f"{name}-{number}", daemon=True
+            )
+            for name, is_for_commands in (("worker", False), ("commands", True))
             for number in range(workers)
         ]
         for thread in self._threads:
@@ -34,6 +40,8 @@ class LocalQueue:
         with self._changed:
             lane, same = self._waiting.setdefault(job.lane, {}), replace(job, not_before=0)
             due = time.monotonic() + max(job.not_before - time.time(), 0)
+            if job.kind == "command":
+                lane.clear()  # What an earlier sync wanted is out of date.
             lane[same] = min(due, lane.get(same, due))
             self._changed.notify_all()
 
@@ -43,7 +51,7 @@ class LocalQueue:
 
     def longest_wait(self) -> float:
         with self._changed:
-            return max(self._waits(), default=0)
+            return max((wait for job, wait in self._waits() if job.kind != "command"), default=0)
 
     def workers(self) -> None:
         return None
@@ -59,12 +67,13 @@ class LocalQueue:
         for thread in self._threads:
             thread.join()
 
-    def _waits(self) -> list[float]:
+    def _waits(self) -> list[tuple[Job, float]]:
         now = time.monotonic()
-        return [now - due for lane in self._waiting.values() for due in lane.values() if due <= now]
+        waiting = (entry for lane in self._waiting.values() for entry in lane.items())
+        return [(job, now - due) for job, due in waiting if due <= now]
 
-    def _work(self) -> None:
-        while job := self._take():
+    def _work(self, is_for_commands: bool) -> None:
+        while job := self._take(is_for_commands):
             try:
                 for follower in self._run(job):
                     self.submit(follower)
@@ -79,15 +88,15 @@ class LocalQueue:
                     self._waiting[job.lane] = self._waiting.pop(job.lane)
                 self._changed.notify_all()
 
-    def _take(self) -> Job | None:
+    def _take(self, is_for_commands: bool) -> Job | None:
         with self._changed:
             while not self._closed:
                 now, soonest = time.monotonic(), None
                 free = (jobs for lane, jobs in self._waiting.items() if lane not in self._busy)
                 # A job would only tie up a worker while another holds its cache.
-                in_use = {job.upstream for job in self._busy.values()} - {""}
+                in_use = {j.upstream for j in self._busy.values() if j.kind != "command"} - {""}
                 for job, due in (entry for jobs in free for entry in jobs.items()):
-                    if job.upstream in in_use:
+                    if (job.kind == "command") != is_for_commands or job.upstream in in_use:
                         continue
                     if due <= now:
                         return self._begin(job)

@@ -4,21 +4,24 @@ import logging
 import socket
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from mirrorbot.changelog.model import Changelog
+from mirrorbot.commands.model import Agenda
 from mirrorbot.delivery.branches import known_mirrors
 from mirrorbot.delivery.digests import retry_outbox, run_digests
 from mirrorbot.delivery.pruning import prune
 from mirrorbot.delivery.state import share_state
+from mirrorbot.errors import MirrorbotError
 from mirrorbot.fleet.discovery import Fleet
 from mirrorbot.fleet.members import Member
 from mirrorbot.forges.github.app.access import AppAccess, access_for
 from mirrorbot.forges.github.app.budget import Ledger
 from mirrorbot.home import Home
-from mirrorbot.jobs.sync_job import MirrorRun, run_mirror
+from mirrorbot.jobs.sync_job import MirrorRun, SyncJob, run_mirror
 from mirrorbot.results import Outcome
+from mirrorbot.service.commands import command_job, run_commands, sync_after
 from mirrorbot.service.jobs import Job, Target, subject_of, sync_job
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.store import Store, StoreError
@@ -48,7 +51,13 @@ class Runner:
 
     def context(self) -> SyncContext:
         """A range's changelog never goes out of date, so those alone outlast a job."""
-        return SyncContext(self.config, self._access, self.home, changelogs=self._changelogs)
+        return SyncContext(
+            self.config,
+            self._access,
+            self.home,
+            changelogs=self._changelogs,
+            commands=Agenda(is_queued=True),
+        )
 
     def pull_state(self) -> None:
         """Take in the state repository. Syncs go on without it, and digests fail by themselves."""
@@ -71,8 +80,13 @@ class Runner:
         if isinstance(self._access, AppAccess):
             self._access.app.try_credentials()
 
-    def run(self, job: Job) -> list[Job]:
-        """Returns the jobs that should follow. Raises only if the store cannot be read."""
+    def run(self, job: Job, should_stop: Callable[[], bool] = lambda: False) -> list[Job]:
+        """Returns the jobs that should follow. Raises only if the store cannot be read.
+
+        `should_stop` ends a command, which may take hours. Other jobs always finish.
+        """
+        if job.kind == "command":
+            return self._run_commands(job, should_stop)
         if job.kind == "digest":
             return self._post_digest(job)
         if job.kind == "upkeep":
@@ -92,6 +106,24 @@ class Runner:
         _warn(f"{name}: {_UNKNOWN}" for name in names - {mirror.name for mirror in mirrors})
         runs = [run_mirror(mirror, context, store=self._store) for mirror in mirrors]
         return _report(job, runs, dict.fromkeys(names, fork))
+
+    def _run_commands(self, job: Job, should_stop: Callable[[], bool]) -> list[Job]:
+        (target,) = job.targets
+        mirrors: Sequence[Mirror] = self.config.mirrors
+        if job.account and self.fleet:
+            try:
+                mirrors = self.fleet.mirrors_of(target.fork) or ()
+            except MirrorbotError:
+                # The sync meets the same trouble, and reports it.
+                return [replace(sync_after(job), not_before=time.time() + RETRY_PAUSE)]
+        if not (mirror := next((each for each in mirrors if each.name == target.mirror), None)):
+            _warn([f"{target.mirror}: {_UNKNOWN}"])
+            return []
+        sync = SyncJob(mirror, self.context(), store=self._store, discovered=True)
+        ended = run_commands(job, sync, should_stop)
+        if isinstance(ended, MirrorRun):
+            return _report(sync_after(job), [ended], {target.mirror: target.fork})
+        return ended
 
     def _work_in_installation(self, job: Job, fleet: Fleet) -> list[Job]:
         if job.reported_waiting and (limit := fleet.limit_in_the_way(job.account)):
@@ -146,7 +178,12 @@ def _narrowed(member: Member, due: set[str]) -> Member:
 
 
 def _report(job: Job, runs: Sequence[MirrorRun], forks: dict[str, str]) -> list[Job]:
-    """Logs the runs, and returns one job for whatever is waiting or went unrecorded."""
+    """Logs the runs. Returns their commands, and one job for all that waits or went unrecorded."""
+    commands = [
+        command_job(job, Target(forks[run.job.mirror.name], run.job.mirror.name), run)
+        for run in runs
+        if run.job and run.wanted
+    ]
     again: dict[Target, float] = {}
     for run in runs:
         _warn([*filter(None, [run.store_error]), *run.warnings])
@@ -163,10 +200,11 @@ def _report(job: Job, runs: Sequence[MirrorRun], forks: dict[str, str]) -> list[
                 retry_at = result.retry_at or time.time() + RETRY_PAUSE
                 again[Target(forks[result.mirror], result.mirror)] = retry_at
     if not again:
-        return []
+        return commands
     is_recorded = not any(run.store_error for run in runs)
     retry_at = max(min(again.values()), time.time() + 1)
-    return [replace(job, targets=tuple(again), not_before=retry_at, reported_waiting=is_recorded)]
+    retry = replace(job, targets=tuple(again), not_before=retry_at, reported_waiting=is_recorded)
+    return [*commands, retry]
 
 
 def _warn(messages: Iterable[str]) -> None:

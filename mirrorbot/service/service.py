@@ -47,7 +47,7 @@ _log = logging.getLogger(__name__)
 
 
 class Service(AbstractContextManager["Service"]):
-    """A RunningService while entered. Leaving lets the jobs that have begun finish."""
+    """A RunningService while entered. Leaving stops commands, and lets other jobs finish."""
 
     def __init__(
         self,
@@ -72,6 +72,7 @@ class Service(AbstractContextManager["Service"]):
         self._digests: dict[Slots, str] = {}
         self._due_digests = DueDigests()
         self._was_leading = False
+        self._stopping = threading.Event()
 
     def __enter__(self) -> "Service":
         self._queue = self._open_queue(self)
@@ -84,6 +85,7 @@ class Service(AbstractContextManager["Service"]):
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._stopping.set()
         self._clock.stop()
         self._queue.close()
         self._clock.close()
@@ -92,7 +94,7 @@ class Service(AbstractContextManager["Service"]):
 
     def run(self, job: Job) -> list[Job]:
         """In this process, by the config in force. Returns the jobs that should follow."""
-        return self._runner.run(job)
+        return self._runner.run(job, self._stopping.is_set)
 
     def reload(self, read: Callable[[], Config]) -> None:
         """A bad config leaves the old one in force."""

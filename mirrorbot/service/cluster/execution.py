@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cached_property
 
 from mirrorbot.home import Home
@@ -9,6 +11,7 @@ from mirrorbot.service.cluster.broker import Broker
 from mirrorbot.service.cluster.dispatch import Dispatch
 from mirrorbot.service.cluster.fence import LeaseLost, Occupied, alone_with
 from mirrorbot.service.cluster.ledger import SharedLedger
+from mirrorbot.service.cluster.slots import command_slot
 from mirrorbot.service.jobs import Job
 from mirrorbot.service.problems import Problems
 from mirrorbot.service.runner import Runner
@@ -24,7 +27,16 @@ _log = logging.getLogger(__name__)
 class Execution:
     """Opens the database at its first job, since a connection does not survive a fork."""
 
-    def __init__(self, config: Config, home: Home, broker: Broker) -> None:
+    def __init__(
+        self,
+        config: Config,
+        home: Home,
+        broker: Broker,
+        *,
+        command_slots: int = 1,
+        should_stop: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self._command_slots, self._should_stop = command_slots, should_stop
         self._config, self._home = config, home
         self._broker, self._dispatch = broker, Dispatch(broker)
         self._runner: Runner | None = None
@@ -38,7 +50,12 @@ class Execution:
         seconds, beat = self._broker.takeover, self._broker.beat
         try:
             leases = Leases(self._store.database)
-            with alone_with(_lease_names(job), leases, seconds=seconds, beat=beat):
+            slot = (
+                command_slot(self._home, self._command_slots)
+                if job.kind == "command"
+                else nullcontext()
+            )
+            with slot, alone_with(_lease_names(job), leases, seconds=seconds, beat=beat):
                 self._run_unless_done(job, sent)
             self._problems.note("the database")
             return
@@ -78,7 +95,7 @@ class Execution:
             if self._runner is None:
                 ledger = SharedLedger(self._broker)
                 self._runner = Runner(self._config, self._home, ledger, self._store)
-            return self._runner.run(job)
+            return self._runner.run(job, self._should_stop)
         except (StoreError, LeaseLost):
             self._dispatch.note_survived(job)
             raise
@@ -95,5 +112,5 @@ def _lease_names(job: Job) -> set[str]:
 
 
 def _title(job: Job) -> str:
-    subject = job.targets[0].fork if job.kind == "sync" else job.account or job.digest
+    subject = job.targets[0].fork if job.kind in ("sync", "command") else job.account or job.digest
     return f"The {job.kind} of {subject}" if subject else f"The {job.kind}"
