@@ -1,15 +1,20 @@
 """Reaches repositories with tokens from the config and the environment."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mirrorbot.forges.protocol import Endpoint, Forge
 from mirrorbot.forges.sites import Location, Site, environment_sites, find_location, make_site
 from mirrorbot.settings.model import Config, Host
 from mirrorbot.settings.secrets import reveal
 
+if TYPE_CHECKING:
+    from mirrorbot.forges.github.app.budget import Ledger
+
 
 class TokenAccess:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, ledger: "Ledger | None" = None) -> None:
+        self._ledger = ledger
         self._timeout = config.timeout.total_seconds()
         from_environment = environment_sites()
         configured = [_configured_site(host, from_environment) for host in config.hosts]
@@ -33,7 +38,7 @@ class TokenAccess:
         )
 
     def cache_scope(self, fork: Endpoint | None, upstream: Endpoint) -> str:
-        """Every token here is one operator's, so all mirrors of an upstream share its cache."""
+        """Let all mirrors of an upstream share its cache, since every token is one operator's."""
         return ""
 
     def _forge(self, location: Location) -> Forge | None:
@@ -42,9 +47,13 @@ class TokenAccess:
             return None
         if site.kind == "github":
             from mirrorbot.forges.github.api import GitHubApi
+            from mirrorbot.forges.github.app.budget import Budget, MemoryLedger
             from mirrorbot.forges.github.forge import GitHubForge
 
-            return GitHubForge(GitHubApi(site, token, timeout=self._timeout), name)
+            ledger = self._ledger = self._ledger or MemoryLedger()
+            secret = location.token
+            budget = Budget.of_token(ledger, secret, site.token_source) if secret else None
+            return GitHubForge(GitHubApi(site, token, timeout=self._timeout, budget=budget), name)
 
         from mirrorbot.forges.gitea.api import GiteaApi
         from mirrorbot.forges.gitea.forge import GiteaForge

@@ -29,6 +29,10 @@ class NoAnswer(MirrorbotError):
     """No usable reply came, so a write may or may not have happened."""
 
 
+class NotFound(MirrorbotError):
+    """It does not exist, or the token may not know that it does."""
+
+
 class Forbidden(MirrorbotError):
     """The token lacks a permission."""
 
@@ -156,7 +160,7 @@ class Api(ABC):
         source = self.site.token_source
         if reply.status == 404:
             remedy = "that the token has access to it" if self._token else f"set {source}"
-            return MirrorbotError(
+            return NotFound(
                 f"{self.product} cannot find {subject} ({verb} {path}). "
                 f"Check the name and, if it is private, {remedy}."
             )
@@ -167,12 +171,21 @@ class Api(ABC):
             )
         return MirrorbotError(f"{self.product} refused {verb} {path}: {reply.complaint}.")
 
+    def rate_limited(self, reply: Reply) -> RateLimited:
+        """Make the error for a reply that reports a rate limit."""
+        return self._limited_until(reply.retry_at)
+
+    def _limited_until(self, retry_at: float) -> RateLimited:
+        hint = "" if self._token else f" Set {self.site.token_source} for a higher limit."
+        message = f"{self.product}'s rate limit is used up; {goes_on_after(retry_at)}.{hint}"
+        return RateLimited(message, retry_at)
+
     def _exchange(self, verb: str, path: str, body: Json, subject: str) -> Reply:
         url = self.site.api_url
         is_a_change = verb != "GET" and path.startswith("/repos/")
         next_step = " The next run checks whether the change was made." if is_a_change else ""
         try:
-            send = self._send_persistently if self._is_repeatable(verb, path) else self._send
+            send = self._send_persistently if self._is_repeatable(verb, path, body) else self._send
             status, headers, text = send(verb, path, body)
         except requests.RequestException as error:
             raise NoAnswer(f"{self._explain_silence(error)}{next_step}") from None
@@ -190,7 +203,7 @@ class Api(ABC):
                 f"{url} did not answer with JSON. Check that it is {self.product}'s API address."
             ) from None
 
-    def _is_repeatable(self, verb: str, path: str) -> bool:
+    def _is_repeatable(self, verb: str, path: str, body: Json) -> bool:
         return verb == "GET"
 
     def _send_persistently(self, verb: str, path: str, body: Json) -> RawReply:
@@ -236,12 +249,7 @@ class Api(ABC):
                 f"Set {source} to a valid token that has not expired."
             )
         if _is_rate_limit(reply):
-            retry_at = reply.retry_at
-            hint = "" if self._token else f" Set {source} for a higher limit."
-            raise RateLimited(
-                f"{self.product}'s rate limit is used up; {goes_on_after(retry_at)}.{hint}",
-                retry_at,
-            )
+            raise self.rate_limited(reply)
         if reply.says("was archived", "is archived"):
             raise NeedsPerson(
                 f"{subject} is archived, so it is read-only. Unarchive it or remove the mirror."

@@ -166,6 +166,12 @@ class RestForge(ABC):
         pull = read_pull_request(self._repository.get(f"/pulls/{number}"))
         return pull.merge_commit if pull.head_commit == commit else None
 
+    def _switched_off(self) -> MirrorbotError:
+        return MirrorbotError(
+            f"Pull requests are switched off in {self._repository.name}. Enable them in its "
+            "settings, or sync with --no-pull-request (`pull_request: false` in the config)."
+        )
+
     def _moved(self, what: str) -> TryLater:
         return TryLater(f"{what} moved while it was being checked; the next run looks again.")
 

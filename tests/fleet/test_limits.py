@@ -59,7 +59,7 @@ def test_a_token_that_runs_out_during_a_fetch(app):
     assert 401 in [each.status for each in app.fake.log("fetch")]
 
 
-def test_a_revoked_token_is_replaced(app):
+def test_a_revoked_token_is_replaced(app, clock):
     app.fork()
     app.fake.inject(app.installation.secrets.clear, match="graphql")
     assert app.outcome() == "up-to-date"

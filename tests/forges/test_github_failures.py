@@ -85,7 +85,7 @@ def test_an_archived_repository_needs_a_person(on_github):
         on_github.open()
 
 
-@pytest.mark.parametrize("budget", range(7))
+@pytest.mark.parametrize("budget", range(6))
 def test_the_rate_limit_is_never_mistaken_for_a_hidden_feature(on_github, fake, budget):
     on_github.open()
     on_github.use_token(secret := fake.add_token(limit=budget))
@@ -100,6 +100,7 @@ def test_a_secondary_limit_ends_the_run_at_once(on_github, fake):
     with pytest.raises(RateLimited) as raised:
         on_github.forge.decorate(1, labels=["sync"])
     assert raised.value.retry_at == pytest.approx(time.time() + 60, abs=20)
+    on_github.use_token(fake.add_token())
     fake.inject("fail", status=429)
     with pytest.raises(RateLimited):
         on_github.listed()
@@ -218,25 +219,19 @@ def test_threads_keep_their_own_tokens_and_replies(fake):
     assert described == sorted(names * 5)
 
 
-def test_asks_the_supplier_and_the_hook_at_every_request(on_github, fake):
-    class Budget:
-        remaining = ()
-
-        def before_request(self, verb, path):
-            if verb != "GET":
-                raise RateLimited("Deferred.", 0)
-
-        def after_reply(self, headers):
-            self.remaining += (headers["x-ratelimit-remaining"],)
-
-    budget, tokens = Budget(), iter([fake.add_token(limit=10), fake.add_token(limit=20)])
-    api = GitHubApi(environment_sites()[0], tokens.__next__, hook=budget)
+def test_asks_for_the_token_at_every_request(on_github, fake):
+    tokens = [fake.add_token(), fake.add_token()]
+    api = GitHubApi(environment_sites()[0], iter(tokens).__next__)
     on_github.forge = GitHubForge(api, "acme/project")
     assert on_github.forge.describe() is on_github.forge.describe()
     on_github.listed()
-    with pytest.raises(RateLimited, match="Deferred"):
-        on_github.open()
-    assert (budget.remaining, len(fake.requests)) == (("9", "19"), 2)
+    assert [fake.tokens[token].used for token in tokens] == [1, 1]
+
+
+def test_pull_requests_that_are_switched_off_are_named(on_github):
+    on_github.fork.state.has_pull_requests = False
+    failure(on_github.listed, "Pull requests are switched off in acme/project.*--no-pull-request")
+    failure(lambda: locate("acme/missing").forge.pull_requests("a", "b"), "cannot find")
 
 
 def test_public_github_is_reached_at_its_own_address(on_github, fake, monkeypatch):

@@ -224,3 +224,12 @@ def test_locks_asks_teams_and_keeps_the_labels_that_fit(scene):
     assert ["name is too long" in warning for warning in warnings] == [True]
     [pull] = scene.fork.pulls()
     assert (pull.labels, pull.locked, pull.reviewers) == (["ok"], True, ["acme/core"])
+
+
+def test_joins_the_queue_of_an_enterprise_server(scene, fake):
+    fake.has_merge_async = False
+    scene.fork.protect(queue="MERGE", ruleset=True)
+    for _ in range(2):
+        with pytest.raises(TryLater, match="is in the merge queue"):
+            scene.land()
+        assert scene.fork.state.pulls[0].queued

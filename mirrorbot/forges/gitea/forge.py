@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
+from mirrorbot.errors import NeedsPerson, TryLater
 from mirrorbot.forges.api import Json
 from mirrorbot.forges.gitea.readiness import is_behind, read_checks, read_readiness
 from mirrorbot.forges.protocol import LandingStyle, PullRequest, Readiness
@@ -39,10 +39,7 @@ class GiteaForge(RestForge):
         if details.get("empty"):  # As a new repository is for a moment after its first push.
             return []
         if not details["has_pull_requests"]:
-            raise MirrorbotError(
-                f"Pull requests are switched off in {self._repository.name}. Enable them in its "
-                "settings, or sync with --no-pull-request (`pull_request: false` in the config)."
-            )
+            raise self._switched_off()
         pages = self._repository.pages
         closed = pages("/pulls", state="closed", base_branch=base, sort="recentupdate")
         ours = (p for p in islice(closed, _CLOSED_SEARCHED) if self._is_proposal(p, head, base))

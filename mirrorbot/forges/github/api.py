@@ -1,21 +1,12 @@
 """GitHub's API, and the refusals that only GitHub has."""
 
-from collections.abc import Callable, Mapping
-from typing import Protocol
+from collections.abc import Callable
+from contextlib import nullcontext
 
-from mirrorbot.errors import MirrorbotError, ShutOut
+from mirrorbot.errors import MirrorbotError, RateLimited, ShutOut, TryLater
 from mirrorbot.forges.api import Api, Json, RawReply, Reply
+from mirrorbot.forges.github.app.budget import Budget
 from mirrorbot.forges.sites import Site
-
-
-class RequestHook(Protocol):
-    """Sees every request, to keep a rate budget."""
-
-    def before_request(self, verb: str, path: str) -> None:
-        """May raise RateLimited, and then nothing is sent."""
-
-    def after_reply(self, headers: Mapping[str, str]) -> None:
-        """Header names are in lower case."""
 
 
 class GitHubApi(Api):
@@ -27,10 +18,10 @@ class GitHubApi(Api):
         token: Callable[[], str] | None,
         *,
         timeout: float = 60,
-        hook: RequestHook | None = None,
+        budget: Budget | None = None,
     ) -> None:
         super().__init__(site, token, timeout=timeout)
-        self._hook = hook
+        self._budget = budget
 
     @property
     def product(self) -> str:
@@ -40,30 +31,41 @@ class GitHubApi(Api):
     def graphql_url(self) -> str:
         return self.site.api_url.removesuffix("/v3") + "/graphql"
 
-    def _is_repeatable(self, verb: str, path: str) -> bool:
-        """No mutation is ever sent to GraphQL, and a token too many does no harm."""
+    def _is_repeatable(self, verb: str, path: str, body: Json) -> bool:
+        """Tell reads from writes. A token too many does no harm, so asking for one is a read."""
         is_for_a_token = path.startswith("/app/installations/") and path.endswith("/access_tokens")
-        return verb == "GET" or path == self.graphql_url or is_for_a_token
+        is_a_query = path == self.graphql_url and body["query"].startswith("query")
+        return verb == "GET" or is_a_query or is_for_a_token
 
     def _send(self, verb: str, path: str, body: Json) -> RawReply:
+        if not (budget := self._budget):
+            return self._send_now(verb, path, body)
+        budget.before_request(verb, path)
+        with nullcontext() if self._is_repeatable(verb, path, body) else budget.turn_to_write():
+            reply = self._send_now(verb, path, body)
+        status, headers, _ = reply
+        budget.after_reply(headers)
+        if status == 201:
+            budget.note_creation_accepted()
+        return reply
+
+    def _send_now(self, verb: str, path: str, body: Json) -> RawReply:
         from mirrorbot.forges.github.requester import send
 
-        if self._hook:
-            self._hook.before_request(verb, path)
         token = self._token() if self._token else None
         try:
-            status, reply_headers, text = send(
-                self.site.api_url, token, verb, path, body, timeout=self.timeout
-            )
+            return send(self.site.api_url, token, verb, path, body, timeout=self.timeout)
         except RuntimeError:
             # PyGithub's way of declining a redirect to another server.
             raise MirrorbotError(
                 f"{self.site.api_url} redirects elsewhere. Set GITHUB_API_URL, or the host's "
                 "`api_url`, to the address that it has moved to."
             ) from None
-        if self._hook:
-            self._hook.after_reply(reply_headers)
-        return status, reply_headers, text
+
+    def rate_limited(self, reply: Reply) -> RateLimited:
+        return self._limited_until(
+            self._budget.note_refusal(reply) if self._budget else reply.retry_at
+        )
 
     def _permission_for(self, verb: str, path: str, reply: Reply) -> str:
         if accepted := reply.headers.get("x-accepted-github-permissions"):
@@ -74,6 +76,11 @@ class GitHubApi(Api):
 
     def _raise_if_hopeless(self, reply: Reply, subject: str) -> None:
         super()._raise_if_hopeless(reply, subject)
+        if reply.says("unable to determine if workflow"):
+            raise TryLater(
+                f"GitHub timed out checking a change to {subject} for workflow files; the next run "
+                "tries again. If it keeps happening, the `workflows` permission avoids that check."
+            )
         if reply.says("`workflows` permission", "`workflow` scope"):
             raise MirrorbotError(
                 f"GitHub refused a change to {subject}: {reply.complaint}. Use a token or App with "

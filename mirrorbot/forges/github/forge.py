@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited, ShutOut, TryLater
-from mirrorbot.forges.api import Api, Json, NoAnswer, Reply
+from mirrorbot.forges.api import Api, Json, NoAnswer, NotFound, Reply
 from mirrorbot.forges.github.api import GitHubApi
+from mirrorbot.forges.github.merge_queue import enqueue
 from mirrorbot.forges.github.protection import BranchProtection
 from mirrorbot.forges.github.readiness import (
     MERGEABLE,
@@ -54,7 +55,12 @@ class GitHubForge(RestForge):
             query = {"state": state, "head": f"{owner}:{head}", "base": base}
             return list(self._repository.get("/pulls", tolerate=(), per_page=_LISTED, **query))
 
-        listed = newest("all")
+        try:
+            listed = newest("all")
+        except NotFound:
+            if self._details().get("has_pull_requests") is False:
+                raise self._switched_off() from None
+            raise
         if len(listed) == _LISTED and all(pull["state"] != "open" for pull in listed):
             listed += newest("open")  # Someone may have reopened an old one.
         return listed
@@ -109,7 +115,7 @@ class GitHubForge(RestForge):
         number = pull_request.number
         protection = self._protections.pop(base, None) or BranchProtection(self._repository, base)
         if protection.queue_method:
-            return self._enqueue(number, commit, protection, style)
+            return enqueue(self._repository, number, commit, protection, style)
         if protection.is_protected or style == "fast-forward":
             pull = self._repository.get(f"/pulls/{number}")
             if pull["merged"] and pull["head"]["sha"] == commit:
@@ -132,7 +138,7 @@ class GitHubForge(RestForge):
         if reply.ok:
             return str(reply.data["sha"])
         if reply.says("merge queue"):
-            return self._enqueue(number, commit, protection, body["merge_method"])
+            return enqueue(self._repository, number, commit, protection, body["merge_method"])
         if reply.says("out of date", "not up to date") or (
             reply.says("is expected", "are expected") and self._lacks_only_the_tip(commit, base)
         ):
@@ -194,23 +200,6 @@ class GitHubForge(RestForge):
                 "permission."
             )
         raise self._landing_refusal("PATCH", f"/git/refs/heads/{base}", reply, base)
-
-    def _enqueue(self, number: int, commit: str, protection: BranchProtection, style: str) -> str:
-        base = protection.name
-        # The queue lands in its own way, and a squash in place of a merge loses upstream's commits.
-        if protection.queue_method != style:
-            raise NeedsPerson(
-                f"{base} has a merge queue that is not known to {style}. Add #{number} to the "
-                "queue yourself, or give the mirror the method that the queue's ruleset names."
-            )
-        path, body = f"/pulls/{number}/merge-async", {"sha": commit, "merge_action": "merge_queue"}
-        reply = self._repository.write("PUT", path, body, tolerate=REFUSED)
-        status = reply.data.get("status") if isinstance(reply.data, dict) else None
-        if status == "merged":
-            return str(reply.data["details"]["sha"])
-        if status in ("pending", "enqueued"):
-            raise TryLater(f"#{number} is in the merge queue of {base}.")
-        raise NeedsPerson(f"The merge queue of {base} did not take #{number}. Add it yourself.")
 
     def _landing_refusal(self, verb: str, path: str, reply: Reply, base: str) -> MirrorbotError:
         if reply.says(*_UNFINISHED):

@@ -8,6 +8,7 @@ from typing import Literal
 from mirrorbot.forges.api import Json
 from mirrorbot.forges.checks import CheckResult, tally
 from mirrorbot.forges.github.checks import NOT_SHOWN, CommitChecks
+from mirrorbot.forges.github.merge_queue import is_queued
 from mirrorbot.forges.github.protection import BranchProtection
 from mirrorbot.forges.protocol import Readiness
 from mirrorbot.forges.repository_api import HIDDEN, RepositoryApi
@@ -70,7 +71,7 @@ def read_readiness(
         blockers.append("someone to approve its workflow runs")
     awaiting = []
     is_explained = bool(blockers) or outdated
-    if base.queue_method and _is_queued(repository, number, base.name):
+    if base.queue_method and is_queued(repository, number, base.name):
         awaiting.append("the merge queue")
         outdated = False  # The queue tries it on the tip.
     elif state == "unknown" and needs_verdict and not is_explained:
@@ -171,12 +172,6 @@ def _is_by_a_stranger(repository: RepositoryApi, review: Json) -> bool:
     # To an App, a member whose membership is private looks like anyone else.
     access = repository.get(f"/collaborators/{review['user']['login']}/permission", tolerate=HIDDEN)
     return bool(access) and access["permission"] in ("read", "none")
-
-
-def _is_queued(repository: RepositoryApi, number: int, base: str) -> bool:
-    """Look for the branch on which the queue tries an entry: the only trace that REST shows."""
-    prefix = f"heads/gh-readonly-queue/{base}/pr-{number}-"
-    return bool(repository.get(f"/git/matching-refs/{prefix}", tolerate=HIDDEN))
 
 
 def _workflows_are_disabled(repository: RepositoryApi) -> bool:

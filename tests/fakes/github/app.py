@@ -56,6 +56,9 @@ class Installation(Token):
 class App:
     id: int = 42
     token_lifetime: float = 3600
+    token_lag: float = 0
+    """For how many seconds a new token is refused."""
+    usable_from: dict = field(default_factory=dict)
     installations: dict = field(default_factory=dict)
     manifests: dict = field(default_factory=dict)
     """Those that were confirmed and not yet converted, by code."""
@@ -67,6 +70,8 @@ class App:
         return self.installations[account]
 
     def authenticate(self, secret):
+        if self.usable_from.get(secret, 0) > time.time():
+            return None
         if secret.startswith("ghs_"):
             live = (each for each in self.installations.values() if not each.suspended)
             return next((i for i in live if i.secrets.get(secret, 0) > time.time()), None)
@@ -119,6 +124,7 @@ def mint_token(github, request, installation_id):
         raise Refusal(403, "This installation has been suspended")
     secret, end = f"ghs_42_{secrets.token_hex()}.a-b", time.time() + github.app.token_lifetime
     installation.secrets[secret] = end
+    github.app.usable_from[secret] = time.time() + github.app.token_lag
     return Reply(201, {"token": secret, "expires_at": datetime.fromtimestamp(end, UTC).isoformat()})
 
 

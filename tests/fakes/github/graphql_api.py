@@ -1,4 +1,4 @@
-"""The part of GraphQL that a fleet is surveyed with.
+"""The part of GraphQL that a fleet is surveyed with, and the way into a merge queue.
 
 Where GitHub's own schema is installed, queries are checked against it and run on it.
 """
@@ -35,6 +35,10 @@ enum PullRequestState { OPEN CLOSED MERGED }
 type PullRequestConnection { totalCount: Int! nodes: [PullRequest] }
 type PullRequest { number: Int! isCrossRepository: Boolean! labels(first: Int): LabelConnection }
 type LabelConnection { totalCount: Int! nodes: [Label] }
+scalar GitObjectID
+input EnqueuePullRequestInput { pullRequestId: ID! expectedHeadOid: GitObjectID }
+type EnqueuePullRequestPayload { clientMutationId: String }
+type Mutation { enqueuePullRequest(input: EnqueuePullRequestInput!): EnqueuePullRequestPayload }
 type Label { name: String! }
 """
 
@@ -89,7 +93,18 @@ def answer_query(github, request):
             raise _error("NOT_FOUND", f"Could not resolve to a Repository with the name '{key}'.")
         return shape
 
-    result = graphql.execute_sync(known, document, {"repository": repository})
+    def enqueue(info, **given):
+        holder, number = map(int, given["input"]["pullRequestId"].split("_")[1:])
+        pull = next(r for r in github.repositories.values() if r.id == holder).pulls[number - 1]
+        if pull.queued:
+            raise _error("UNPROCESSABLE", "Pull request is already in the queue")
+        if given["input"]["expectedHeadOid"] != pull.head_commit:
+            raise _error("UNPROCESSABLE", "The head is not the one expected")
+        pull.queued = True
+        return {}
+
+    root = {"repository": repository, "enqueuePullRequest": enqueue}
+    result = graphql.execute_sync(known, document, root, None, request.json.get("variables"))
     errors = [{"message": e.message, "path": e.path, **e.extensions} for e in result.errors or ()]
     assert all("type" in error for error in errors), errors
     return Reply(200, {"data": result.data} | ({"errors": errors} if errors else {}))

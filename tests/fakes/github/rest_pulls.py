@@ -116,6 +116,8 @@ def merge_pull(github, request, repository, pull_number):
 
 @route("PUT", PULL + "/merge-async", "contents=write")
 def enqueue_pull(github, request, repository, pull_number):
+    if not github.has_merge_async:
+        raise Refusal(404, "Not Found")
     pull = _pull(repository, pull_number)
     queue = repository.protections[pull.base].queue
     if pull.queued:

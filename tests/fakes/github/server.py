@@ -36,6 +36,8 @@ class FakeGitHub:
         self.anonymous = Token("anonymous", limit=60)
         self.writes_per_minute = 80
         self.repositories_per_query = 120
+        self.has_merge_async = True
+        """Enterprise Server has not."""
         self.graphql_error = None
         self.times_out_with_200 = False
         self.refuses_hidden_parents = False
@@ -69,6 +71,7 @@ class FakeGitHub:
             "GITHUB_SERVER_URL": self.url,
             "GITHUB_API_URL": self.api_url,
             "GITHUB_TOKEN": self.token,
+            "MIRRORBOT_GITHUB_WRITE_INTERVAL": "0",
         }
 
     def add_token(self, *, without=(), **fields):
@@ -145,6 +148,7 @@ class FakeGitHub:
 
     def answer(self, request):
         with self.lock:
+            request.at = time.time()
             self.requests.append(request)
             striking = [fault for fault in self.faults if fault.strikes(request)]
         fault = striking[0] if striking else Fault(lambda: None)
@@ -214,7 +218,7 @@ class FakeGitHub:
         if token.used >= token.limit:
             raise Refusal(403, f"API rate limit exceeded for {token.login}.")
         token.used += 1
-        if request.kind == "write" and request.method == "POST":
+        if request.kind == "write" and (request.method == "POST" or "/merge" in request.path):
             token.write_times = [moment for moment in token.write_times if moment > now - 60]
             if len(token.write_times) >= self.writes_per_minute:
                 message = "You have exceeded a secondary rate limit. Please wait a few minutes."

@@ -101,7 +101,8 @@ def _conversation(github, repository, pull):
     """What a pull request and its issue have in common."""
     url = f"{api_url(github, repository)}/pulls/{pull.number}"
     return {
-        **identity("PR", pull.number),
+        "id": pull.number,
+        "node_id": f"PR_{repository.id}_{pull.number}",
         **DATES,
         **all_of("assignee milestone", None),
         "number": pull.number,

@@ -16,6 +16,7 @@ class Request:
     content: bytes = b""
     token: object = None
     status: int | None = None
+    at: float = 0
 
     def __post_init__(self):
         parts = urlsplit(self.target)

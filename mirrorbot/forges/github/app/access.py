@@ -12,32 +12,34 @@ from dataclasses import replace
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.forges.access import TokenAccess
 from mirrorbot.forges.github.api import GitHubApi
-from mirrorbot.forges.github.app.budget import Ledger, MemoryLedger
+from mirrorbot.forges.github.app.budget import Budget, Ledger, MemoryLedger
 from mirrorbot.forges.github.app.installations import GitHubApp, Installation
 from mirrorbot.forges.github.forge import GitHubForge
 from mirrorbot.forges.protocol import Access, Endpoint
 from mirrorbot.forges.sites import Location, find_location
 from mirrorbot.git.remote import Remote
+from mirrorbot.home import Home
 from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.model import Config, Mirror
 
 
 def access_for(config: Config, ledger: Ledger | None = None, typed: Collection[str] = ()) -> Access:
-    """`typed` holds the repositories that were named on the command line."""
+    """Choose the App or tokens. `typed` holds the repositories named on the command line."""
+    ledger = ledger or MemoryLedger()
     if config.app is None:
-        return TokenAccess(config)
+        return TokenAccess(config, ledger)
     timeout = config.timeout.total_seconds()
-    app = GitHubApp(config.app, ledger or MemoryLedger(), timeout=timeout)
+    app = GitHubApp(config.app, ledger, timeout=timeout, home=Home.from_environment())
     return AppAccess(config, app, typed)
 
 
 class AppAccess:
-    """For what the operator wrote down. `for_fork` narrows it to one installation."""
+    """Reaches what the operator wrote down. `for_fork` narrows it to one installation."""
 
     def __init__(self, config: Config, app: GitHubApp, typed: Collection[str] = ()) -> None:
         self.app = app
         self._config, self._typed = config, typed
-        self._tokens = TokenAccess(config)
+        self._tokens = TokenAccess(config, app.ledger)
         self._patterns = [mirror for mirror in config.mirrors if mirror.is_pattern]
         self._named: dict[str | None, list[Mirror]] = {name: [] for name in typed}
         for mirror in config.mirrors:
@@ -45,7 +47,7 @@ class AppAccess:
         self._folders = {name for name in typed if os.path.exists(name)}
 
     def name_on_github(self, repository: str | None) -> str | None:
-        """`owner/name`, if the App's GitHub is meant and the App's token can go there."""
+        """Return `owner/name`, if the App's GitHub is meant and the App's token can go there."""
         if not repository or repository in self._folders:
             return None
         if is_short_name(repository):
@@ -128,7 +130,7 @@ class _InstallationAccess:
         return endpoint
 
     def cache_scope(self, fork: Endpoint | None, upstream: Endpoint) -> str:
-        """Asks GitHub each time, since a repository may have been made private a moment ago."""
+        """Say who may share the cache. Asks each time: a repository may just have gone private."""
         own = fork.forge.describe() if fork and fork.forge else None
         if not upstream.remote.sealed:
             is_private = True
@@ -151,8 +153,10 @@ class _InstallationAccess:
 def _on_github(location: Location, installation: Installation) -> Endpoint:
     assert location.site
     assert location.full_name
-    own_token, timeout = location.token_supplier, installation.app.timeout
-    api = GitHubApi(location.site, own_token, timeout=timeout) if own_token else installation.api
+    own_token, app, api = location.token_supplier, installation.app, installation.api
+    if location.token:
+        budget = Budget.of_token(app.ledger, location.token, location.site.token_source)
+        api = GitHubApi(location.site, own_token, timeout=app.timeout, budget=budget)
     return Endpoint(
         name=location.name,
         owner=location.address.owner,

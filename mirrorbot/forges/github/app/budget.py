@@ -1,12 +1,16 @@
-"""Keeps an installation under GitHub's rate limits, by putting work off."""
+"""Keeps an installation or a token under GitHub's rate limits, by pacing and putting work off."""
 
+import hashlib
+import math
+import os
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
-from mirrorbot.errors import RateLimited
+from mirrorbot.errors import RateLimited, UsageError
 from mirrorbot.forges.api import Reply, goes_on_after
 
 HOUR = 3600
@@ -15,25 +19,29 @@ _CREATION_LIMITS = ((60, 80), (HOUR, 500))
 # A run is begun only if it can be finished.
 _CREATIONS_PER_RUN = 8
 _REQUESTS_PER_RUN = 50
+_INTERVAL_VARIABLE = "MIRRORBOT_GITHUB_WRITE_INTERVAL"
+# A longer line of writers can only be a clock that was set back.
+_MOST_TURNS_WAITED = 30
+_taking_a_turn = threading.Lock()
 
 
 class Paced(RateLimited):
-    """GitHub has refused nothing yet; this is our own restraint."""
+    """Work was put off by our own count, before GitHub refused anything."""
 
 
 class Ledger(Protocol):
     """Where budgets are kept. Workers that share one share their limits. Times are epoch."""
 
     def pause(self, key: str, until: float) -> None:
-        """Never shortens an earlier pause."""
+        """Pause a key, unless it is already paused for longer."""
 
     def paused_until(self, key: str) -> float:
-        """Zero, or any past time, if it is not paused."""
+        """Say when a key's pause ends: zero, or any past time, if it is not paused."""
 
     def add_creation(self, key: str, at: float) -> None: ...
 
     def creations(self, key: str) -> Sequence[float]:
-        """Oldest first. Those more than an hour old may be left out."""
+        """List a key's times, oldest first. Those more than an hour old may be left out."""
 
 
 class MemoryLedger:
@@ -60,17 +68,23 @@ class MemoryLedger:
 
 
 class Budget:
-    """One installation's. As a RequestHook it sees each of that installation's requests."""
+    """The limits of one installation or token, which sees each of its requests."""
 
-    def __init__(self, ledger: Ledger, account: str) -> None:
+    def __init__(self, ledger: Ledger, account: str, label: str | None = None) -> None:
+        """`account` is the key in the ledger, and `label` the name in messages if that differs."""
         self._ledger = ledger
-        self._account = account
+        self._account, self._label = account, label or account
         self._refused, self._low = f"refused:{account}", f"low:{account}"
+        self._accepted = f"accepted:{account}"
         # REST and GraphQL each have an hourly allowance; the secondary limits are shared.
         self._rest_spent, self._graphql_spent = f"spent:{account}", f"spent-graphql:{account}"
 
+    @classmethod
+    def of_token(cls, ledger: Ledger, token: str, label: str) -> "Budget":
+        return cls(ledger, f"token-{hashlib.sha256(token.encode()).hexdigest()[:16]}", label)
+
     def limit_on_a_run(self) -> RateLimited | None:
-        """What stands in the way of beginning one now."""
+        """Return the limit that keeps a run from beginning now, if any."""
         try:
             self._require_unpaused(self._refused, self._rest_spent, self._low)
             self._require_creations(_CREATIONS_PER_RUN)
@@ -78,15 +92,47 @@ class Budget:
             return limit
         return None
 
-    def note_refusal(self, reply: Reply) -> None:
-        """Asking again before the time that GitHub names risks a ban."""
-        if not reply.is_hourly_limit:  # Which `after_reply` has noted.
-            self._ledger.pause(self._refused, reply.retry_at)
+    def note_refusal(self, reply: Reply) -> float:
+        """Stop all requests after a refusal, and return until when. Persisting risks a ban.
+
+        The wait that GitHub names doubles with each further refusal, until something is created
+        again or an hour has passed.
+        """
+        if reply.is_hourly_limit:  # Which `after_reply` has noted.
+            return reply.retry_at
+        now = time.time()
+        # Requests that were under way together count as one refusal.
+        if self._ledger.paused_until(self._refused) <= now:
+            self._ledger.add_creation(self._refused, now)
+        since = max(now - HOUR, self._ledger.paused_until(self._accepted))
+        refusals = sum(at >= since for at in self._ledger.creations(self._refused))
+        named = reply.retry_at - now
+        until = now + max(named, min(named * 2.0 ** (min(refusals, 16) - 1), HOUR))
+        self._ledger.pause(self._refused, until)
+        return until
+
+    def note_creation_accepted(self) -> None:
+        self._ledger.pause(self._accepted, time.time())
+
+    @contextmanager
+    def turn_to_write(self) -> Iterator[None]:
+        """Sleep for what remains of the second that GitHub asks for between writes."""
+        interval, key = _write_interval(), f"write:{self._account}"
+        with _taking_a_turn:
+            wait = self._ledger.paused_until(key) - time.time()
+            wait = min(max(wait, 0), _MOST_TURNS_WAITED * interval)
+            self._ledger.pause(key, time.time() + wait + interval)
+        time.sleep(wait)
+        try:
+            yield
+        finally:
+            self._ledger.pause(key, time.time() + interval)
 
     def before_request(self, verb: str, path: str) -> None:
         is_rest = path.startswith("/")  # GraphQL has a whole URL of its own.
         self._require_unpaused(self._refused, self._rest_spent if is_rest else self._graphql_spent)
-        if verb == "POST" and path.startswith("/repos/"):
+        is_a_merge = verb == "PUT" and path.endswith(("/merge", "/merge-async"))
+        if is_rest and (verb == "POST" or is_a_merge):
             self._require_creations(1)
             self._ledger.add_creation(self._account, time.time())
 
@@ -117,6 +163,18 @@ class Budget:
 
     def _put_off(self, until: float) -> str:
         return (
-            f"Put off to stay within GitHub's rate limit for {self._account}; "
-            f"{goes_on_after(until)}."
+            f"Put off to stay within GitHub's rate limit for {self._label}; {goes_on_after(until)}."
         )
+
+
+def _write_interval() -> float:
+    text = os.environ.get(_INTERVAL_VARIABLE) or "1"
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds <= 60:
+        raise UsageError(
+            f"{_INTERVAL_VARIABLE} must be a number of seconds from 0 to 60, not {text!r}."
+        )
+    return seconds

@@ -144,8 +144,7 @@ class Inquiry:
         errors: dict[str, list[Json]] = defaultdict(list)
         for problem in body.get("errors") or ():
             if str(problem.get("type")).startswith("RATE_LIMIT"):
-                self._installation.budget.note_refusal(reply)
-                retry_at = reply.retry_at
+                retry_at = self._installation.budget.note_refusal(reply)
                 raise RateLimited(
                     f"GitHub's rate limit for {account} is used up; {goes_on_after(retry_at)}.",
                     retry_at,

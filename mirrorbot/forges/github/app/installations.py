@@ -2,23 +2,27 @@
 
 import threading
 import time
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from mirrorbot.errors import MirrorbotError, RateLimited, UsageError
+from mirrorbot.errors import MirrorbotError
 from mirrorbot.forges.api import Json, Reply
 from mirrorbot.forges.github.api import GitHubApi
 from mirrorbot.forges.github.app.batch_size import BatchSize
 from mirrorbot.forges.github.app.budget import Budget, Ledger
+from mirrorbot.forges.github.app.signing import signed_jwt
 from mirrorbot.forges.sites import Site, environment_sites
+from mirrorbot.home import Home
 from mirrorbot.redaction import remember_secret
 from mirrorbot.settings.model import App
-from mirrorbot.settings.secrets import reveal
 
 _JWT_REUSE = 120
 # A token that lasts an hour is replaced with fifteen minutes left.
 _SHARE_OF_LIFETIME = 0.75
 _LIST_REUSE = 60
+# GitHub may refuse a token for this many seconds after making it.
+_TOKEN_LAG = 5
+_PAUSES_FOR_A_NEW_TOKEN = (1, 1, 1, 2)
 
 
 class Suspended(MirrorbotError):
@@ -30,15 +34,31 @@ class _Rejected(MirrorbotError):
     """GitHub does not take the App's id and key."""
 
 
+@dataclass(frozen=True)
+class _Token:
+    secret: str = field(repr=False)
+    minted_at: float
+    lifetime: float
+
+    @property
+    def age(self) -> float:
+        return time.time() - self.minted_at
+
+
+_NO_TOKEN = _Token("", 0, 0)
+
+
 def app_site() -> Site:
     return replace(environment_sites()[0], token=None, token_source="the App")
 
 
 class GitHubApp:
-    """Safe to share between threads. Makes no request until asked."""
+    """The App and its installations. Safe to share between threads; makes no request unasked."""
 
-    def __init__(self, settings: App, ledger: Ledger, *, timeout: float = 60) -> None:
-        self.site, self.ledger, self.timeout = app_site(), ledger, timeout
+    def __init__(
+        self, settings: App, ledger: Ledger, *, timeout: float = 60, home: Home | None = None
+    ) -> None:
+        self.site, self.ledger, self.timeout, self.home = app_site(), ledger, timeout, home
         self.api = _AppApi(self.site, self._jwt, timeout=timeout)
         self._settings = settings
         self._signed = ("", 0.0)
@@ -58,7 +78,7 @@ class GitHubApp:
             return list(self._installations.values())
 
     def installation_on(self, account: str) -> "Installation | None":
-        """From the last list, unless that is old and has no working one."""
+        """Find an account's installation, listing again if the last list is old and lacks it."""
         known = self._installations.get(account.casefold())
         if known and known.is_working:
             return known
@@ -73,7 +93,7 @@ class GitHubApp:
         self._jwt()
 
     def try_credentials(self) -> None:
-        """Raises only if GitHub rejects them; an outage says nothing about them."""
+        """Raise if GitHub rejects the App's id and key. An outage says nothing about them."""
         try:
             self.api.call("GET", "/app/installations", subject="the App", query={"per_page": 1})
         except _Rejected:
@@ -98,7 +118,7 @@ class GitHubApp:
 
     def _jwt(self) -> str:
         if time.time() - self._signed[1] > _JWT_REUSE:
-            self._signed = (_sign(self._settings), time.time())
+            self._signed = (signed_jwt(self._settings), time.time())
         return self._signed[0]
 
 
@@ -108,11 +128,11 @@ class Installation:
         self.suspended = False
         self.permissions: dict[str, str] = {}
         self.budget = Budget(app.ledger, account.casefold())
-        self.batch_size = BatchSize()
+        self.batch_size = BatchSize(app.home.state / f"batch-sizes/{number}" if app.home else None)
         self.api: GitHubApi = _InstallationApi(app, self)
         self.app = app
         self._minting = threading.Lock()
-        self._token, self._renew_at = "", 0.0
+        self._token = self._previous_token = _NO_TOKEN
         self._removed = False
         self._covered: set[str] | None = None
 
@@ -120,19 +140,28 @@ class Installation:
     def is_working(self) -> bool:
         return not (self.suspended or self._removed)
 
+    @property
+    def has_new_token(self) -> bool:
+        return self._token.age < _TOKEN_LAG
+
     def token(self) -> str:
         with self._minting:
             if self.suspended:
                 raise Suspended(self.account)
-            if time.time() >= self._renew_at:
-                self._mint()
-            return self._token
+            if self._token.age >= self._token.lifetime * _SHARE_OF_LIFETIME:
+                self._previous_token, self._token = self._token, self._mint()
+            # Git cannot wait for a new token to work, so the old one serves until then.
+            previous = self._previous_token
+            if self.has_new_token and previous.age + _TOKEN_LAG < previous.lifetime:
+                return previous.secret
+            return self._token.secret
 
     def forget_token(self) -> None:
-        self._renew_at = 0
+        with self._minting:
+            self._token = self._previous_token = _NO_TOKEN
 
     def repositories(self) -> dict[str, str]:
-        """Each one's default branch, by its name."""
+        """List the installation's repositories, as {name: default branch}."""
         pages = self.api.pages(
             "/installation/repositories", subject=self.account, key="repositories"
         )
@@ -141,10 +170,10 @@ class Installation:
         return found
 
     def may_cover(self, name: str) -> bool:
-        """By the last list, if any: a public repository can be read without being covered."""
+        """Whether the last list, if any, has it. A public one is readable even if it has not."""
         return self._covered is None or name.casefold() in self._covered
 
-    def _mint(self) -> None:
+    def _mint(self) -> _Token:
         api, path = self.app.api, f"/app/installations/{self.id}/access_tokens"
         reply = api.call("POST", path, subject=self.account, tolerate=(403, 404))
         self.suspended, self._removed = reply.says("suspended"), reply.status == 404
@@ -157,8 +186,8 @@ class Installation:
             )
         now = time.time()
         lifetime = datetime.fromisoformat(reply.data["expires_at"]).timestamp() - now
-        self._token, self._renew_at = reply.data["token"], now + lifetime * _SHARE_OF_LIFETIME
-        remember_secret(self._token)
+        remember_secret(reply.data["token"])
+        return _Token(reply.data["token"], now, lifetime)
 
 
 class _AppApi(GitHubApi):
@@ -174,47 +203,23 @@ class _AppApi(GitHubApi):
 class _InstallationApi(GitHubApi):
     def __init__(self, app: GitHubApp, installation: Installation) -> None:
         site = replace(app.site, token_source=f"the App's installation on {installation.account}")
-        super().__init__(site, installation.token, timeout=app.timeout, hook=installation.budget)
+        super().__init__(site, installation.token, timeout=app.timeout, budget=installation.budget)
         self._installation = installation
 
     def _exchange(self, verb: str, path: str, body: Json, subject: str) -> Reply:
-        reply = super()._exchange(verb, path, body, subject)
+        """Send a request, and again if its token is refused: nothing was done, even by a write."""
+        reply = self._exchange_patiently(verb, path, body, subject)
         if reply.status == 401 or reply.says("suspended"):
-            # Revoked before its time. Nothing was done, so even a write may be repeated.
-            self._installation.forget_token()
-            return super()._exchange(verb, path, body, subject)
+            self._installation.forget_token()  # Revoked before its time.
+            return self._exchange_patiently(verb, path, body, subject)
         return reply
 
-    def _raise_if_hopeless(self, reply: Reply, subject: str) -> None:
-        try:
-            super()._raise_if_hopeless(reply, subject)
-        except RateLimited:
-            self._installation.budget.note_refusal(reply)
-            raise
-
-
-def _sign(settings: App) -> str:
-    from github import Auth
-    from jwt import PyJWTError
-
-    settings.require_variables()
-    try:
-        return Auth.AppAuth(settings.id, _private_key(settings)).create_jwt()
-    # A public key gets as far as being asked to sign.
-    except (PyJWTError, ValueError, TypeError, AttributeError, AssertionError):
-        raise UsageError(
-            "The App's private key is not an RSA private key in PEM form. Give the whole .pem "
-            "file that GitHub made, from its BEGIN line to its END line."
-        ) from None
-
-
-def _private_key(settings: App) -> str:
-    if settings.private_key_file is None:
-        # Many secret stores can hold only one line.
-        return (reveal(settings.private_key) or "").replace("\\n", "\n")
-    try:
-        return settings.private_key_file.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise UsageError(
-            f"Cannot read the App's key {settings.private_key_file}: {error.strerror}."
-        ) from None
+    def _exchange_patiently(self, verb: str, path: str, body: Json, subject: str) -> Reply:
+        """Keep to a new token while GitHub's servers learn of it: another would be newer still."""
+        reply = super()._exchange(verb, path, body, subject)
+        for pause in _PAUSES_FOR_A_NEW_TOKEN:
+            if reply.status != 401 or not self._installation.has_new_token:
+                break
+            time.sleep(pause)
+            reply = super()._exchange(verb, path, body, subject)
+        return reply

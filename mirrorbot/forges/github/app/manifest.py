@@ -18,8 +18,16 @@ PERMISSIONS = {
     "checks": "read",
     "statuses": "read",
 }
-# Events about installations come unasked.
-EVENTS = ("push", "pull_request", "pull_request_review", "check_suite", "status", "repository")
+# `installation` and `installation_repositories` come unasked; an account's renaming does not.
+EVENTS = (
+    "push",
+    "pull_request",
+    "pull_request_review",
+    "check_suite",
+    "status",
+    "repository",
+    "installation_target",
+)
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,7 @@ class Registration:
 
 class _Converter(GitHubApi):
     def convert(self, code: str) -> Json:
-        """The one write that takes no token. The code is worth the key, so no message has it."""
+        """Trade the code for the App's key, with no token. No message may show the code."""
         path = f"/app-manifests/{quote(code, safe='')}/conversions"
         reply = self._exchange("POST", path, None, "the new App")
         if not reply.ok:
