@@ -31,13 +31,25 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         "A disk is full while working with {url} ({said}); free some space and run again.",
     ),
     (
-        r"without .?workflows?.? (permission|scope)|workflows?.? scope may be required",
+        r"Unable to determine if workflow|timeout; .?workflows?.? scope may be required",
+        RemoteMoved,  # So that the run pushes again, which usually works.
+        "{url} timed out while it checked the push for workflow files; the next run tries again. "
+        "If it keeps happening, the `workflows` permission avoids that check.",
+    ),
+    (
+        r"without .?workflows?.? (permission|scope)",
         MirrorbotError,
         "{url} refused commits that change workflow files; give the App the `workflows` "
         "permission, or the token the `workflow` scope (GITHUB_TOKEN in Actions cannot have it).",
     ),
     (
-        r"pack exceeds maximum allowed size|exceeds GitHub's file size limit",
+        r"exceeds GitHub's file size limit|GH001",
+        MirrorbotError,
+        "{url} takes no file over its size limit, in any commit of any push ({said}); if "
+        "upstream has since removed the file, method `squash` leaves it out.",
+    ),
+    (
+        r"pack exceeds maximum allowed size",
         MirrorbotError,
         "{url} refused the push as too large ({said}); sync in steps with --to.",
     ),

@@ -35,7 +35,8 @@ def forges(request, github):
     """Two repositories under one token or installation, each with a branch to propose."""
     access = access_for(Config())
     if request.param == "app":
-        request.getfixturevalue("app")
+        # The clock that signs the App's requests for tokens does not follow `slept`.
+        request.getfixturevalue("app").fake.app.token_lifetime = 86400
         access = as_the_app()
     source = request.getfixturevalue("source")
     source.commit("Next", {"next.txt": "1"}, branch="next", parents=[source.tip()])
