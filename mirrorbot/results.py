@@ -31,11 +31,17 @@ class Cause(StrEnum):
     NEEDS_MERGE = "needs-merge"
     """The method leaves the merge to a person."""
     NEEDS_REVIEW = "needs-review"
+    CHECKS_EXPECTED = "checks-expected"
+    """The grace period for checks to start is running."""
     CHECKS_PENDING = "checks-pending"
     CHECKS_FAILED = "checks-failed"
     CHECKS_NEVER_STARTED = "checks-never-started"
     CHECKS_OUTDATED = "checks-outdated"
     """The fork's branch keeps moving before a proposal can pass."""
+    CHECKS_KEEP_FAILING = "checks-keep-failing"
+    OUT_OF_DATE = "out-of-date"
+    """Protection demands the branch's newest commit in a proposal that the bot cannot rebuild."""
+    FORK_FAILS_TOO = "fork-fails-too"
     WAIT_LIMIT = "wait-limit"
     MERGE_QUEUE = "merge-queue"
     COMMAND_PENDING = "command-pending"
@@ -204,6 +210,8 @@ class SyncResult:
     proposal_commit: str | None = None
     """The proposal branch's tip as the run ended."""
     cause: Cause | None = None
+    news: str = ""
+    """The part of `reason` that tells what landed."""
     waiting_for: tuple[str, ...] = ()
     """The checks, people or queue that the standing proposal waits for."""
     landed_pull_request: int | None = None

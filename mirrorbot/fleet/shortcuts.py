@@ -13,8 +13,8 @@ from importlib.metadata import version
 from mirrorbot.fleet.views import BranchView, View
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Config, Mirror
+from mirrorbot.sync.describe.sentences import has_everything
 from mirrorbot.sync.outcomes import blank_result
-from mirrorbot.sync.plan.planner import has_everything
 
 # The others depend on checks, reviews, protection, credentials or the time.
 _LASTING = (
@@ -51,7 +51,9 @@ def _left_by(result: SyncResult, seen: BranchView, mirror: Mirror) -> BranchView
     paused = result.outcome is Outcome.HELD and seen.paused and not result.actions
     has_loose_ends = bool(result.actions and result.warnings)
     # With `to: last-clean`, a conflict comes next.
-    has_more = result.outcome is Outcome.SYNCED and bool(result.behind or result.retry_at)
+    has_more = result.outcome is Outcome.SYNCED and bool(result.behind)
+    # A proposal that stays put follows upstream once its checks end or its review is dismissed.
+    has_more |= bool(result.retry_at) or (result.behind or 0) > result.new_commits
     saw_another_tip = not mirror.to and result.upstream_commit not in (None, seen.upstream_tip)
     if not (paused or result.outcome in _LASTING) or has_loose_ends or has_more or saw_another_tip:
         return None
@@ -67,6 +69,16 @@ def _left_by(result: SyncResult, seen: BranchView, mirror: Mirror) -> BranchView
 def repeated(last: SyncResult) -> SyncResult:
     """What a run would report if nothing had changed since this one."""
     result = replace(last, before=last.after, merged_before=last.merged_after, actions=())
+    if last.landed:
+        result = replace(
+            result,
+            reason=last.reason.removeprefix(last.news).strip(),
+            news="",
+            landed_pull_request=None,
+            landed_pull_request_url=None,
+            backup_ref=None,
+            dropped=(),
+        )
     if last.actions and last.outcome in (Outcome.SYNCED, Outcome.UP_TO_DATE):
         return replace(
             result,
@@ -75,10 +87,10 @@ def repeated(last: SyncResult) -> SyncResult:
             new_commits=0,
             pull_request=None,
             pull_request_url=None,
-            backup_ref=None,
             conflicts=(),
+            at_risk=(),
+            patches=(),
             last_clean_commit=None,
-            dropped=(),
             taken=(),
             kept_paths=(),
         )

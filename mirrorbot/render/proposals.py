@@ -11,6 +11,8 @@ from mirrorbot.render.views import ProposalView
 
 _TITLE_LENGTH = 256
 _FIRST_GUESS = 128
+_OUTPUT_LINES = 40
+_STATUS_SIZE = 5_500
 _CUT_SHORT = "The rest does not fit here.\n"
 # Highlights, areas and folded groups: as many as read well, then fewer if room is very short.
 _FRAMES = ((24, 100, 20), (8, 20, 3), (0, 0, 0))
@@ -21,6 +23,17 @@ def render_proposal(
 ) -> tuple[str, str]:
     """The title, and text of at most `room` bytes. Entries that do not fit are counted."""
     return _title(view, templates), _text(view, room, templates)
+
+
+def render_status(reason: str, output: str, *, templates: Path | None = None) -> str:
+    """Say what a pull request is waiting for, with as much of a command's output as fits."""
+    lines = [line[:200] for line in output.splitlines()[-_OUTPUT_LINES:]]
+    while True:
+        context = {"reason": reason, "output": lines}
+        text = render_template("proposal-status.md.j2", context, templates=templates)
+        if _size(text) <= _STATUS_SIZE or not lines:
+            return text
+        del lines[0]
 
 
 def _title(view: ProposalView, templates: Path | None) -> str:

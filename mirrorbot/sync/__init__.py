@@ -1,1 +1,1 @@
-"""Syncs a mirror. Start at `run`, whose `steps` each go `observe`, then `plan`, then `apply`."""
+"""Syncs a mirror. `run` goes through its branches, and `branch` shows the whole sync of one."""

@@ -1,4 +1,4 @@
-"""How a run begins and ends. No kind of error means up to date."""
+"""Makes, joins and ends the results of a run. No kind of error means up to date."""
 
 import logging
 import shlex
@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited, TryLater
 from mirrorbot.redaction import redact
-from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.results import Cause, Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.problems import ConfigError
 from mirrorbot.settings.repositories import without_credentials
@@ -31,6 +31,9 @@ def blank_result(mirror: Mirror, *, dry_run: bool) -> SyncResult:
 
 
 def worded_for_dry_run(mirror: Mirror, result: SyncResult) -> SyncResult:
+    if result.dry_run and result.cause is Cause.COMMAND_PENDING:
+        warning = "A dry run does not run `verify` or a resolver's command; a real one would."
+        result = replace(result, warnings=(*result.warnings, warning))
     if not (result.dry_run and result.actions):
         return result
     reason = result.reason
@@ -42,29 +45,83 @@ def worded_for_dry_run(mirror: Mirror, result: SyncResult) -> SyncResult:
     return replace(result, reason=f"Dry run; a real one would report: {reason}")
 
 
+def combined(earlier: SyncResult, later: SyncResult) -> SyncResult:
+    """Join two syncs of a branch in one run: what either landed, and what stands after both."""
+    result = replace(
+        later,
+        actions=earlier.actions + later.actions,
+        warnings=(*dict.fromkeys(earlier.warnings + later.warnings),),
+    )
+    if not earlier.landed:
+        return earlier if earlier.outcome is Outcome.SYNCED and not later.actions else result
+    if later.outcome is Outcome.UP_TO_DATE:
+        result = replace(earlier, actions=result.actions, warnings=result.warnings)
+        return replace(
+            result,
+            outcome=Outcome.SYNCED,
+            reason=earlier.news or earlier.reason,
+            cause=None,
+            waiting_for=(),
+            retry_at=None,
+            behind=0,
+            behind_since=None,
+        )
+    news = earlier.news or earlier.reason
+    last_landing = later if later.landed else earlier
+    lands_all = earlier.outcome is later.outcome is Outcome.SYNCED
+    return replace(
+        result,
+        reason=f"{news} {later.reason}",
+        news=f"{news} {later.news}".strip(),
+        before=earlier.before,
+        after=later.after or earlier.after,
+        upstream_commit=later.upstream_commit or earlier.upstream_commit,
+        new_commits=later.new_commits + earlier.new_commits * lands_all,
+        behind=earlier.behind if later.behind is None else later.behind,
+        merged_before=earlier.merged_before,
+        merged_after=later.merged_after or earlier.merged_after,
+        landed_pull_request=last_landing.landed_pull_request,
+        landed_pull_request_url=last_landing.landed_pull_request_url,
+        backup_ref=earlier.backup_ref or later.backup_ref,
+        dropped=earlier.dropped + later.dropped,
+        taken=(*dict.fromkeys(earlier.taken + later.taken),),
+        kept_paths=tuple(sorted({*earlier.kept_paths, *later.kept_paths})),
+        at_risk=(*dict.fromkeys(earlier.at_risk + later.at_risk),),
+        conflicts=later.conflicts or (earlier.conflicts if lands_all else ()),
+    )
+
+
 def ended_by(error: Exception, so_far: SyncResult) -> SyncResult:
     plan = plan_for_error(error)
     reason = f"{so_far.reason} {plan.reason}".strip()
     if plan.outcome is Outcome.WAITING and so_far.outcome.needs_a_person:
         return replace(so_far, reason=reason)  # Waiting would say that nobody has to act.
-    return replace(so_far, outcome=plan.outcome, reason=reason, retry_at=plan.retry_at)
+    return replace(
+        so_far, outcome=plan.outcome, reason=reason, retry_at=plan.retry_at, cause=plan.cause
+    )
 
 
 def plan_for_error(error: Exception) -> Plan:
     match error:
         case RateLimited():
-            return Plan(Outcome.WAITING, str(error), retry_at=error.retry_at)
+            return Plan(
+                Outcome.WAITING, str(error), retry_at=error.retry_at, cause=Cause.RATE_LIMITED
+            )
         case TryLater():
-            return Plan(Outcome.WAITING, str(error))
+            return Plan(Outcome.WAITING, str(error), cause=Cause.TRY_LATER)
         case NeedsPerson():
-            return Plan(Outcome.HELD, str(error))
+            return Plan(Outcome.HELD, str(error), cause=Cause.REFUSED)
+    return Plan(Outcome.FAILED, _failure(error), cause=Cause.ERROR)
+
+
+def _failure(error: Exception) -> str:
+    match error:
         case ConfigError():
             first, *rest = str(error).splitlines()
-            return Plan(Outcome.FAILED, f"{first} {' | '.join(rest)}".strip())
+            return f"{first} {' | '.join(rest)}".strip()
         case MirrorbotError():
-            return Plan(Outcome.FAILED, str(error))
+            return str(error)
         case OSError():
-            reason = f"Could not use the disk ({error}); free space, or set MIRRORBOT_HOME."
-            return Plan(Outcome.FAILED, redact(reason))
+            return redact(f"Could not use the disk ({error}); free space, or set MIRRORBOT_HOME.")
     _log.error("%s", redact("".join(traceback.format_exception(error))))
-    return Plan(Outcome.FAILED, redact(f"This is a bug in mirrorbot, please report it: {error!r}"))
+    return redact(f"This is a bug in mirrorbot, please report it: {error!r}")

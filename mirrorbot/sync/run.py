@@ -7,15 +7,15 @@ from functools import partial
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.git.failures import RemoteMoved
 from mirrorbot.git.process import GitError
-from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.results import Cause, Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.apply import DryRun, LiveWriter, Writer
+from mirrorbot.sync.branch import sync_branch
 from mirrorbot.sync.connection import CacheDiscarded, Connection, connect
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
 from mirrorbot.sync.outcomes import blank_result, ended_by, worded_for_dry_run
 from mirrorbot.sync.selection import branch_pairs, watched_branch
-from mirrorbot.sync.steps.branch import sync_branch
 from mirrorbot.sync.steps.filling import fill_branch
 from mirrorbot.sync.steps.tags import sync_tags
 
@@ -92,9 +92,8 @@ class _Run:
         if may_create and blank.branch not in writer.connection.fork.branches:
             return fill_branch(writer, blank)
         result = sync_branch(writer, blank)
-        if (snapshot := writer.snapshot) and result.outcome is Outcome.HELD:
-            # Tags would carry a rewritten history in, although nobody has accepted it.
-            self.paused |= snapshot.is_paused or bool(snapshot.rewrite)
+        # Tags would carry a rewritten history in, although nobody has accepted it.
+        self.paused |= result.cause in (Cause.HOLD_LABEL, Cause.UPSTREAM_REWRITTEN)
         return result
 
     def _noting_chains(self, connection: Connection, result: SyncResult) -> SyncResult:

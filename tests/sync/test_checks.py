@@ -16,19 +16,21 @@ def behind(scene):
 
 def test_checks_hold_the_proposal_until_they_pass(forge_scene):
     scene = forge_scene
-    head = behind(scene)
+    behind(scene)
     scene.fork.protect("main", checks=["build"])
-    assert "build" in scene.sync(*MERGE, expect="waiting")["reason"]
+    assert scene.sync(*MERGE, expect="waiting")["waiting_for"] == ["build"]
+    head = scene.fork.tip(PROPOSAL)
     scene.fork.set_status(head, "build", "pending")
     scene.sync_writing_nothing(*MERGE, expect="waiting")
+    assert "Waiting for checks: build" in scene.fork.pulls()[0].body
     scene.fork.set_status(head, "build", "failure")
-    assert "build" in scene.sync_writing_nothing(*MERGE, expect="held")["reason"]
     scene.sync_writing_nothing(*MERGE, "--dry-run", expect="held")
+    assert scene.sync(*MERGE, expect="held")["cause"] == "checks-failed"
+    assert "Checks are failing: build" in scene.fork.pulls()[0].body
+    scene.sync_writing_nothing(*MERGE, expect="held")
     scene.fork.set_status(head, "build", "success")
-    newer = scene.upstream.commit("Add a lexer", {"lexer.txt": "1"})
-    scene.sync(*MERGE, expect="waiting")
-    scene.fork.set_status(newer, "build", "success")
-    scene.sync(*MERGE, expect="synced")
+    assert scene.sync(*MERGE, expect="synced")["after"] == head
+    assert scene.fork.pulls()[0].state == "merged"
 
 
 def test_checks_that_never_start_are_awaited_for_the_grace_period(github_scene, monkeypatch):
@@ -51,9 +53,10 @@ def test_a_required_check_that_never_starts_needs_a_person(github_scene):
 
 
 def test_merge_unstable_overlooks_only_optional_checks(github_scene):
-    head = behind(github_scene)
+    behind(github_scene)
     github_scene.configure(merge_unstable=True)
     github_scene.fork.protect("main", checks=["build"])
+    head = github_scene.sync(*MERGE, expect="waiting")["proposal_commit"]
     github_scene.fork.set_status(head, "lint", "failure")
     github_scene.fork.set_status(head, "build", "failure")
     assert "lint" not in github_scene.sync(*MERGE, expect="held")["reason"]

@@ -25,7 +25,8 @@ def test_auto_fast_forwards_a_plain_copy(scene):
 def test_a_patched_fork_waits_for_a_person(scene, method):
     patch, news = diverge(scene)
     result = scene.sync("--method", method, expect="proposed")
-    assert (scene.fork.tip(), scene.fork.tip(PROPOSAL)) == (patch, news[-1])
+    assert (scene.fork.tip(), result["upstream_commit"]) == (patch, news[-1])
+    assert scene.fork.repo.git("log", "-1", "--format=%P", PROPOSAL).split() == [patch, news[-1]]
     assert (result["new_commits"], result["behind"]) == (2, 2)
     scene.sync_writing_nothing("--method", method, expect="proposed")
     scene.person_lands("merge")

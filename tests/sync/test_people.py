@@ -106,8 +106,8 @@ def test_a_persons_fix_lands_and_frees_the_branch(scene, method):
     scene.sync(expect="proposed")
     fix = scene.fork.commit("Fix the build", {"build.txt": "1"}, branch=PROPOSAL)
     scene.upstream.commit("Add a lexer", {"lexer.txt": "1"})
-    assert scene.sync("--method", method, expect="synced")["behind"] == 1
-    assert scene.sync("--method", method, expect="synced")["new_commits"] == 1
+    result = scene.sync("--method", method, expect="synced")
+    assert (result["new_commits"], result["behind"]) == (2, 0)
     assert {"ours.txt", "parser.txt", "build.txt", "lexer.txt"} <= scene.fork.repo.files()
     assert fix in kept_commits(scene.fork.repo)
 

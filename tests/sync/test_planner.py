@@ -1,22 +1,34 @@
-"""The planner is pure, so its decisions are a table."""
+"""The gate and the planner are pure, so their decisions are tables."""
 
 from dataclasses import fields
 
 import pytest
 
 from mirrorbot.forges.protocol import PullRequest, Readiness
-from mirrorbot.results import Conflict
+from mirrorbot.results import Conflict, Resolution
 from mirrorbot.settings.model import Method, Mirror
+from mirrorbot.sync.build.builder import Build
 from mirrorbot.sync.build.candidates import Candidate
+from mirrorbot.sync.build.methods import METHODS
+from mirrorbot.sync.build.ranges import Range
+from mirrorbot.sync.build.upload import Upload
 from mirrorbot.sync.context import Consent
+from mirrorbot.sync.describe.description import Description
+from mirrorbot.sync.describe.sentences import reason_for
+from mirrorbot.sync.gate.decision import decide
+from mirrorbot.sync.gate.evidence import Evidence
 from mirrorbot.sync.observe.fork_branch import ForkBranch
+from mirrorbot.sync.observe.observation import Observation, ProposalHolds
+from mirrorbot.sync.observe.ownership import ForkWork
 from mirrorbot.sync.observe.rewrites import Rewrite
-from mirrorbot.sync.observe.snapshot import Snapshot, Trial
-from mirrorbot.sync.plan.actions import Push
+from mirrorbot.sync.plan.halts import flaw, halt, plan_nothing
 from mirrorbot.sync.plan.landing import plan_landing
-from mirrorbot.sync.plan.planner import plan_sync
+from mirrorbot.sync.plan.proposing import plan_proposal
+from mirrorbot.sync.plan.sync import Sync
 from mirrorbot.sync.stored.body import Record, with_section
 from mirrorbot.sync.stored.markers import Markers
+from mirrorbot.sync.stored.state import State
+from mirrorbot.sync.verify.verdicts import Verdict
 
 BASE, TIP, TARGET, LANDED, THEIRS = (digit * 40 for digit in "12345")
 NOW = 1_700_000_000
@@ -25,128 +37,176 @@ UNDONE = {
     "repeats_undone": True,
     "markers": Markers("main", {"refs/mirrorbot/undone/main": TARGET}),
 }
-PERSONS = {"persons_proposal": True, "commit": THEIRS, "proposal_tip": THEIRS}
-NOTHING_NEW = {"trial": None, "new_commits": 0}
-OBSOLETE = {"proposal_is_obsolete": True}
-ACCEPTED = {"consent": Consent(accept_rewrite=True)}
-ON_A_FORGE = {"pull_request_text": ("Title", "Text")}
+PERSONS = {"proposal_holds": ProposalHolds.PERSONS_WORK, "commit": THEIRS, "proposal_tip": THEIRS}
+NOTHING_NEW = {"candidate": None, "new_commits": 0}
+REDO = {"consent": Consent(redo=True)}
 
 
-def pull(state="open", *, upstream=TARGET, age=0, **more):
-    body = with_section("", Record(upstream, TARGET, NOW - age), "")
+def pull(state="open", *, upstream=TARGET, **more):
+    body = with_section("", Record(upstream, TARGET, NOW), "")
     return {"pull_requests": (PullRequest(7, "url", state, "Title", body, TARGET, **more),)}
 
 
-def snapshot(method="merge", settings=None, **given):
+def sync(how="merge", settings=None, **given):
     """A patched fork, two commits behind. Each keyword goes to the part that has such a field."""
 
-    def build(shape, **defaults):
+    def make(shape, **defaults):
         return shape(**defaults | {f.name: given[f.name] for f in fields(shape) if f.name in given})
 
-    candidate = build(Candidate, commit=TARGET, landed=LANDED)
-    return build(
-        Snapshot,
-        mirror=Mirror(fork="acme/project", method=method, **settings or {}),
+    work = ForkWork([], [], 1)
+    seen = make(
+        Observation,
+        mirror=Mirror(fork="acme/project", method=how, **settings or {}),
         consent=Consent(),
         now=NOW,
-        fork_branch=build(ForkBranch, name="main", tip=TIP, view=TIP, markers=Markers("main", {})),
+        fork_branch=make(ForkBranch, name="main", tip=TIP, view=TIP, markers=Markers("main", {})),
         upstream_branch="main",
-        target=TARGET,
-        method=Method(method),
-        bases=(BASE,),
-        new_commits=2,
-        own_commits=1,
-        trial=build(Trial, candidate=candidate, title="Merge"),
+        upstream_tip=TARGET,
+        wanted=TARGET,
+        method=Method(how),
     )
+    build = make(
+        Build,
+        range=make(Range, target=TARGET, work=work, bases=(BASE,), new_commits=2),
+        method=METHODS[seen.method],
+        lands_by_itself=METHODS[seen.method].lands(work, persons_proposal=seen.persons_proposal),
+        candidate=make(Candidate, commit=TARGET, landed=LANDED),
+    )
+    return Sync(seen, build, State(), make(Description), make(Upload))
 
 
-def steps(plan):
-    return " ".join(type(action).__name__ for action in plan.actions)
+def steps(actions):
+    return " ".join(type(action).__name__ for action in actions)
 
 
 @pytest.mark.parametrize(
-    ("given", "outcome", "words", "actions", "lands"),
+    ("given", "outcome", "words"),
     [
-        ({}, "proposed", "", "Push", True),
-        (ON_A_FORGE, "proposed", "", "Push OpenPullRequest", True),
-        (ON_A_FORGE | pull(upstream=BASE), "proposed", "", "Push EditPullRequest", True),
-        ({"needs_no_upload": True}, "proposed", "", "AdvanceBranch Push", True),
-        ({"method": "none"}, "proposed", "the method is none", "Push", False),
-        ({"method": "auto"}, "proposed", "1 commit of its own", "Push", False),
-        ({"method": "auto", "own_commits": 0}, "proposed", "", "Push", True),
-        (NOTHING_NEW, "up-to-date", "every upstream commit", "", False),
-        ({"changes_nothing": True}, "up-to-date", "would change no file", "", False),
-        (NOTHING_NEW | pull(), "up-to-date", "", "", False),
-        (NOTHING_NEW | pull() | OBSOLETE, "up-to-date", "", "ClosePullRequest", False),
-        (NOTHING_NEW | PERSONS | {"later_commits": 1}, "held", "merge or delete", "", False),
-        (pull(labels=frozenset(["Mirrorbot:Hold"])), "held", "label", "", False),
-        (pull("closed"), "skipped", "closed unmerged", "", False),
-        (pull("closed", upstream=BASE), "proposed", "", "Push", True),
-        (pull("closed") | {"consent": Consent(redo=True)}, "proposed", "", "Push", True),
-        (pull("closed") | {"method": "hardreset", "new_commits": 0}, "proposed", "", "", True),
-        (UNDONE, "held", "--redo", "", False),
-        (UNDONE | {"consent": Consent(redo=True)}, "proposed", "", "Push", True),
-        ({"rewrite": REWRITE}, "held", "--accept-rewrite", "", False),
-        (NOTHING_NEW | {"rewrite": REWRITE}, "held", "rewrote", "", False),
-        ({"rewrite": REWRITE, "method": "hardreset"}, "proposed", "", "Push", True),
-        ({"rewrite": REWRITE} | ACCEPTED, "proposed", "", "Push", True),
-        ({"conflicts": (Conflict("a.txt", "content"),)}, "conflict", "a.txt", "Push", False),
-        (PERSONS | {"files_with_markers": ("a.txt",)}, "held", "markers in a.txt", "Push", False),
-        (PERSONS | {"method": "hardreset"}, "proposed", "a person's work", "Push", False),
-        (PERSONS | {"method": "none", "later_commits": 3}, "held", "3 newer", "Push", False),
-        ({"obstacle": "Not so."}, "held", "Not so.", "", False),
-        ({"large_files": ("a",)}, "proposed", "", "CopyLargeFiles Push", True),
-        ({"large_files": ("a",), "can_copy_large_files": False}, "held", "git-lfs", "", False),
+        ({}, None, ""),
+        (NOTHING_NEW | PERSONS | {"later_commits": 1}, "held", "merge or delete"),
+        (pull(labels=frozenset(["Mirrorbot:Hold"])), "held", "label"),
+        (pull("closed"), "skipped", "closed unmerged"),
+        (pull("closed", upstream=BASE), None, ""),
+        (pull("closed") | REDO, None, ""),
+        (pull("closed") | {"how": "hardreset", "new_commits": 0}, None, ""),
+        (UNDONE, "held", "--redo"),
+        (UNDONE | REDO, None, ""),
+        ({"rewrite": REWRITE}, "held", "--accept-rewrite"),
+        (NOTHING_NEW | {"rewrite": REWRITE}, "held", "rewrote"),
+        ({"rewrite": REWRITE, "how": "hardreset"}, None, ""),
+        ({"rewrite": REWRITE, "consent": Consent(accept_rewrite=True)}, None, ""),
+        ({"conflicts": {"a.txt": "content"}}, "conflict", "a.txt"),
+        (PERSONS | {"files_with_markers": ("a.txt",)}, "held", "markers in a.txt"),
+        (PERSONS | {"how": "none", "later_commits": 3}, "held", "3 newer"),
+        ({"obstacle": "Not so."}, "held", "Not so."),
     ],
 )
-def test_proposing(given, outcome, words, actions, lands):
-    plan = plan_sync(snapshot(**given))
-    assert (plan.outcome, steps(plan), plan.then_land) == (outcome, actions, lands)
-    assert words in plan.reason
-    pushes = [update for each in plan.actions if isinstance(each, Push) for update in each.updates]
-    moved = {update.name for update in pushes if update.name.startswith("refs/heads/")}
-    assert moved <= (set() if given.get("persons_proposal") else {"refs/heads/mirrorbot/main"})
-    assert all(update.lease is not None for update in pushes)
+def test_what_stops_a_sync_before_the_gate(given, outcome, words):
+    planned = sync(**given)
+    stop = halt(planned) or flaw(planned)
+    assert (stop and stop.outcome) == outcome
+    assert not stop or words in reason_for(stop, planned.seen, planned.build, State())
 
 
 @pytest.mark.parametrize(
-    ("checks", "age", "unstable", "outcome", "words"),
+    ("given", "words", "actions"),
     [
-        ({}, 0, False, "synced", "Merged 2"),
-        ({"passed": ("ci",), "expects_checks": True}, 0, False, "synced", ""),
-        ({"pending": ("ci",)}, 9999, False, "waiting", "ci"),
-        ({"failing": ("ci",), "pending": ("lint",)}, 0, False, "held", "ci"),
-        ({"failing": ("ci",)}, 0, True, "synced", ""),
-        ({"failing": ("ci",), "required": ("ci",)}, 0, True, "held", "ci"),
-        ({"required": ("ci",), "passed": ("lint",)}, 599, False, "waiting", "to start: ci"),
-        ({"required": ("ci",)}, 600, True, "held", "never started"),
-        ({"expects_checks": True}, 599, False, "waiting", "to start"),
-        ({"expects_checks": True}, 600, False, "synced", ""),
-        ({"blockers": ("a review",)}, 0, True, "held", "a review"),
-        ({"awaiting": ("the merge queue",)}, 0, False, "waiting", "the merge queue"),
+        (NOTHING_NEW, "every upstream commit", ""),
+        ({"changes_nothing": True}, "would change no file", ""),
+        (NOTHING_NEW | pull(), "", ""),
+        (NOTHING_NEW | pull() | {"proposal_is_covered": True}, "", "ClosePullRequest"),
     ],
 )
-def test_the_gate(checks, age, unstable, outcome, words):
-    given = ON_A_FORGE | pull(age=age) | {"proposal_tip": TARGET}
-    plan = plan_landing(
-        snapshot(settings={"merge_unstable": unstable}, **given), Readiness(**checks)
+def test_with_nothing_to_propose(given, words, actions):
+    plan = plan_nothing(sync(**given))
+    assert (plan.outcome, steps(plan.actions), words in plan.reason) == (
+        "up-to-date",
+        actions,
+        True,
     )
-    assert (plan.outcome, steps(plan)) == (outcome, "LandPullRequest" * (outcome == "synced"))
-    assert words in plan.reason
-    assert (plan.retry_at is not None) == (outcome == "waiting")
+
+
+@pytest.mark.parametrize(
+    ("given", "actions", "moved"),
+    [
+        ({}, "Push", {"refs/heads/mirrorbot/main"}),
+        ({"is_in_network": True}, "AdvanceBranch Push", {"refs/heads/mirrorbot/main"}),
+        (PERSONS, "Push", set()),
+    ],
+)
+def test_proposing_moves_only_the_bots_own_branch_under_a_lease(given, actions, moved):
+    plan = plan_proposal(sync(**given))
+    assert steps(plan) == actions
+    assert {u.name for u in plan[-1].updates if u.name.startswith("refs/heads/")} == moved
+    assert all(update.lease is not None for update in plan[-1].updates)
+
+
+def cause_of(checks, *, age=0, trusts=(), verdict=None, skips_ci=False, lands=True, **settings):
+    stops = {t: Conflict(t, "content", resolution=Resolution("rule", t, None)) for t in trusts}
+    evidence = Evidence(Readiness(**checks), verdict, NOW - age, skips_ci)
+    candidate = Candidate(TARGET, LANDED, stops=stops)
+    stop = decide(Mirror(**settings), candidate, evidence, NOW, lands_by_itself=lands).stop
+    return stop and stop.cause
+
+
+CI, PASSED = ("ci",), {"passed": ("ci",)}
+UNREVIEWED = "resolutions-need-review"
+
+
+@pytest.mark.parametrize(
+    ("checks", "given", "cause"),
+    [
+        ({}, {}, None),
+        (PASSED | {"expects_checks": True}, {}, None),
+        ({"pending": CI}, {"age": 9999}, "checks-pending"),
+        ({"failing": CI, "pending": ("lint",)}, {}, "checks-failed"),
+        ({"failing": CI}, {"merge_unstable": True}, None),
+        ({"failing": CI, "required": CI}, {"merge_unstable": True}, "checks-failed"),
+        ({"required": CI, "passed": ("lint",)}, {"age": 599}, "checks-expected"),
+        ({"required": CI}, {"age": 600, "merge_unstable": True}, "checks-never-started"),
+        ({"expects_checks": True}, {"age": 599}, "checks-expected"),
+        ({"expects_checks": True}, {"age": 600}, None),
+        ({"expects_checks": True}, {"skips_ci": True}, None),
+        ({"required": CI}, {"skips_ci": True}, "checks-expected"),
+        ({"blockers": ("a review",)}, {"merge_unstable": True}, "needs-review"),
+        ({"awaiting": ("the merge queue",), "has_merge_queue": True}, {}, "merge-queue"),
+        (PASSED, {"lands": False}, "needs-merge"),
+        (PASSED, {"verify": "make"}, "command-pending"),
+        (
+            PASSED,
+            {"verify": "make", "verdict": Verdict(False, ""), "lands": False},
+            "verify-failed",
+        ),
+        ({"failing": CI}, {"verify": "make", "verdict": Verdict(True, "")}, "checks-failed"),
+        (PASSED, {"trusts": ["sure"]}, UNREVIEWED),
+        ({}, {"trusts": ["sure"], "resolutions": "land-sure"}, None),
+        (PASSED, {"trusts": ["sure", "review"], "resolutions": "land-sure"}, UNREVIEWED),
+        (PASSED, {"trusts": ["review"], "resolutions": "land-checked"}, None),
+        ({}, {"trusts": ["review"], "resolutions": "land-checked"}, UNREVIEWED),
+        (
+            PASSED | {"skipped": CI},
+            {"trusts": ["review"], "resolutions": "land-checked"},
+            UNREVIEWED,
+        ),
+        ({"pending": CI}, {"trusts": ["review"], "resolutions": "land-checked"}, "checks-pending"),
+    ],
+)
+def test_the_gate(checks, given, cause):
+    assert cause_of(checks, **given) == cause
 
 
 @pytest.mark.parametrize(
     ("given", "saved"),
     [
         ({}, []),
-        ({"method": "hardreset", "style": "reset"}, [TIP]),
-        ({"method": "replay", "style": "reset"}, [TIP]),
-        (PERSONS | {"method": "squash", "style": "squash"}, [THEIRS]),
+        ({"rewrites_branch": True}, [TIP]),
+        ({"how": "hardreset", "style": "reset"}, [TIP]),
+        (PERSONS | {"how": "squash", "style": "squash"}, [THEIRS]),
     ],
 )
 def test_a_landing_is_one_push_with_its_lease_and_backup(given, saved):
-    (push,) = plan_landing(snapshot(**given), None).actions
+    planned = sync(**given)
+    (push,) = plan_landing(planned, planned.seen.fork_branch, None, State()).actions
     (move,) = [update for update in push.updates if update.name == "refs/heads/main"]
     assert (move.new, move.lease) == (LANDED, TIP)
     assert [update.new for update in push.updates if "/backup/" in update.name] == saved

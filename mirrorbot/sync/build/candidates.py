@@ -6,14 +6,17 @@ from typing import Literal
 
 from mirrorbot.forges.protocol import LandingStyle
 from mirrorbot.git.committing import Committer
-from mirrorbot.git.repository import Commit, Repository
+from mirrorbot.git.repository import Repository
 from mirrorbot.git.trees import PathFilter, entries_from, take_paths
 from mirrorbot.merging.merger import Merge, Merger
 from mirrorbot.results import CommitTitle, Conflict, PatchAccount
 from mirrorbot.sync.observe.fork_branch import ForkBranch, merge_proposal
-from mirrorbot.sync.stored.provenance import carries_upstream, trailer, with_tracked_file
-
-_KEEPING_TITLE = "Keep the fork's own version of some paths"
+from mirrorbot.sync.stored.provenance import (
+    KEEPING_TITLE,
+    is_keeping_commit,
+    trailer,
+    with_tracked_file,
+)
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,22 @@ class Materials:
     def commit(self, tree: str, parents: list[str], title: str) -> str:
         return self.committer.commit(tree, parents, f"{title}\n\n{trailer(self.target)}\n")
 
+    @property
+    def trailers(self) -> str:
+        """The body of a commit that a forge makes for us."""
+        return self.committer.with_trailers(trailer(self.target)).strip()
+
+    def merge(self) -> Merge:
+        """Merge the target into the fork's branch."""
+        return self.merger.merge(self.fork_branch.view, self.target)
+
     def with_kept_paths(self, commit: str, source: str) -> str:
         """`commit`, plus one more that restores the kept paths if any differ."""
         tree = self.cache.commit(commit).tree
         restored = take_paths(self.cache, tree, source, self.kept)
         if restored == tree:
             return commit
-        return self.commit(restored, [commit], _KEEPING_TITLE)
+        return self.commit(restored, [commit], KEEPING_TITLE)
 
     def conflicted(self, merged: Merge) -> Candidate:
         commit = self.with_kept_paths(self.target, self.fork_branch.tip)
@@ -77,34 +89,37 @@ class Materials:
         return with_tracked_file(self.cache, tree, self.fork_branch.name, self.target)
 
 
-def is_keeping_commit(commit: Commit) -> bool:
-    return carries_upstream(commit) and commit.title == _KEEPING_TITLE
-
-
-def merging(materials: Materials, *, fast_forward: bool) -> Candidate:
+def merging(
+    materials: Materials, *, proposes_upstream: bool, fast_forward: bool = False
+) -> Candidate:
+    """Merge upstream into the fork. The proposal is that merge, or else upstream's own commit."""
     cache, fork_branch, target = materials.cache, materials.fork_branch, materials.target
-    merged = materials.merger.merge(fork_branch.view, target)
+    merged = materials.merge()
     if merged.conflicts:
         return materials.conflicted(merged)
+    style: LandingStyle = "fast-forward" if fast_forward else "merge"
+    is_behind = cache.contains(target, fork_branch.tip)
+    # Upstream's commit will not do if a forge would merge it differently from us.
+    as_it_is = (
+        (is_behind or (proposes_upstream and not fast_forward))
+        and fork_branch.view == fork_branch.tip
+        and not merged.stops
+        and not _differs_in_kept_paths(materials)
+    )
+    if as_it_is and fast_forward:
+        return Candidate(target, target, style)
     joined = materials.commit(merged.tree, [fork_branch.tip, target], materials.title("Merge"))
-    # Upstream's commit itself will do, unless a forge would merge it differently from us.
-    as_it_is = fork_branch.view == fork_branch.tip and not _differs_in_kept_paths(materials)
-    if not fast_forward:
-        return Candidate(target if as_it_is else joined, joined, "merge")
-    commit = target if as_it_is and cache.contains(target, fork_branch.tip) else joined
-    return Candidate(commit, commit, "fast-forward")
+    return Candidate(target if as_it_is else joined, joined, style, stops=merged.stops)
 
 
 def squashing(materials: Materials) -> Candidate:
-    cache, fork_branch = materials.cache, materials.fork_branch
-    merged = materials.merger.merge(fork_branch.view, materials.target)
+    tip, merged = materials.fork_branch.tip, materials.merge()
     if merged.conflicts:
         return materials.conflicted(merged)
-    commit = materials.commit(
-        materials.tracking(merged.tree), [fork_branch.tip], materials.title("Sync")
-    )
-    unchanged = merged.tree == cache.commit(fork_branch.tip).tree
-    return Candidate(commit, commit, "squash", changes_nothing=unchanged)
+    commit = materials.commit(materials.tracking(merged.tree), [tip], materials.title("Sync"))
+    # A resolution that keeps the fork's side still skips a change, which has to be told.
+    unchanged = merged.tree == materials.cache.commit(tip).tree and not merged.stops
+    return Candidate(commit, commit, "squash", stops=merged.stops, changes_nothing=unchanged)
 
 
 def resetting(materials: Materials) -> Candidate:
@@ -126,31 +141,20 @@ def resetting(materials: Materials) -> Candidate:
 
 
 def adopting(materials: Materials, head: str, *, linear: bool) -> Candidate:
-    """A proposal that a person has worked on, taken as it is."""
-    cache, fork_branch = materials.cache, materials.fork_branch
-    merged = merge_proposal(cache, fork_branch.tip, fork_branch.view, head, materials.target)
+    """Take a proposal as it is, and land it as a forge would merge or squash it."""
+    cache, tip, view = materials.cache, materials.fork_branch.tip, materials.fork_branch.view
+    merged = merge_proposal(cache, tip, view, head, materials.target)
     if merged.conflicts:
         return Candidate(head, conflicts=merged.conflicts)
-    needs_a_push = (
-        fork_branch.view != fork_branch.tip and Merger(cache).merge(fork_branch.tip, head) != merged
-    )
+    needs_a_push = view != tip and Merger(cache).merge(tip, head).tree != merged.tree
     if linear:
         tree = materials.tracking(merged.tree)
-        squashed = materials.commit(tree, [fork_branch.tip], materials.title("Sync"))
+        squashed = materials.commit(tree, [tip], materials.title("Sync"))
         return Candidate(head, squashed, "squash", needs_a_push=needs_a_push)
-    joined = materials.commit(merged.tree, [fork_branch.tip, head], materials.title("Merge"))
-    landed = head if cache.contains(head, fork_branch.tip) and not needs_a_push else joined
-    return Candidate(head, landed, "merge", needs_a_push=needs_a_push)
-
-
-def skipped_paths(materials: Materials, bases: tuple[str, ...], landed: str | None) -> list[str]:
-    """Kept paths that upstream changed to something the fork does not have, and will not get."""
-    cache, kept = materials.cache, materials.kept
-    if kept is None or not bases:
-        return []
-    changed = cache.changes(bases[0], materials.target)
-    differing = entries_from(cache, materials.target, landed or materials.fork_branch.tip, kept)
-    return sorted(changed.keys() & differing.keys())
+    if cache.contains(head, tip) and not needs_a_push:
+        return Candidate(head, head, "merge")
+    joined = materials.commit(merged.tree, [tip, head], materials.title("Merge"))
+    return Candidate(head, joined, "merge", needs_a_push=needs_a_push)
 
 
 def _differs_in_kept_paths(materials: Materials) -> bool:

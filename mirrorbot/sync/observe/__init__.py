@@ -1,1 +1,1 @@
-"""First stage: looks at both sides and tries the sync in the cache, which gives a snapshot."""
+"""First stage: reads upstream, the fork and its forge. It builds nothing."""

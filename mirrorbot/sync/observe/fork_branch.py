@@ -1,4 +1,4 @@
-"""Where a fork's branch stands: what it has of upstream, and what became of the last proposal."""
+"""Reads a fork's branch: what it has of upstream, and what became of the last proposal."""
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
@@ -9,6 +9,7 @@ from mirrorbot.git.failures import RemoteMoved
 from mirrorbot.git.repository import Commit, Repository
 from mirrorbot.merging.merger import Merge, Merger
 from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.stored.aliases import read_aliases
 from mirrorbot.sync.stored.markers import BACKUP_PREFIX, Marker, Markers, proposal_branch
 from mirrorbot.sync.stored.provenance import tracked_within, view_of
 
@@ -45,6 +46,13 @@ class ForkBranch:
     """The proposal commit that a person landed since the markers were written."""
     backups: Mapping[str, str] = field(default_factory=dict)
     """The backup ref of each commit that has one."""
+    followed: tuple[str, ...] = ()
+    """The commits of the `followed` markers, but for any that upstream has lost."""
+
+    @property
+    def proposal(self) -> str:
+        """The name of the proposal's branch."""
+        return proposal_branch(self.markers.branch)
 
     @property
     def open_pull_request(self) -> PullRequest | None:
@@ -60,7 +68,7 @@ def observe_branch(connection: Connection, branch: str, sources: Sequence[str]) 
     if any(fork.listing.refs[name] != sha for name, sha in refs.items()):
         # Half of another run's push would make its proposal look like a person's.
         raise RemoteMoved(f"{branch} or its proposal kept moving; run again.")
-    tip, markers = refs[branch_ref], Markers(branch, refs)
+    tip, markers = refs[branch_ref], _read_markers(connection, branch, refs)
     if sources:
         fork.link.fetch_files(list(refs.values()), sources)
     forge = fork.endpoint.forge if connection.mirror.pull_request else None
@@ -79,6 +87,7 @@ def observe_branch(connection: Connection, branch: str, sources: Sequence[str]) 
         pull_requests,
         landing,
         backups={sha: n for n, sha in fork.listing.refs.items() if n.startswith(BACKUP_PREFIX)},
+        followed=tuple(filter(cache.resolve, markers.followed.values())),
     )
     return _with_persons_landing(connection, fork_branch, sources)
 
@@ -101,6 +110,16 @@ def merge_proposal(cache: Repository, tip: str, view: str, head: str, upstream: 
 
 def is_built_on_fork(cache: Repository, tip: str, head: str, upstream: str) -> bool:
     return any(not cache.contains(upstream, base) for base in cache.merge_bases(tip, head))
+
+
+def _read_markers(connection: Connection, branch: str, refs: Mapping[str, str]) -> Markers:
+    cache = connection.cache
+    aliases = read_aliases(cache, refs.values())
+    if aliases and cache.lacking(list(aliases)) and connection.has_upstream:
+        connection.upstream.fetch_branches_and_tags()
+    return Markers(
+        branch, refs, aliases, frozenset(cache.lacking(list(aliases)) if aliases else ())
+    )
 
 
 def _recorded_landing(cache: Repository, tip: str, markers: Markers) -> Landing | None:

@@ -9,16 +9,18 @@ from mirrorbot.git.repository import Repository
 from mirrorbot.git.workspace import Workspace
 from mirrorbot.results import Conflict
 from mirrorbot.settings.model import Method, Mirror
-from mirrorbot.sync.build.candidates import is_keeping_commit
+from mirrorbot.sync.build.builder import Build, Builder, build_towards
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
+from mirrorbot.sync.describe.description import find_out
 from mirrorbot.sync.observe.fork_branch import is_built_on_fork, observe_branch
+from mirrorbot.sync.observe.observation import Observation
 from mirrorbot.sync.observe.observer import observe, observe_towards
 from mirrorbot.sync.observe.rewrites import Rewrite
-from mirrorbot.sync.observe.snapshot import Snapshot
-from mirrorbot.sync.observe.trial import materials_for
 from mirrorbot.sync.selection import branch_pairs
+from mirrorbot.sync.stored.aliases import read_aliases
 from mirrorbot.sync.stored.markers import Marker, Markers, proposal_branch
+from mirrorbot.sync.stored.provenance import is_keeping_commit
 
 
 @dataclass(frozen=True)
@@ -37,27 +39,29 @@ def lay_out_conflict(
         raise UsageError(f"{folder} already holds something; name a new folder with --into.")
     mirror = mirror.model_copy(update={"blobless": False})  # A work tree needs the files.
     with connect(mirror, context, upstream_optional=True) as connection:
-        snapshot = _observe_proposal(connection) if from_proposal else None
-        if not (snapshot and snapshot.trial) and connection.has_upstream:
-            snapshot = observe(connection, *_only_pair(connection))
-        if snapshot is None:
+        seen = _observe_proposal(connection) if from_proposal else None
+        build = seen and build_towards(replace(connection, mirror=seen.mirror), seen)
+        if not (build and build.candidate) and connection.has_upstream:
+            seen = observe(connection, *_only_pair(connection))
+            build = build_towards(connection, seen)
+        if not (seen and build):
             raise UsageError(
                 f"{mirror.name} has no proposal to resolve; run `mirrorbot sync` first, or name "
                 "the upstream with --upstream."
             )
-        if snapshot.trial and snapshot.trial.files_with_markers:
-            return _lay_out_markers(connection, snapshot, Workspace(folder))
-        if not snapshot.trial or not snapshot.trial.conflicts:
+        if build.files_with_markers:
+            return _lay_out_markers(connection, seen, build, Workspace(folder))
+        if not build.candidate or not build.candidate.conflicts:
             return None
-        return _lay_out(connection, snapshot, Workspace(folder))
+        return _lay_out(replace(connection, mirror=seen.mirror), seen, build, Workspace(folder))
 
 
-def _observe_proposal(connection: Connection) -> Snapshot | None:
+def _observe_proposal(connection: Connection) -> Observation | None:
     """The fork's markers say which upstream commit is proposed, so upstream is not needed."""
     fork = connection.fork
     branch = connection.mirror.branch or fork.default_branch()
     name = Markers(branch, {}).name(Marker.PROPOSED)
-    if not (proposed := fork.fetch([name]).get(name)):
+    if not (proposed := fork.fetch([name]).get(name)) or read_aliases(connection.cache, [proposed]):
         return None
     fork_branch = observe_branch(connection, branch, [proposed])
     mirror, markers = connection.mirror, fork_branch.markers
@@ -93,36 +97,40 @@ def _remotes(connection: Connection) -> dict[str, str]:
     return remotes
 
 
-def _lay_out_markers(connection: Connection, snapshot: Snapshot, workspace: Workspace) -> Layout:
-    assert snapshot.trial
-    branch, head = proposal_branch(snapshot.fork_branch.name), snapshot.trial.candidate.commit
+def _lay_out_markers(
+    connection: Connection, seen: Observation, build: Build, workspace: Workspace
+) -> Layout:
+    assert build.candidate
+    branch, head = proposal_branch(seen.fork_branch.name), build.candidate.commit
     workspace.create(connection.cache, branch, head, head, _remotes(connection))
-    files = tuple(Conflict(path, "conflict markers") for path in snapshot.trial.files_with_markers)
+    files = tuple(Conflict(path, "conflict markers") for path in build.files_with_markers)
     finish = ("git", "commit", "--all", "--message", "Remove conflict markers")
     return Layout(files, branch, (finish, ("git", "push", "origin", f"HEAD:refs/heads/{branch}")))
 
 
-def _lay_out(connection: Connection, snapshot: Snapshot, workspace: Workspace) -> Layout:
-    assert snapshot.trial
-    cache, fork_branch = connection.cache, snapshot.fork_branch
-    materials, candidate = materials_for(connection, snapshot), snapshot.trial.candidate
+def _lay_out(
+    connection: Connection, seen: Observation, build: Build, workspace: Workspace
+) -> Layout:
+    assert build.candidate
+    cache, fork_branch = connection.cache, seen.fork_branch
+    materials, candidate = Builder(connection, seen, build.range.target).materials, build.candidate
     head, theirs = fork_branch.proposal_tip, candidate.stack_so_far or candidate.commit
     branch, ours = proposal_branch(fork_branch.name), fork_branch.tip
     replays = bool(candidate.stack_so_far)
     if (
         fork_branch.view != ours
         and not replays
-        and not is_built_on_fork(cache, ours, theirs, snapshot.target)
+        and not is_built_on_fork(cache, ours, theirs, build.range.target)
     ):
         # Without this, git would raise again every conflict that earlier squashes settled.
         title = "Note the upstream commits that were squashed in earlier"
-        ours = materials.commit(cache.commit(ours).tree, [ours, *snapshot.bases], title)
+        ours = materials.commit(cache.commit(ours).tree, [ours, *build.range.bases], title)
     workspace.create(cache, branch, ours, theirs, _remotes(connection))
     if replays:
         workspace.start_rebase(theirs, candidate.patches_left)
     else:
         workspace.start_merge(
-            theirs, f"Resolve the conflicts with upstream's {snapshot.target[:10]}"
+            theirs, f"Resolve the conflicts with upstream's {build.range.target[:10]}"
         )
 
     lease = (
@@ -130,4 +138,8 @@ def _lay_out(connection: Connection, snapshot: Snapshot, workspace: Workspace) -
     )
     finish = ("git", "rebase", "--continue") if replays else ("git", "commit", "--no-edit")
     push = ("git", "push", *lease, "origin", f"HEAD:refs/heads/{branch}")
-    return Layout(snapshot.trial.conflicts, branch, (("git", "add", "--all"), finish, push))
+    return Layout(
+        find_out(cache, seen, build, candidate).conflicts,
+        branch,
+        (("git", "add", "--all"), finish, push),
+    )

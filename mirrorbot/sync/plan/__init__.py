@@ -1,1 +1,1 @@
-"""Second stage: turns a snapshot into actions with reasons, with no input or output."""
+"""Fifth stage: turns what is known into actions, with no input or output."""

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from mirrorbot.forges.protocol import LandingStyle
+from mirrorbot.forges.protocol import LandingStyle, PullRequest
 from mirrorbot.git.transfer import RefUpdate
-from mirrorbot.results import Outcome
+from mirrorbot.results import Cause, Outcome
+from mirrorbot.sync.stored.state import State
 
 
 @dataclass(frozen=True)
@@ -23,22 +24,37 @@ class AdvanceBranch:
 
 
 @dataclass(frozen=True)
+class StateUpdate:
+    """Like a RefUpdate, for the commit that is yet to be made of `state`."""
+
+    name: str
+    state: State
+    lease: str
+
+
+@dataclass(frozen=True)
 class Push:
     says: str
     updates: tuple[RefUpdate, ...]
+    state: StateUpdate | None = None
 
 
 @dataclass(frozen=True)
 class OpenPullRequest:
     says: str
+    head: str
+    base: str
     title: str
     body: str
     draft: bool
+    unchecked_tip: str | None
+    """Where the base branch must still be, unless that has just been seen."""
 
 
 @dataclass(frozen=True)
 class EditPullRequest:
     says: str
+    pull_request: PullRequest
     title: str
     body: str
 
@@ -46,6 +62,7 @@ class EditPullRequest:
 @dataclass(frozen=True)
 class Decorate:
     says: str
+    pull_request: PullRequest
     labels: tuple[str, ...] = ()
     remove_labels: tuple[str, ...] = ()
     assignees: tuple[str, ...] = ()
@@ -56,12 +73,20 @@ class Decorate:
 @dataclass(frozen=True)
 class ClosePullRequest:
     says: str
+    pull_request: PullRequest
 
 
 @dataclass(frozen=True)
 class LandPullRequest:
     says: str
-    style: LandingStyle
+    pull_request: PullRequest
+    commit: str
+    base: str
+    styles: tuple[LandingStyle, ...]
+    """Each is tried if the forge's rules refuse the one before it."""
+    title: str
+    message: str
+    unchecked_tip: str | None
 
 
 Action = (
@@ -82,7 +107,6 @@ class Plan:
     reason: str
     actions: tuple[Action, ...] = ()
     warnings: tuple[str, ...] = ()
-    then_land: bool = False
-    """The proposal is to be landed if its checks allow, which only shows once it is made."""
     retry_at: float | None = None
     backup_ref: str | None = None
+    cause: Cause | None = None

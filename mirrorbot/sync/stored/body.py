@@ -6,9 +6,13 @@ The markers are a stored format, described in docs/architecture.md.
 import re
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import Any
 
 _BODY_LIMIT = 65_536
-_MARKER_ALLOWANCE = 400
+_MARKER_ALLOWANCE = 500
+_STATUS_ALLOWANCE = 6_000
+_AFTER_STATUS = "<!-- mirrorbot:text -->"
+_LATER_KEYS = ("status", "waits", "waited", "owners")
 _END = "<!-- mirrorbot:end -->"
 _BEGIN = re.compile(r"<!-- mirrorbot:begin((?: \w+=\w*)*) -->")
 
@@ -26,6 +30,13 @@ class Record:
     text: str = ""
     decorated: str = ""
     """Which labels and reviewers were added, so that removing one is respected."""
+    status: str = ""
+    """A digest of the paragraph that says what it is waiting for."""
+    waits: str = ""
+    waited: int = 0
+    """Since when it has waited for that kind of thing, if not since `since`."""
+    owners: str = ""
+    """A digest of the owners who were asked to review."""
 
 
 def digest(text: str) -> str:
@@ -35,25 +46,32 @@ def digest(text: str) -> str:
 def read_record(body: str) -> Record:
     begin = _BEGIN.search(body)
     fields = dict(pair.split("=") for pair in begin[1].split()) if begin else {}
-    since = fields.get("since", "")
-    return Record(
-        upstream=fields.get("upstream", ""),
-        head=fields.get("head", ""),
-        since=int(since) if re.fullmatch("[0-9]{1,12}", since) else 0,
-        title=fields.get("title", ""),
-        text=fields.get("text", ""),
-        decorated=fields.get("decorated", ""),
-    )
+    values: dict[str, Any] = {key: fields[key] for key in vars(Record()) if key in fields}
+    for key in values.keys() & {"since", "waited"}:
+        values[key] = int(values[key]) if re.fullmatch("[0-9]{1,12}", values[key]) else 0
+    return Record(**values)
 
 
-def with_section(body: str, record: Record, text: str) -> str:
-    fields = " ".join(f"{name}={value}" for name, value in vars(record).items())
+def with_section(body: str, record: Record, text: str, status: str = "") -> str:
+    """Replace the bot's part of a body."""
+    said = {key: value for key, value in vars(record).items() if value or key not in _LATER_KEYS}
+    fields = " ".join(f"{key}={value}" for key, value in said.items())
     above, below = _around_section(body)
-    return f"{above}<!-- mirrorbot:begin {fields} -->\n{text.strip()}\n\n{_END}{below}"
+    lead = f"{status.strip()}\n\n{_AFTER_STATUS}\n" if status else ""
+    return f"{above}<!-- mirrorbot:begin {fields} -->\n{lead}{text.strip()}\n\n{_END}{below}"
+
+
+def text_in(body: str) -> str:
+    """Return the bot's text, without the paragraph that says what it is waiting for."""
+    above, below = _around_section(body)
+    section = _BEGIN.sub("", body[len(above) : len(body) - len(below)], count=1)
+    return section.removesuffix(_END).rpartition(_AFTER_STATUS)[2]
 
 
 def room_in(body: str) -> int:
-    return max(0, _BODY_LIMIT - _MARKER_ALLOWANCE - len("".join(_around_section(body)).encode()))
+    """Count the bytes that are left for the bot's text."""
+    taken = _MARKER_ALLOWANCE + _STATUS_ALLOWANCE + len("".join(_around_section(body)).encode())
+    return max(0, _BODY_LIMIT - taken)
 
 
 def _around_section(body: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ These names are a stored format, described in docs/architecture.md.
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from urllib.parse import quote, unquote_to_bytes
@@ -38,12 +38,22 @@ class Marker(StrEnum):
     """The commit that upstream rewrote away, while a proposal of its new history stands."""
     UNDONE = "undone"
     """The upstream commit whose sync was undone."""
+    TARGET = "target"
+    """The upstream commit that a release branch was made for. Without `to`, syncs stay there."""
+    CARRIED = "carried"
+    """The tip of the branch whose patches a new release branch is to get, until it has them."""
+    STATE = "state"
+    """A commit whose message tells how the standing proposal was built, and how it has fared."""
 
 
 @dataclass(frozen=True)
 class Markers:
     branch: str
     refs: Mapping[str, str]
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """What markers point at in place of these upstream commits."""
+    lost: frozenset[str] = frozenset()
+    """Commits that only an alias names, since upstream no longer has them."""
 
     @staticmethod
     def names(branch: str, refs: Mapping[str, str]) -> list[str]:
@@ -52,7 +62,11 @@ class Markers:
         return [*(markers.name(marker) for marker in Marker), *followed]
 
     def __getitem__(self, marker: Marker) -> str | None:
-        return self.refs.get(self.name(marker))
+        commit = self._meaning(self.refs.get(self.name(marker), ""))
+        return commit if commit and commit not in self.lost else None
+
+    def _meaning(self, value: str) -> str:
+        return next((commit for commit, alias in self.aliases.items() if alias == value), value)
 
     def name(self, marker: Marker) -> str:
         return f"refs/mirrorbot/{marker}/{self.branch}"
@@ -68,7 +82,7 @@ class Markers:
         """The newest commit taken from each upstream branch, by which a rewrite shows."""
         prefix = self.followed_name("")
         return {
-            os.fsdecode(unquote_to_bytes(leaf)): sha
+            os.fsdecode(unquote_to_bytes(leaf)): self._meaning(sha)
             for name, sha in self.refs.items()
             if name.startswith(prefix) and "/" not in (leaf := name.removeprefix(prefix))
         }
@@ -77,15 +91,18 @@ class Markers:
         return {self.name(marker): sha for marker, sha in values.items()}
 
     def updates(self, values: Mapping[str, str | None]) -> tuple[RefUpdate, ...]:
+        wanted = {name: sha and self.aliases.get(sha, sha) for name, sha in values.items()}
         return tuple(
             RefUpdate(name, sha, lease=self.refs.get(name, ""))
-            for name, sha in values.items()
+            for name, sha in wanted.items()
             if sha != self.refs.get(name)
         )
 
-    def after(self, updates: tuple[RefUpdate, ...]) -> "Markers":
-        refs = {**self.refs, **{update.name: update.new for update in updates}}
-        return Markers(self.branch, {name: sha for name, sha in refs.items() if sha})
+    def with_aliases(self, aliases: Mapping[str, str]) -> "Markers":
+        return replace(self, aliases={**self.aliases, **aliases})
+
+    def after(self, moved: Mapping[str, str | None]) -> "Markers":
+        return replace(self, refs={n: sha for n, sha in {**self.refs, **moved}.items() if sha})
 
 
 def marked_branch(name: str) -> str | None:

@@ -1,0 +1,1 @@
+"""Chooses what to propose next, so that a busy upstream or fork cannot keep a sync from landing."""
