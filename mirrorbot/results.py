@@ -192,6 +192,8 @@ class SyncResult:
     """The newest upstream commits that the fork had as the run began, however they got there."""
     merged_after: tuple[str, ...] = ()
     """The same as the run ended. Empty when the run did not get far enough to know."""
+    counted_from: tuple[str, ...] = ()
+    """With no `before`, as for a new branch or a watched one: where `new_commits` begin."""
     behind: int | None = None
     """Upstream commits that the fork still lacks."""
     behind_since: int | None = None

@@ -21,7 +21,7 @@ from mirrorbot.git.transfer import Link, Progress
 from mirrorbot.home import Home
 from mirrorbot.redaction import redact
 
-_LOCK_PATIENCE = 600.0
+LOCK_PATIENCE = 600.0
 _NEW_CACHE = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
 _LEFT_BY_A_CRASH = (
     "*.lock",
@@ -49,10 +49,12 @@ def fork_namespace(url: str) -> str:
 
 
 @contextmanager
-def open_cache(path: Path, *, blobless: bool = False, namespace: str = "") -> Iterator[Repository]:
+def open_cache(
+    path: Path, *, blobless: bool = False, namespace: str = "", patience: float = LOCK_PATIENCE
+) -> Iterator[Repository]:
     """Lock the cache, and create or repair it. `namespace` is that of the fork at hand."""
     require_recent_git()
-    with _locked(path, _LOCK_PATIENCE) as lock:
+    with _locked(path, patience) as lock:
         cache = Repository(path, lock, blobless=blobless)
         ready = path / "ready"
         if not ready.exists():

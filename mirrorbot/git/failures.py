@@ -181,6 +181,8 @@ def explain_remote_failure(url: str, transcript: str) -> MirrorbotError:
     said = gist(transcript)
     # A repository may well be called `openssl` or `redirector`.
     evidence = transcript.replace(url, "")
+    if url.startswith(("/", "file://")) and "not appear to be a git repository" in evidence:
+        return MirrorbotError(f"No git repository was found at {url}; check the folder's path.")
     for pattern, error_class, message in _CAUSES:
         if re.search(pattern, evidence):
             return error_class(message.format(url=url, said=said))

@@ -1,11 +1,14 @@
 """Work as plain identifiers, so that any process with the same config can do it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Protocol
 
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.repositories import identity
+
+Activity = Literal["running", "building", "queued"]
+"""What is under way for a mirror: a sync, `verify` or a resolver, or neither yet."""
 
 
 class Target(NamedTuple):
@@ -60,6 +63,9 @@ class Queue(Protocol):
     def length(self) -> int:
         """Jobs that are running, or due and waiting for a worker."""
 
+    def activities(self) -> dict[str, Activity]:
+        """By mirror, for the jobs that are running, or due and waiting for a worker."""
+
     def longest_wait(self) -> float:
         """For how many seconds a job has been due and has not begun."""
 
@@ -71,6 +77,14 @@ class Queue(Protocol):
 
     def close(self) -> None:
         """Returns when this process is running no job."""
+
+
+def activities_of(running: Iterable[Job], due: Iterable[Job]) -> dict[str, Activity]:
+    found: dict[str, Activity] = {target.mirror: "queued" for job in due for target in job.targets}
+    for job in running:
+        for target in job.targets:
+            found[target.mirror] = "building" if job.kind == "command" else "running"
+    return found
 
 
 def subject_of(mirror: Mirror) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.service.jobs import Job
+from mirrorbot.service.jobs import Activity, Job, activities_of
 
 _RETRY_PAUSE = 60
 _log = logging.getLogger(__name__)
@@ -48,6 +48,10 @@ class LocalQueue:
     def length(self) -> int:
         with self._changed:
             return len(self._busy) + len(self._waits())
+
+    def activities(self) -> dict[str, Activity]:
+        with self._changed:
+            return activities_of(self._busy.values(), (job for job, _ in self._waits()))
 
     def longest_wait(self) -> float:
         with self._changed:

@@ -1,11 +1,12 @@
 """What the web pages and the webhook need from the running service. All of it is thread-safe."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
 
 from mirrorbot.home import Home
+from mirrorbot.service.jobs import Activity
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.sync.context import SyncContext
 
@@ -21,6 +22,9 @@ class Health:
     """For how many seconds a job has been due and has not begun."""
     workers: int | None = None
     """Machines that take jobs, in a cluster."""
+    activities: Mapping[str, Activity] = field(default_factory=dict)
+    """By mirror."""
+    started_at: float = 0
 
 
 class RunningService(Protocol):

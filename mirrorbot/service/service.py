@@ -67,7 +67,7 @@ class Service(AbstractContextManager["Service"]):
         except MirrorbotError:
             self._store.close()
             raise
-        self._clock = Clock()
+        self._clock, self._started_at = Clock(), time.time()
         self._catalogue, self._entering = Catalogue(), threading.Lock()
         self._digests: dict[Slots, str] = {}
         self._due_digests = DueDigests()
@@ -134,8 +134,16 @@ class Service(AbstractContextManager["Service"]):
         return entries[0].slots.after(datetime.now(UTC)) if entries else None
 
     def health(self) -> Health:
-        queue, problems, ticking = self._queue, self.problems.current(), self._clock.ticking
-        return Health(ticking, queue.length(), problems, queue.longest_wait(), queue.workers())
+        queue = self._queue
+        return Health(
+            self._clock.ticking,
+            queue.length(),
+            self.problems.current(),
+            queue.longest_wait(),
+            queue.workers(),
+            queue.activities(),
+            self._started_at,
+        )
 
     def _runner_for(self, config: Config) -> Runner:
         runner = Runner(config, self.home, self._ledger, self._store)

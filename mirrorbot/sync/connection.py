@@ -139,7 +139,9 @@ def connect(
     path = cache_path(context.home, upstream.remote.url, scope, blobless=mirror.blobless)
     patience = context.config.timeout.total_seconds()
     fork_refs = fork_namespace(fork.remote.url) if fork else ""
-    with open_cache(path, blobless=mirror.blobless, namespace=fork_refs) as cache:
+    with open_cache(
+        path, blobless=mirror.blobless, namespace=fork_refs, patience=context.lock_patience
+    ) as cache:
 
         def side(endpoint: Endpoint, role: str, namespace: str) -> Side:
             link = Link(cache, endpoint.remote, role, namespace, patience, context.progress)

@@ -9,6 +9,7 @@ from pathlib import Path
 from mirrorbot.changelog.model import Changelog
 from mirrorbot.commands.model import Agenda
 from mirrorbot.forges.protocol import Access
+from mirrorbot.git.cache import LOCK_PATIENCE
 from mirrorbot.git.transfer import Listing, Progress
 from mirrorbot.home import Home
 from mirrorbot.settings.model import Config
@@ -37,6 +38,8 @@ class SyncContext:
     """The URL and name of each branch that a dry run would have moved."""
     changelogs: OrderedDict[Hashable, Changelog] = field(default_factory=OrderedDict)
     commands: Agenda = field(default_factory=Agenda)
+    lock_patience: float = LOCK_PATIENCE
+    """How many seconds to wait for a cache that another run is using."""
 
     def forget_listing(self, url: str) -> None:
         """In chained rules, the fork that was just written is the next rule's upstream."""

@@ -11,7 +11,7 @@ from mirrorbot.service.cluster import routing
 from mirrorbot.service.cluster.broker import Broker, BrokerError
 from mirrorbot.service.cluster.dispatch import Dispatch
 from mirrorbot.service.cluster.roll_call import RollCall
-from mirrorbot.service.jobs import Job
+from mirrorbot.service.jobs import Activity, Job, activities_of
 from mirrorbot.service.service import Service
 from mirrorbot.store import Store, StoreError
 from mirrorbot.store.leases import Leases
@@ -35,6 +35,7 @@ class CeleryQueue:
         """Each with the time when it is due."""
         self._undone: dict[Job, float] = {}
         """Each with the time when it was sent."""
+        self._begun: set[Job] = set()
         self._leads_until, self._role = 0.0, ""
         self._waiting = self._running = 0
         self._longest_wait = 0.0
@@ -56,6 +57,11 @@ class CeleryQueue:
 
     def length(self) -> int:
         return len(self._unsent) + self._waiting + self._running
+
+    def activities(self) -> dict[str, Activity]:
+        """Only of the jobs that this process sent, and as of the last beat."""
+        with self._changed:
+            return activities_of(self._begun, [*self._unsent, *self._undone.copy()])
 
     def longest_wait(self) -> float:
         return self._longest_wait
@@ -105,6 +111,7 @@ class CeleryQueue:
             with self._changed:
                 same = next(iter(self._unsent))
                 job = replace(same, not_before=self._unsent.pop(same))
+                self._undone[same] = time.time()  # Or a page might find it nowhere.
             try:
                 self._undone[same] = self._dispatch.submit(job)
             except BrokerError:
@@ -113,13 +120,16 @@ class CeleryQueue:
 
     def _send_again_what_was_lost(self) -> None:
         """Such as by a Redis that came back empty. A digest would wait a day for its next turn."""
-        now = self._broker.now()
+        now, begun = self._broker.now(), set()
         for job, sent in self._undone.copy().items():
             notes = self._dispatch.notes(job)
             if notes.done > sent:
                 del self._undone[job]
-            elif not (notes.begun > sent or self._dispatch.is_on_its_way(job, notes, now)):
+            elif notes.begun > sent:
+                begun.add(job)
+            elif not self._dispatch.is_on_its_way(job, notes, now):
                 self.submit(job)
+        self._begun = begun
 
     def _count(self) -> None:
         self._waiting = sum(routing.backlogs(self._broker).values())
