@@ -2,10 +2,14 @@
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mirrorbot.changelog.model import Changelog
 from mirrorbot.errors import UsageError
 from mirrorbot.render.changelog_json import changelog_to_json
+
+if TYPE_CHECKING:
+    from mirrorbot.render.changelog_page import ChangelogPage
 
 FORMATS = ("markdown", "slack", "html", "json")
 MOST_LINES = 120
@@ -36,6 +40,7 @@ def render_changelog(
     web_url: str | None = None,
     full: bool = False,
     templates: Path | None = None,
+    served: "ChangelogPage | None" = None,
 ) -> str:
     """`web_url` is upstream's page, for links. `templates` is a folder of overrides."""
     if format not in FORMATS:
@@ -46,9 +51,9 @@ def render_changelog(
     from mirrorbot.render.outline import Outline, Outliner, outline
     from mirrorbot.render.templating import render_template
 
-    def render(name: str, shown: Outline) -> str:
+    def render(name: str, shown: Outline, **more: object) -> str:
         context = {"changelog": changelog, "title": title, "web_url": web_url, "full": full}
-        return render_template(name, context | {"outline": shown}, templates=templates)
+        return render_template(name, context | {"outline": shown, **more}, templates=templates)
 
     page = _TEMPLATES[format][0]
     if format == "slack":
@@ -58,7 +63,12 @@ def render_changelog(
         shown = outline(changelog, **({} if full else brief))
         messages = pack_messages(title, render(page, shown), render("areas.slack.j2", shown))
         return json.dumps(messages, indent=2) + "\n"
-    if full or format == "html":
+    if format == "html":
+        from mirrorbot.render.changelog_page import page_context
+
+        shown = outline(changelog)
+        return render(page, shown, **page_context(changelog, shown, served))
+    if full:
         return render(page, outline(changelog))
     outliner = Outliner(changelog, highlights=24, areas=40, folded=5)
     spare_lines = max(MOST_LINES - render(page, outliner.outline(0)).count("\n"), 0)

@@ -35,6 +35,7 @@ def filters_for(destination: Destination) -> dict[str, Callable[..., Any]]:
         "escape": destination.escape,
         "headline": _headline,
         "in_tag": lambda text: Escaped(escaping.markdown_tag_text(str(text))),
+        "lines": lambda text: Escaped("\n".join(map(destination.escape, _lines(str(text))))),
         "link": destination.link,
         "listed": listed,
         "number": "{:,}".format,
@@ -43,6 +44,10 @@ def filters_for(destination: Destination) -> dict[str, Callable[..., Any]]:
         "safe": Escaped,
         "shell": lambda words: Escaped(escaping.shell_command(words)),
     }
+
+
+def _lines(text: str) -> list[str]:
+    return text.expandtabs(4).splitlines()
 
 
 def _headline(change: Change, length: int = 200) -> str:
