@@ -18,6 +18,7 @@ _COMMANDS = (
     "resolve",
     "undo",
     "find",
+    "patches",
     "serve",
     "worker",
     "init",

@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING
 import click
 
 from mirrorbot.cli.output import plain, print_table
-from mirrorbot.results import CommitTitle, Conflict, NameAtRisk, Outcome, SyncResult, TakenPatch
+from mirrorbot.results import (
+    CommitTitle,
+    Conflict,
+    NameAtRisk,
+    Outcome,
+    PatchAccount,
+    SyncResult,
+    TakenPatch,
+)
+from mirrorbot.wording import listed
 
 if TYPE_CHECKING:
     from mirrorbot.settings.model import Mirror
@@ -94,6 +103,7 @@ def _details(result: SyncResult, *, full: bool) -> Iterator[str]:
     if result.last_clean_commit:
         yield f"Last clean upstream commit: {result.last_clean_commit[:10]} (--to last-clean)"
     yield from at_risk_lines(result.at_risk, full=full)
+    yield from _patch_lines(result.patches, full=full)
     yield from dropped_lines(result, full=full)
     taken = [f"  {_named(patch)} (by {patch.matched_by})" for patch in result.taken]
     yield from _section("The fork's patches that upstream has taken:", taken, full=full)
@@ -105,6 +115,19 @@ def _details(result: SyncResult, *, full: bool) -> Iterator[str]:
     if result.pull_request_url:
         yield f"Pull request: {plain(result.pull_request_url)}"
     yield from (f"Warning: {plain(warning)}" for warning in result.warnings)
+
+
+def _patch_lines(patches: Sequence[PatchAccount], *, full: bool) -> Iterator[str]:
+    """The patches that need attention come first, and the unchanged ones are only counted."""
+    lines = []
+    for status in ("left", "adjusted", "taken", *["unchanged"] * full):
+        for patch in (patch for patch in patches if patch.status == status):
+            paths = f" ({plain(listed(patch.conflicts, 3))})" if patch.conflicts else ""
+            lines.append(f"  {status:9} {_named(patch)}{paths}")
+    if patches:
+        counts = Counter(patch.status for patch in patches)
+        heading = f"Patches: {listed([f'{count:,} {status}' for status, count in counts.items()])}"
+        yield from _section(heading, lines, full=full) if lines else [heading]
 
 
 def _section(heading: str, lines: Sequence[str], *, full: bool) -> Iterator[str]:
@@ -126,5 +149,5 @@ def _conflict_lines(conflict: Conflict, most: int | None) -> Iterator[str]:
         yield from lines
 
 
-def _named(commit: CommitTitle | TakenPatch) -> str:
+def _named(commit: CommitTitle | TakenPatch | PatchAccount) -> str:
     return f"{commit.commit[:10]} {plain(commit.title)[:100]}"

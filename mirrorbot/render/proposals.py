@@ -36,8 +36,12 @@ def render_status(reason: str, output: str, *, templates: Path | None = None) ->
         del lines[0]
 
 
+def _kind(view: ProposalView) -> str:
+    return "backport" if view.backported else "release" if view.carried_from else "proposal"
+
+
 def _title(view: ProposalView, templates: Path | None) -> str:
-    title = render_template("proposal-title.txt.j2", {"view": view}, templates=templates)
+    title = render_template(f"{_kind(view)}-title.txt.j2", {"view": view}, templates=templates)
     return " ".join(title.split())[:_TITLE_LENGTH]
 
 
@@ -52,9 +56,8 @@ def _text(view: ProposalView, room: int, templates: Path | None) -> str:
 
 def _fill(view: ProposalView, outliner: Outliner, room: int, templates: Path | None) -> str:
     """What a person must act on gets up to three quarters of the free room, changes the rest."""
-    longest = max(
-        map(len, (view.conflicts, view.at_risk, view.kept_paths, view.taken, view.dropped))
-    )
+    about_fork = (view.kept_paths, view.taken, view.dropped, view.patches, view.backported)
+    longest = max(map(len, (view.conflicts, view.at_risk, *about_fork)))
 
     @cache
     def render(entries: int, changes: int) -> str:
@@ -67,12 +70,12 @@ def _fill(view: ProposalView, outliner: Outliner, room: int, templates: Path | N
             # Every file is named before any file's commits are.
             "detailed": max(entries - longest, 0),
         }
-        return render_template("proposal.md.j2", context, templates=templates)
+        return render_template(f"{_kind(view)}.md.j2", context, templates=templates)
 
     least = _size(render(0, 0))
     if least > room:
         return render(0, 0)
-    all_entries = longest + len(view.conflicts)
+    all_entries = longest + max(len(view.conflicts), len(view.patches))
     share = least + (room - least) * 3 // 4
     entries = _most(all_entries, lambda count: _size(render(count, 0)) <= share)
     changes = _most(outliner.listable, lambda count: _size(render(entries, count)) <= room)

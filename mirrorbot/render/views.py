@@ -3,7 +3,15 @@
 from dataclasses import dataclass
 
 from mirrorbot.changelog.model import Changelog
-from mirrorbot.results import CommitTitle, Conflict, NameAtRisk, TakenPatch
+from mirrorbot.results import CommitTitle, Conflict, NameAtRisk, PatchAccount, TakenPatch
+
+
+@dataclass(frozen=True)
+class BackportedCommit:
+    commit: str
+    title: str
+    reason: str = ""
+    """Why the change needs this earlier commit. Empty for the change's own."""
 
 
 @dataclass(frozen=True)
@@ -32,3 +40,9 @@ class ProposalView:
     """The fork's commits that landing this takes off the branch, after a backup."""
     notes: tuple[str, ...] = ()
     """Plain sentences to show near the top."""
+    patches: tuple[PatchAccount, ...] = ()
+    """What a replay made of each of the fork's patches."""
+    carried_from: str | None = None
+    """For a new release branch, the branch whose patches it gets."""
+    backported: tuple[BackportedCommit, ...] = ()
+    """For a backport, the commits that it copies, oldest first."""

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 from mirrorbot.render.proposals import render_proposal
-from mirrorbot.results import Conflict, NameAtRisk, TakenPatch
+from mirrorbot.results import Conflict, NameAtRisk, PatchAccount, TakenPatch
 from tests.support.changelogs import (
     change,
     changelog_of,
@@ -43,6 +43,7 @@ def proposal_saying(text):
         kept_paths=(text,),
         taken=(TakenPatch(commit_id(1), f"{text}x", None, "content"),),
         dropped=commits,
+        patches=(PatchAccount(commit_id(1), f"{text}x", "adjusted", f"-{text}", (text,)),),
         notes=(f"{text}x",),
     )
 
@@ -149,7 +150,7 @@ def test_no_name_or_message_can_change_the_page_or_reach_anyone(text):
     assert page.structure == harmless_structure()
     assert not page.forge_links
     assert not re.search("<!--|--!?>", body)
-    assert body.count("</details>") == 1
+    assert body.count("</details>") == 2
     assert not UNPRINTABLE.search(title + body)
     assert not re.search(r"@\w|#\d|GH-\d|://|\n", title)
 

@@ -1,12 +1,14 @@
-"""Finds the commits that a changelist number, a commit id or a pull request stands for."""
+"""Finds the branch and the commits that a command line names."""
 
 import re
 from dataclasses import dataclass
 
 from mirrorbot.changelog.messages.identity import identify
-from mirrorbot.errors import UsageError
+from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.git.repository import Commit
 from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.observe.fork_branch import ForkBranch
+from mirrorbot.sync.selection import branch_pairs
 
 
 @dataclass(frozen=True)
@@ -44,3 +46,19 @@ def matching(connection: Connection, tip: str, query: Query) -> list[Commit]:
         for c, identity in identities
         if query.pull_request and identity.pull_request == query.pull_request
     ]
+
+
+def the_branch(connection: Connection) -> tuple[str, str]:
+    """The one branch of the fork's that a command is about, with its upstream branch."""
+    pairs = branch_pairs(connection)
+    if len(pairs) > 1:
+        raise UsageError(f"Choose a branch with --branch: {', '.join(pairs)}.")
+    return next(iter(pairs.items()))
+
+
+def require_related(connection: Connection, fork_branch: ForkBranch, upstream_commit: str) -> None:
+    if not connection.cache.merge_bases(fork_branch.view, upstream_commit):
+        raise MirrorbotError(
+            f"{fork_branch.name} has no commit in common with {connection.upstream.endpoint.name}; "
+            "check the upstream and the branch."
+        )

@@ -76,7 +76,7 @@ def backports(
 def _is_backport(cache: Repository, patch: Commit, twin: Twin, tree: str) -> bool:
     original = twin.commit
     came_first = (
-        original.sha in picked_from(patch)
+        original.sha in (patch.sha, *picked_from(patch))
         or twin.matched_by == "origin-id"
         or (original.identity == patch.identity and original.time < patch.time)
     )

@@ -12,6 +12,8 @@ from mirrorbot.git.trees import with_parents
 
 _TRAILER = "Mirrorbot-Upstream"
 _HAS_TRAILER = re.compile(rf"(?m)^\s*{_TRAILER}: ([0-9a-f]{{40,64}})")
+BACKPORT_TRAILER = "Mirrorbot-Backport"
+_HAS_BACKPORT_TRAILER = re.compile(rf"(?m)^\s*{BACKPORT_TRAILER}: ([0-9a-f]{{40,64}})")
 KEEPING_TITLE = "Keep the fork's own version of some paths"
 _FOLDER = ".mirrorbot"
 _TRACKED_COMMIT = re.compile(rb"(?m)^([0-9a-f]{40,64})\s*$")
@@ -32,6 +34,16 @@ def named_upstream(commit: Commit) -> list[str]:
 
 def is_keeping_commit(commit: Commit) -> bool:
     return carries_upstream(commit) and commit.title == KEEPING_TITLE
+
+
+def backport_trailers(original: str) -> str:
+    """Git's own line for a cherry-pick, and one that marks the copy as made by `backport`."""
+    return f"(cherry picked from commit {original})\n{BACKPORT_TRAILER}: {original}"
+
+
+def backported(commit: Commit) -> list[str]:
+    """The upstream commits that this one is a backport of. A squash names several."""
+    return _HAS_BACKPORT_TRAILER.findall(commit.message)
 
 
 def tracked_path(branch: str) -> str:

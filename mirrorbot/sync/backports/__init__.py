@@ -1,0 +1,1 @@
+"""Proposes one of upstream's changes to the fork, apart from any sync."""

@@ -1,0 +1,43 @@
+"""Lets a sync merge past the backports whose originals it brings.
+
+upstream   B - X - Y        Y edits the lines of X. Against B, git sees X' and Y as two
+fork       B - X'           changes to those lines, so it merges against B with X applied.
+"""
+
+from mirrorbot.git.repository import Commit, Repository
+from mirrorbot.git.trees import take_paths, with_parents
+from mirrorbot.merging.merger import Merger
+from mirrorbot.sync.stack.content import lacks
+from mirrorbot.sync.stored.provenance import BACKPORT_TRAILER, backported
+
+
+def past_backports(cache: Repository, view: str, target: str) -> tuple[str, str]:
+    """The two commits to merge in place of the fork's and upstream's."""
+    copies = live_backports(cache, view, target)
+    bases = cache.merge_bases(view, target) if copies else ()
+    if len(bases) != 1:
+        return view, target
+    tree = cache.commit(bases[0]).tree
+    for original in copies:
+        picked = Merger(cache).cherry_pick(cache.commit(original), tree)
+        tree = tree if picked.conflicts else picked.tree
+    # What a backport left out of the original has still to arrive.
+    touched = set().union(*cache.paths_by_commit(list(copies.values())).values())
+    tree = take_paths(cache, cache.commit(bases[0]).tree, tree, touched.__contains__)
+    base = with_parents(cache, tree, bases)
+    ours, theirs = (with_parents(cache, cache.commit(c).tree, [c, base]) for c in (view, target))
+    return ours, theirs
+
+
+def live_backports(cache: Repository, view: str, target: str) -> dict[str, Commit]:
+    """The fork's copy of each new upstream commit, oldest first, unless a side backed it out."""
+    quoting = cache.commits("--reverse", "-F", f"--grep={BACKPORT_TRAILER}: ", view, f"^{target}")
+    copies = {original: copy for copy in quoting for original in backported(copy)}
+    new = cache.shas("--reverse", "--topo-order", target, f"^{view}") if copies else []
+    return {
+        sha: copies[sha]
+        for sha in new
+        if sha in copies
+        and not lacks(cache, cache.commit(view).tree, copies[sha])
+        and not lacks(cache, cache.commit(target).tree, cache.commit(sha))
+    }
