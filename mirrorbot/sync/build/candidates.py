@@ -11,6 +11,7 @@ from mirrorbot.git.trees import PathFilter, entries_from, take_paths
 from mirrorbot.merging.merger import Merge, Merger
 from mirrorbot.results import CommitTitle, Conflict, PatchAccount
 from mirrorbot.sync.observe.fork_branch import ForkBranch, merge_proposal
+from mirrorbot.sync.stack.backported import live_backports, past_backports
 from mirrorbot.sync.stored.provenance import (
     KEEPING_TITLE,
     is_keeping_commit,
@@ -71,7 +72,7 @@ class Materials:
 
     def merge(self) -> Merge:
         """Merge the target into the fork's branch."""
-        return self.merger.merge(self.fork_branch.view, self.target)
+        return self.merger.merge(*past_backports(self.cache, self.fork_branch.view, self.target))
 
     def with_kept_paths(self, commit: str, source: str) -> str:
         """`commit`, plus one more that restores the kept paths if any differ."""
@@ -105,6 +106,7 @@ def merging(
         and fork_branch.view == fork_branch.tip
         and not merged.stops
         and not _differs_in_kept_paths(materials)
+        and (is_behind or not live_backports(cache, fork_branch.view, target))
     )
     if as_it_is and fast_forward:
         return Candidate(target, target, style)

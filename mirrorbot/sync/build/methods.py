@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from mirrorbot.settings.model import Method
-from mirrorbot.sync.build import candidates, replaying, restacking
+from mirrorbot.sync.build import candidates, rebasing, replaying
 from mirrorbot.sync.build.candidates import Candidate, Materials
 from mirrorbot.sync.observe.ownership import ForkWork
 
@@ -78,7 +78,7 @@ class Rebase(SyncMethod):
     tracks_upstream = True
 
     def build(self, inputs: Inputs) -> Candidate:
-        return restacking.rebasing(inputs.materials)
+        return rebasing.rebasing(inputs.materials)
 
     def carry_over(self, inputs: Inputs, head: str) -> Candidate | None:
         cache = inputs.materials.cache

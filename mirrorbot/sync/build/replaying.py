@@ -25,7 +25,6 @@ from mirrorbot.wording import listed
 def checked_stack(
     materials: Materials,
     work: ForkWork,
-    _unused: object = None,
     persons_head: str | None = None,
     lost_upstream: str | None = None,
 ) -> Candidate:
@@ -57,7 +56,7 @@ def checked_stack(
     return replace(stack, obstacle=obstacle)
 
 
-def replaying(materials: Materials, own: Sequence[Commit], _unused: object = None) -> Candidate:
+def replaying(materials: Materials, own: Sequence[Commit]) -> Candidate:
     """The fork's patches on top of upstream, without those that upstream has taken."""
     cache, fork_branch, target = materials.cache, materials.fork_branch, materials.target
     commits = [commit for commit in own if len(commit.parents) < 2]

@@ -11,7 +11,7 @@ from mirrorbot.sync.stack.twins import Twin, twins_by_message, twins_by_patch_id
 
 
 def taken_patches(
-    divergence: Divergence, origin_labels: Sequence[str] | None, _unused: object = None
+    divergence: Divergence, origin_labels: Sequence[str] | None
 ) -> tuple[TakenPatch, ...]:
     """The patches that upstream's new commits have put into the target's tree, whole."""
     cache, target = divergence.cache, divergence.target

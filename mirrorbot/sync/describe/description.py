@@ -138,6 +138,7 @@ def _pull_request(
         kept_paths=findings.kept_paths,
         taken=findings.taken,
         dropped=candidate.dropped,
+        patches=candidate.patches,
         notes=_notes(seen, build),
     )
     pull_request = fork_branch.open_pull_request

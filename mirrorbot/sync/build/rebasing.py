@@ -1,4 +1,4 @@
-"""The two methods that copy commits one by one: rebase and replay."""
+"""The rebase method: upstream's new commits, copied onto the fork."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -7,26 +7,24 @@ from mirrorbot.git.repository import Commit, Repository
 from mirrorbot.git.trees import take_paths
 from mirrorbot.merging.merger import Merge, Merger
 from mirrorbot.sync.build.candidates import Candidate, Materials
-from mirrorbot.sync.build.replaying import checked_stack, replaying
+from mirrorbot.sync.stack.backported import live_backports
 from mirrorbot.sync.stored.provenance import trailer
-
-__all__ = ["checked_stack", "rebasing", "replaying"]
 
 
 def rebasing(materials: Materials) -> Candidate:
     """Upstream's new commits on top of the fork."""
     cache, fork_branch = materials.cache, materials.fork_branch
-    merged = materials.merger.merge(fork_branch.view, materials.target)
+    merged = materials.merge()
     if merged.conflicts:
         return materials.conflicted(merged)
 
     def recorded(head: str) -> Candidate:
         """The last commit also carries whatever upstream changed in its merge commits."""
         head = materials.commit(materials.tracking(merged.tree), [head], materials.title("Record"))
-        return Candidate(head, head, "rebase")
+        return Candidate(head, head, "rebase", stops=merged.stops)
 
     if merged.tree == cache.commit(fork_branch.tip).tree:
-        return replace(recorded(fork_branch.tip), changes_nothing=True)
+        return replace(recorded(fork_branch.tip), changes_nothing=not merged.stops)
     base = cache.merge_bases(fork_branch.view, materials.target)[0]
     patched = cache.changes(base, fork_branch.tip).keys()
     head = fork_branch.tip
@@ -37,7 +35,8 @@ def rebasing(materials: Materials) -> Candidate:
         materials.target,
         f"^{fork_branch.view}",
     )
-    for commit in cache.commits(*selection):
+    backported = live_backports(cache, fork_branch.view, materials.target)
+    for commit in (each for each in cache.commits(*selection) if each.sha not in backported):
         tree = cache.commit(head).tree
         picked = _settled(
             cache, Merger(cache).cherry_pick(commit, tree, owner="upstream"), commit, tree, patched
@@ -51,7 +50,7 @@ def rebasing(materials: Materials) -> Candidate:
 def _settled(
     cache: Repository, picked: Merge, commit: Commit, tree: str, patched: Collection[str]
 ) -> str:
-    """The whole range merges cleanly, so a clash on the way is one that upstream later resolved."""
+    """Get past a conflict on the way. The last commit puts in the merge's version of the file."""
     clashing = picked.conflicts.keys()
     if not clashing:
         return picked.tree
