@@ -4,21 +4,17 @@ import json
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
 from urllib.parse import urlencode
 
 import requests
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited
+from mirrorbot.forges.reply import Json, Reply
 from mirrorbot.forges.sites import Site
 
-Json = Any
 RawReply = tuple[int, Mapping[str, str], str]
 """The status, the headers with lower-case names, and the text."""
-_LONGEST_QUOTE = 300
 _MOST_PAGES = 200
-_DEFAULT_RATE_PAUSE = 60
 _GATEWAY_ERRORS = (502, 503, 504)
 _PAUSES_BEFORE_RESENDING = (0, 0.5)
 # A slower failure is a timeout, ours or the server's, and would only happen again.
@@ -35,53 +31,6 @@ class NotFound(MirrorbotError):
 
 class Forbidden(MirrorbotError):
     """The token lacks a permission."""
-
-
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    headers: Mapping[str, str]
-    """With lower-case names."""
-    data: Json
-
-    @property
-    def ok(self) -> bool:
-        return self.status < 300
-
-    @property
-    def complaint(self) -> str:
-        """The forge's own words for a refusal, on one line."""
-        data = self.data if isinstance(self.data, dict) else {}
-        details = [
-            item.get("message") or f"{item.get('field')} is {item.get('code')}"
-            if isinstance(item, dict)
-            else item
-            for item in data.get("errors") or ()
-        ]
-        text = "; ".join(map(str, details)) or str(data.get("message") or f"HTTP {self.status}")
-        return " ".join(text.split())[:_LONGEST_QUOTE].rstrip(".")
-
-    @property
-    def retry_at(self) -> float:
-        """When a rate limit that this reply reports is over."""
-        pause = self.headers.get("retry-after", "")
-        reset = self.headers.get("x-ratelimit-reset", "")
-        if pause.isdecimal():
-            return time.time() + int(pause)
-        if self.is_hourly_limit and reset.isdecimal():
-            return int(reset)
-        return time.time() + _DEFAULT_RATE_PAUSE
-
-    @property
-    def is_hourly_limit(self) -> bool:
-        """Of a rate limit: whether it is the hour's allowance, rather than a secondary limit."""
-        is_spent = self.headers.get("x-ratelimit-remaining") == "0"
-        return (
-            is_spent and "x-ratelimit-reset" in self.headers and "retry-after" not in self.headers
-        )
-
-    def says(self, *fragments: str) -> bool:
-        return not self.ok and any(fragment in self.complaint.lower() for fragment in fragments)
 
 
 class Api(ABC):
@@ -248,20 +197,12 @@ class Api(ABC):
                 f"{self.product} {problem} for {subject}: {reply.complaint}. "
                 f"Set {source} to a valid token that has not expired."
             )
-        if _is_rate_limit(reply):
+        if reply.is_rate_limit:
             raise self.rate_limited(reply)
         if reply.says("was archived", "is archived"):
             raise NeedsPerson(
                 f"{subject} is archived, so it is read-only. Unarchive it or remove the mirror."
             )
-
-
-def _is_rate_limit(reply: Reply) -> bool:
-    # The limit on creating content can come as a failed validation.
-    if reply.status == 429 or reply.says("submitted too quickly"):
-        return True
-    is_named = "retry-after" in reply.headers or reply.says("rate limit", "abuse detection")
-    return reply.status == 403 and is_named
 
 
 def goes_on_after(moment: float) -> str:

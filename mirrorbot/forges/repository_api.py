@@ -4,7 +4,8 @@ from collections.abc import Container, Iterator
 from urllib.parse import quote
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.forges.api import Api, Json, Reply
+from mirrorbot.forges.api import Api
+from mirrorbot.forges.reply import Json, Reply
 
 HIDDEN = (403, 404)
 """How a forge answers for a feature that is off, or that this token may not see."""

@@ -1,16 +1,18 @@
 """The part of the protocol that GitHub and Gitea serve with the same requests and shapes."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from mirrorbot.errors import MirrorbotError, TryLater
-from mirrorbot.forges.api import Api, Json, NoAnswer, Reply
+from mirrorbot.forges.api import Api, NoAnswer
 from mirrorbot.forges.protocol import Outdated, PullRequest, RepositoryFacts
+from mirrorbot.forges.reply import Json, Reply
 from mirrorbot.forges.repository_api import REFUSED, RepositoryApi
 
 RECENT_PROPOSALS = 5
-_MERGED_PROPOSALS_ASKED = 2
+_SECONDS_NEW = 10
 _HIDDEN_TEAM = "the token cannot see teams; give it the organisation permission `members=read`"
 
 
@@ -31,6 +33,7 @@ class RestForge(ABC):
         # A forge object lasts for one run, and remembers only what saves that run a request.
         self._facts: RepositoryFacts | None = None
         self._listed: dict[tuple[str, str], list[PullRequest]] = {}
+        self._opened: tuple[Json, float] | None = None
 
     @abstractmethod
     def _proposals(self, head: str, base: str) -> list[Json]:
@@ -85,12 +88,12 @@ class RestForge(ABC):
         return self._listed[head, base]
 
     def _earlier_commits(self, head: str, base: str, base_tip: str) -> Iterator[str]:
-        """Yield the commits on which CI would have left results, if the fork has any."""
+        """Yield two commits on which any CI would leave results; one may have skipped it."""
         yield base_tip
         listed = self._listed.get((head, base))
         pulls = self.pull_requests(head, base) if listed is None else listed
         merged = [pull.head_commit for pull in pulls if pull.state == "merged"]
-        yield from (commit for commit in merged[:_MERGED_PROPOSALS_ASKED] if commit != base_tip)
+        yield from [commit for commit in merged if commit != base_tip][:1]
 
     def close_pull_request(self, number: int) -> None:
         path = f"/pulls/{number}"
@@ -143,6 +146,7 @@ class RestForge(ABC):
             failure = error
         else:
             if reply.ok:
+                self._opened = reply.data, time.monotonic()
                 return self._read(reply.data)
             failure = self._repository.refusal("POST", "/pulls", reply)
             if not reply.says("already exists"):
@@ -151,6 +155,14 @@ class RestForge(ABC):
             if pull.state == "open":
                 return pull
         raise failure
+
+    def _just_opened(self, number: int, commit: str) -> Json:
+        """Return the reply that opened this pull request at this commit seconds ago, or None."""
+        if not self._opened:
+            return None
+        pull, at = self._opened
+        is_same = (pull["number"], pull["head"]["sha"]) == (number, commit)
+        return pull if is_same and time.monotonic() - at < _SECONDS_NEW else None
 
     def _merge(self, verb: str, number: int, commit: str, body: Json) -> Reply | str:
         """Ask for a merge. If the reply is lost but it happened, return the commit it made."""

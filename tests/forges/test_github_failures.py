@@ -85,7 +85,7 @@ def test_an_archived_repository_needs_a_person(on_github):
         on_github.open()
 
 
-@pytest.mark.parametrize("budget", range(6))
+@pytest.mark.parametrize("budget", range(5))
 def test_the_rate_limit_is_never_mistaken_for_a_hidden_feature(on_github, fake, budget):
     on_github.open()
     on_github.use_token(secret := fake.add_token(limit=budget))

@@ -136,13 +136,6 @@ def test_checks_that_the_token_may_not_read_are_not_green(scene, fake):
     assert scene.readiness() == Readiness(("build",), required=("build",), expects_checks=True)
 
 
-def test_a_fork_with_ci_is_checked_in_six_requests(scene, fake):
-    scene.fork.set_status(scene.commit, "build", "success")
-    fake.requests.clear()
-    scene.readiness(has_workflows=True)
-    assert len(fake.requests) == 6
-
-
 def test_a_lagging_pull_request_lends_no_verdict_to_the_new_commit(scene):
     scene.fork.set_status(scene.commit, "build", "failure")
     scene.fork.state.pulls[0].lagging = True

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from mirrorbot.errors import RateLimited, UsageError
-from mirrorbot.forges.api import Reply
 from mirrorbot.forges.github.app.budget import Budget
+from mirrorbot.forges.reply import Reply
 from mirrorbot.home import Home
 from mirrorbot.service.jobs import Job, Target
 from mirrorbot.service.runner import Runner

@@ -3,7 +3,8 @@
 import requests
 
 from mirrorbot import deadline
-from mirrorbot.forges.api import Api, Json, RawReply, Reply
+from mirrorbot.forges.api import Api, RawReply
+from mirrorbot.forges.reply import Json, Reply
 
 
 class GiteaApi(Api):

@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import islice
 
 from mirrorbot.errors import NeedsPerson, TryLater
-from mirrorbot.forges.api import Json
 from mirrorbot.forges.gitea.readiness import is_behind, read_checks, read_readiness
 from mirrorbot.forges.protocol import LandingStyle, PullRequest, Readiness
+from mirrorbot.forges.reply import Json
 from mirrorbot.forges.repository_api import HIDDEN, REFUSED
 from mirrorbot.forges.rest_forge import RECENT_PROPOSALS, RestForge, read_pull_request
 

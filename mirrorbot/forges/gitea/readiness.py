@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from mirrorbot.forges.api import Json
 from mirrorbot.forges.checks import CheckResult, status_of, tally
 from mirrorbot.forges.protocol import Readiness
+from mirrorbot.forges.reply import Json
 from mirrorbot.forges.repository_api import HIDDEN, RepositoryApi
 from mirrorbot.forges.reviews import DRAFT, Review, Reviews
 

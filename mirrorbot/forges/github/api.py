@@ -4,8 +4,9 @@ from collections.abc import Callable
 from contextlib import nullcontext
 
 from mirrorbot.errors import MirrorbotError, RateLimited, ShutOut, TryLater
-from mirrorbot.forges.api import Api, Json, RawReply, Reply
+from mirrorbot.forges.api import Api, RawReply
 from mirrorbot.forges.github.app.budget import Budget
+from mirrorbot.forges.reply import Json, Reply
 from mirrorbot.forges.sites import Site
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
-from mirrorbot.forges.api import Forbidden, Json
+from mirrorbot.forges.api import Forbidden
 from mirrorbot.forges.checks import CheckResult, status_of
+from mirrorbot.forges.reply import Json
 from mirrorbot.forges.repository_api import HIDDEN, RepositoryApi
 
 NOT_SHOWN = CheckResult("a check that GitHub does not show to this token", "pending")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited, ShutOut, TryLater
-from mirrorbot.forges.api import Api, Json, NoAnswer, NotFound, Reply
+from mirrorbot.forges.api import Api, NoAnswer, NotFound
 from mirrorbot.forges.github.api import GitHubApi
 from mirrorbot.forges.github.merge_queue import enqueue
 from mirrorbot.forges.github.protection import BranchProtection
@@ -14,6 +14,7 @@ from mirrorbot.forges.github.readiness import (
     read_readiness,
 )
 from mirrorbot.forges.protocol import LandingStyle, PullRequest, Readiness
+from mirrorbot.forges.reply import Json, Reply
 from mirrorbot.forges.repository_api import REFUSED, RepositoryApi
 from mirrorbot.forges.rest_forge import RestForge, add_each
 
@@ -98,7 +99,10 @@ class GitHubForge(RestForge):
     ) -> Readiness:
         self._protections[base] = protection = BranchProtection(self._repository, base)
         number, earlier = pull_request.number, self._earlier_commits
-        return read_readiness(self._repository, number, commit, protection, has_workflows, earlier)
+        # Reading a new one again would add only GitHub's verdict on its protection.
+        pull = None if protection.is_protected else self._just_opened(number, commit)
+        pull = pull or self._repository.get(f"/pulls/{number}")
+        return read_readiness(self._repository, pull, commit, protection, has_workflows, earlier)
 
     def checks(self, commit: str, base: str) -> Readiness:
         return read_checks(self._repository, commit, BranchProtection(self._repository, base))
@@ -113,10 +117,12 @@ class GitHubForge(RestForge):
         message: str,
     ) -> str:
         number = pull_request.number
-        protection = self._protections.pop(base, None) or BranchProtection(self._repository, base)
+        looked_at = self._protections.pop(base, None)
+        protection = looked_at or BranchProtection(self._repository, base)
+        is_new = looked_at and not pull_request.draft and self._just_opened(number, commit)
         if protection.queue_method:
             return enqueue(self._repository, number, commit, protection, style)
-        if protection.is_protected or style == "fast-forward":
+        if protection.is_protected or (style == "fast-forward" and not is_new):
             pull = self._repository.get(f"/pulls/{number}")
             if pull["merged"] and pull["head"]["sha"] == commit:
                 return str(pull["merge_commit_sha"])

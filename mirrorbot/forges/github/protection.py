@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from mirrorbot.forges.api import Json
+from mirrorbot.forges.reply import Json
 from mirrorbot.forges.repository_api import HIDDEN, RepositoryApi
 
 # Rules that can keep a pull request blocked for a reason that the REST API does not report.

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Literal
 
-from mirrorbot.forges.api import Json
 from mirrorbot.forges.checks import CheckResult, tally
 from mirrorbot.forges.github.checks import NOT_SHOWN, CommitChecks
 from mirrorbot.forges.github.merge_queue import is_queued
 from mirrorbot.forges.github.protection import BranchProtection
 from mirrorbot.forges.protocol import Readiness
+from mirrorbot.forges.reply import Json
 from mirrorbot.forges.repository_api import HIDDEN, RepositoryApi
 from mirrorbot.forges.reviews import DRAFT, Review, Reviews
 
@@ -43,13 +43,13 @@ def read_checks(repository: RepositoryApi, commit: str, base: BranchProtection) 
 
 def read_readiness(
     repository: RepositoryApi,
-    number: int,
+    pull: Json,
     commit: str,
     base: BranchProtection,
     has_workflows: bool,
     earlier_commits: Callable[[str, str, str], Iterator[str]],
 ) -> Readiness:
-    pull = repository.get(f"/pulls/{number}")
+    number = pull["number"]
     checks = CommitChecks(repository, commit)
     results = _results(checks, has_workflows=has_workflows)
     reviews = Reviews(_reviews(repository, number, commit))
@@ -175,9 +175,9 @@ def _is_by_a_stranger(repository: RepositoryApi, review: Json) -> bool:
 
 
 def _workflows_are_disabled(repository: RepositoryApi) -> bool:
-    settings = repository.get("/actions/permissions", tolerate=HIDDEN)
-    if settings and not settings["enabled"]:
-        return True
     workflows = repository.pages("/actions/workflows", "workflows", tolerate=HIDDEN)
     states = {workflow["state"] for workflow in workflows}
-    return bool(states) and "active" not in states
+    if states and "active" not in states:
+        return True
+    settings = repository.get("/actions/permissions", tolerate=HIDDEN)
+    return bool(settings) and not settings["enabled"]

@@ -12,7 +12,8 @@ from github import Auth, Github
 from github.Requester import HTTPRequestsConnectionClass, HTTPSRequestsConnectionClass
 
 from mirrorbot import deadline
-from mirrorbot.forges.api import Json, RawReply
+from mirrorbot.forges.api import RawReply
+from mirrorbot.forges.reply import Json
 
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 

@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from mirrorbot.errors import RateLimited, UsageError
-from mirrorbot.forges.api import Reply, goes_on_after
+from mirrorbot.forges.api import goes_on_after
+from mirrorbot.forges.reply import Reply
 
 HOUR = 3600
 # GitHub's secondary limits, as (seconds, requests that create content).

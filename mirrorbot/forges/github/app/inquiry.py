@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar, cast
 
 from mirrorbot.errors import MirrorbotError, RateLimited
-from mirrorbot.forges.api import Json, NoAnswer, goes_on_after
+from mirrorbot.forges.api import NoAnswer, goes_on_after
 from mirrorbot.forges.github.app.installations import Installation
 from mirrorbot.forges.github.app.questions import (
     About,
@@ -15,6 +15,7 @@ from mirrorbot.forges.github.app.questions import (
     Question,
     repository_selection,
 )
+from mirrorbot.forges.reply import Json
 from mirrorbot.settings.files import LARGEST_FILE
 
 # With rules on many branches, fewer repositories fit.

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.forges.api import Json, Reply
 from mirrorbot.forges.github.api import GitHubApi
 from mirrorbot.forges.github.app.batch_size import BatchSize
 from mirrorbot.forges.github.app.budget import Budget, Ledger
 from mirrorbot.forges.github.app.signing import signed_jwt
+from mirrorbot.forges.reply import Json, Reply
 from mirrorbot.forges.sites import Site, environment_sites
 from mirrorbot.home import Home
 from mirrorbot.redaction import remember_secret

@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from mirrorbot.errors import MirrorbotError, UsageError
-from mirrorbot.forges.api import Json
 from mirrorbot.forges.github.api import GitHubApi
 from mirrorbot.forges.github.app.installations import app_site
+from mirrorbot.forges.reply import Json
 
 PERMISSIONS = {
     "metadata": "read",

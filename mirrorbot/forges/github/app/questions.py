@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from mirrorbot.forges.api import Json
+from mirrorbot.forges.reply import Json
 
 Answer = TypeVar("Answer")
 _FACTS = "nameWithOwner isPrivate defaultBranchRef { name target { oid } }"

@@ -1,0 +1,45 @@
+"""The API requests that a sync costs, as docs/capacity.md states them."""
+
+import pytest
+
+from tests.forges.scene import WORKFLOW
+from tests.support.cli import invoke
+
+
+def requests_of_a_sync(github, fork):
+    github.fake.requests.clear()
+    ran = invoke("sync", fork.name, "--method", "merge")
+    assert ran.exit_code == 0, ran.output
+    return len(github.fake.log("read", "write"))
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("is_patched", [False, True])
+def test_a_sync_that_opens_and_lands(github, source, is_patched):
+    upstream = github.create("upstream/project", source)
+    fork = github.fork(upstream)
+    if is_patched:
+        fork.commit("Our patch", {"ours.txt": "1\n"})
+    # By the third, there are as many earlier proposals to ask about as there will ever be.
+    for number in range(3):
+        tip = upstream.commit("News", {"news.txt": f"{number}\n"})
+        assert requests_of_a_sync(github, fork) <= 13
+        assert tip in fork.repo.commits("main")
+
+
+@pytest.mark.thorough
+def test_a_sync_that_waits_for_a_workflow(github, source):
+    source.commit("Add CI", WORKFLOW)
+    upstream = github.create("upstream/project", source)
+    fork = github.fork(upstream)
+    fork.commit("Our patch", {"ours.txt": "1\n"})
+    tip = upstream.commit("News", {"news.txt": "1\n"})
+
+    opening = requests_of_a_sync(github, fork)
+    assert requests_of_a_sync(github, fork) <= 10
+    head = fork.tip("mirrorbot/main")
+    fork.state.check_runs[head] = [("build", "in_progress")]
+    assert requests_of_a_sync(github, fork) <= 7
+    fork.state.check_runs[head] = [("build", "success")]
+    assert opening + requests_of_a_sync(github, fork) <= 22
+    assert tip in fork.repo.commits("main")
