@@ -30,7 +30,7 @@ class Fleet:
         self._installations: list[Installation] = []
 
     def accounts(self) -> tuple[list[str], list[SyncResult]]:
-        """Those to survey, which includes any that the App has left, and what is wrong."""
+        """List the accounts to survey, with any that the App has left, and what is wrong."""
         try:
             self._installations = self._access.app.installations()
             accounts = [installation.account for installation in self._installations]
@@ -45,7 +45,7 @@ class Fleet:
         return [spelling[key] for key in order], failures
 
     def apart(self) -> list[Mirror]:
-        """The mirrors that no survey takes in."""
+        """List the config's mirrors that belong to no installation."""
         listed = self._context.config.mirrors
         return [mirror for mirror in listed if not mirror.is_pattern and not self._takes(mirror)]
 
@@ -59,7 +59,7 @@ class Fleet:
         return Budget(self._access.app.ledger, account.casefold()).limit_on_a_run()
 
     def mirrors_of(self, fork: str) -> tuple[Mirror, ...] | None:
-        """None if only the command line can say what they are. Raises for a broken config."""
+        """Find a fork's mirrors, or None if only the command line can say. Bad configs raise."""
         installation = self._access.installation_for(fork)
         if not installation or not (name := self._access.name_on_github(fork)):
             return None
@@ -75,7 +75,7 @@ class Fleet:
         return with_true_origins(member, self._rules, survey.inquiry, self._context)
 
     def discover(self) -> tuple[list[Mirror], list[str]]:
-        """Every mirror that can run, and a problem for each that cannot. Records nothing."""
+        """List the mirrors that can run, and a problem for each that cannot. Records nothing."""
         accounts, failures = self.accounts()
         problems = [f"{failure.mirror}: {failure.reason}" for failure in failures]
         mirrors = self.apart()
@@ -90,7 +90,7 @@ class Fleet:
         return mirrors, problems
 
     def missing_permissions(self) -> list[str]:
-        """Of the installations that `accounts` found."""
+        """Name each permission lacking from an installation that `accounts` found."""
         return [
             f"{installation.account}: The installation lacks `{scope}={level}`; add it in the "
             "App's settings, and accept it on the account."
@@ -115,5 +115,5 @@ class Fleet:
 
 
 def failure_of(name: str, plan: Plan) -> SyncResult:
-    """The result for something that is no one mirror, such as a whole account."""
+    """Make the result for something that is no one mirror, such as a whole account."""
     return SyncResult(name, None, plan.outcome, plan.reason, retry_at=plan.retry_at)

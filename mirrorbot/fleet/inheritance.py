@@ -1,4 +1,4 @@
-"""Finds out whether a fork's risky settings are its own wish, or came with upstream's files."""
+"""Finds out whether a fork chose its risky settings, or got them with upstream's files."""
 
 from functools import cache
 
@@ -15,7 +15,7 @@ from mirrorbot.sync.context import SyncContext
 def with_true_origins(
     member: Member, rules: Rules, inquiry: Inquiry, context: SyncContext
 ) -> tuple[Mirror, ...]:
-    """The member's mirrors, after a look at upstream's history for those that a survey doubted."""
+    """Return the member's mirrors, checking in upstream's history those marked `inherited`."""
     if not (doubtful := [mirror for mirror in member.mirrors if mirror.inherited]):
         return member.mirrors
 

@@ -63,7 +63,7 @@ class Rules:
     def mirrors_of(
         self, facts: Facts, inquiry: Inquiry, ever_held: EverHeld | None = None
     ) -> tuple[Mirror, ...] | None:
-        """None for a repository that is none of the App's business. Is `work` for the inquiry.
+        """Find a repository's mirrors, or None if the App leaves it alone. For `Inquiry.gather`.
 
         Without `ever_held`, a rule that may have come from upstream is only marked `inherited`,
         and has to pass through `with_true_origins` before it runs.

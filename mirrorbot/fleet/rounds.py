@@ -10,8 +10,8 @@ from mirrorbot.errors import MirrorbotError, RateLimited
 from mirrorbot.fleet import shortcuts
 from mirrorbot.fleet.inheritance import with_true_origins
 from mirrorbot.fleet.members import Member
+from mirrorbot.fleet.mirror_refs import MirrorRefs, RefReader
 from mirrorbot.fleet.survey import Survey
-from mirrorbot.fleet.views import View, Viewer
 from mirrorbot.forges.github.app.access import AppAccess
 from mirrorbot.jobs.sync_job import MirrorRun, run_mirror
 from mirrorbot.results import Outcome, SyncResult
@@ -26,7 +26,7 @@ _States = dict[str, list[BranchState]]
 
 
 class Round:
-    """Without a store it remembers nothing, and so has fewer shortcuts."""
+    """Acts on one survey. Without a store it remembers nothing, and so has fewer shortcuts."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class Round:
         # A listing older than the survey would pass for the state that the survey saw.
         self._context = replace(context, access=access, listings={})
         self._fingerprints = shortcuts.Fingerprints(context.config)
-        self._views = self._look()
+        self._refs = self._look()
         self._written: set[str] = set()
 
     def settle(self, *, force: bool = False) -> tuple[MirrorRun, list[Member]]:
@@ -97,18 +97,18 @@ class Round:
         settled = [(m, [_result(m, verdict)]) for member in members for m in member.mirrors]
         return self._report(settled, self._remembered(members)[0], {})
 
-    def _look(self) -> dict[str, View]:
+    def _look(self) -> dict[str, MirrorRefs]:
         ready = [(each.name, m) for each in self.survey.members for m in each.runnable]
         if not ready:
             return {}
-        viewer = Viewer(self.survey.inquiry, self._access, self._context)
+        reader = RefReader(self.survey.inquiry, self._access, self._context)
         try:
-            views = self.survey.inquiry.gather(ready, lambda each: viewer.view(*each))
+            found = self.survey.inquiry.gather(ready, lambda each: reader.read(*each))
         except MirrorbotError as error:
             self.survey.fail(error)
             return {}
-        seen = zip(ready, views, strict=True)
-        return {mirror.name: view for (_, mirror), view in seen if isinstance(view, View)}
+        seen = zip(ready, found, strict=True)
+        return {mirror.name: refs for (_, mirror), refs in seen if isinstance(refs, MirrorRefs)}
 
     def _remembered(self, members: Iterable[Member]) -> tuple[_States, dict[str, str]]:
         """The stored branches and the fingerprint of each mirror."""
@@ -123,16 +123,16 @@ class Round:
     def _shortcut(
         self, mirror: Mirror, last: _States, fingerprints: dict[str, str]
     ) -> list[SyncResult]:
-        """Brings `fingerprints` up to date with what it returns."""
-        if not (view := self._views.get(mirror.name)):
+        """Return the results if the mirror needs no run, and update `fingerprints` to match."""
+        if not (refs := self._refs.get(mirror.name)):
             return []
-        current = self._fingerprints.of(mirror, view)
+        current = self._fingerprints.of(mirror, refs)
         if fingerprints.get(mirror.name) == current:
-            branches = {seen.branch for seen in view.branches}
+            branches = {seen.branch for seen in refs.branches}
             results = (state.result for state in last[mirror.name])
             return [shortcuts.repeated(result) for result in results if result.branch in branches]
         fingerprints[mirror.name] = current
-        return shortcuts.level(mirror, view)
+        return shortcuts.exact_copy(mirror, refs)
 
     def _report(
         self,
@@ -140,7 +140,7 @@ class Round:
         last: _States,
         fingerprints: dict[str, str],
     ) -> MirrorRun:
-        """Only news becomes a run in the history."""
+        """Record and post settled results. Only a changed one becomes a run in the history."""
         results = [result for _, results in settled for result in results]
         if self._dry_run:
             return MirrorRun([replace(result, dry_run=True) for result in results])
@@ -149,7 +149,7 @@ class Round:
         news = [(m, found) for m, found in settled if not _is_known(found, last[m.name])]
         changed, now = {mirror.name for mirror, _ in news}, self._context.clock()
         lasting = {
-            name: fingerprints[name] for name in changed & self._views.keys() & fingerprints.keys()
+            name: fingerprints[name] for name in changed & self._refs.keys() & fingerprints.keys()
         }
         try:
             runs = [result for _, found in news for result in found]
@@ -163,11 +163,11 @@ class Round:
         return MirrorRun(results, warnings=tuple(told))
 
     def _fingerprint_after(self, mirror: Mirror, results: list[SyncResult]) -> str | None:
-        view = self._views.get(mirror.name)
+        refs = self._refs.get(mirror.name)
         is_outdated = _key(self._access, mirror.upstream) in self._written
         if any(result.actions or result.outcome is Outcome.FAILED for result in results):
             self._written.add(_key(self._access, mirror.fork))
-        return self._fingerprints.after(mirror, view, results) if view and not is_outdated else None
+        return self._fingerprints.after(mirror, refs, results) if refs and not is_outdated else None
 
 
 def _key(access: AppAccess, repository: str | None) -> str:

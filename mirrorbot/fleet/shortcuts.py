@@ -1,8 +1,8 @@
 """Decides that a mirror has nothing new, with no git. When in doubt, it has.
 
-A fingerprint stands for a view in which another run would repeat the last one's report and write
-nothing. It is worked out from what the run itself saw and did, so a person who acts during or
-after the run always spoils it.
+A fingerprint stands for refs and settings with which another run would repeat the last one's
+report and write nothing. It is worked out from what the run itself saw and did, so a person who
+acts during or after the run always spoils it.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from dataclasses import replace
 from hashlib import sha256
 from importlib.metadata import version
 
-from mirrorbot.fleet.views import BranchView, View
+from mirrorbot.fleet.mirror_refs import BranchRefs, MirrorRefs
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.sync.describe.sentences import has_everything
@@ -32,22 +32,22 @@ class Fingerprints:
         templates = [(file.name, file.read_bytes()) for file in files if file.is_file()]
         self._wording = sha256(repr((version("mirrorbot"), templates)).encode()).hexdigest()
 
-    def of(self, mirror: Mirror, view: View) -> str:
+    def of(self, mirror: Mirror, refs: MirrorRefs) -> str:
         settings = mirror.model_dump_json(exclude={"schedule", "stale_after"})
-        return sha256(repr((self._wording, settings, view)).encode()).hexdigest()
+        return sha256(repr((self._wording, settings, refs)).encode()).hexdigest()
 
-    def after(self, mirror: Mirror, view: View, results: Sequence[SyncResult]) -> str | None:
-        """`view` must be from before the run."""
+    def after(self, mirror: Mirror, refs: MirrorRefs, results: Sequence[SyncResult]) -> str | None:
+        """Fingerprint what a run left, from the `refs` before it. None if it may not last."""
         by_branch = {result.branch: result for result in results}
-        if by_branch.keys() != {seen.branch for seen in view.branches}:
+        if by_branch.keys() != {seen.branch for seen in refs.branches}:
             return None
-        branches = [_left_by(by_branch[seen.branch], seen, mirror) for seen in view.branches]
-        if None in branches or any(ours is None for _, _, ours in view.tags):
+        branches = [_after_run(by_branch[seen.branch], seen, mirror) for seen in refs.branches]
+        if None in branches or any(ours is None for _, _, ours in refs.tags):
             return None
-        return self.of(mirror, view._replace(branches=tuple(filter(None, branches))))
+        return self.of(mirror, refs._replace(branches=tuple(filter(None, branches))))
 
 
-def _left_by(result: SyncResult, seen: BranchView, mirror: Mirror) -> BranchView | None:
+def _after_run(result: SyncResult, seen: BranchRefs, mirror: Mirror) -> BranchRefs | None:
     paused = result.outcome is Outcome.HELD and seen.paused and not result.actions
     has_loose_ends = bool(result.actions and result.warnings)
     # With `to: last-clean`, a conflict comes next.
@@ -97,12 +97,12 @@ def repeated(last: SyncResult) -> SyncResult:
     return result
 
 
-def level(mirror: Mirror, view: View) -> list[SyncResult]:
-    """The results for a fork that is an exact copy, which needs no memory. Otherwise none."""
-    has_its_tags = all(theirs == ours for _, theirs, ours in view.tags)
-    is_a_copy = all(b.tip == b.upstream_tip and b.pull_request is None for b in view.branches)
-    lacks_a_match = mirror.tags and not view.tags
-    if mirror.to or view.needs_leave or lacks_a_match or not (has_its_tags and is_a_copy):
+def exact_copy(mirror: Mirror, refs: MirrorRefs) -> list[SyncResult]:
+    """Return `up-to-date` results if the fork is an exact copy, which needs no stored state."""
+    has_its_tags = all(theirs == ours for _, theirs, ours in refs.tags)
+    is_a_copy = all(b.tip == b.upstream_tip and b.pull_request is None for b in refs.branches)
+    lacks_a_match = mirror.tags and not refs.tags
+    if mirror.to or refs.may_be_forbidden or lacks_a_match or not (has_its_tags and is_a_copy):
         return []
     blank = blank_result(mirror, dry_run=False)
     return [
@@ -111,9 +111,9 @@ def level(mirror: Mirror, view: View) -> list[SyncResult]:
             outcome=Outcome.UP_TO_DATE,
             reason=has_everything(seen.branch, seen.upstream_tip),
             branch=seen.branch,
-            upstream=view.upstream,
+            upstream=refs.upstream,
             upstream_branch=seen.upstream_branch,
-            upstream_web_url=view.upstream_web_url,
+            upstream_web_url=refs.upstream_web_url,
             before=seen.tip,
             after=seen.tip,
             upstream_commit=seen.tip,
@@ -123,5 +123,5 @@ def level(mirror: Mirror, view: View) -> list[SyncResult]:
             warnings=mirror.warnings,
             proposal_commit=seen.proposal,
         )
-        for seen in view.branches
+        for seen in refs.branches
     ]

@@ -8,7 +8,7 @@ from typing import Any
 
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.fleet.members import Member, Rules, skipped
-from mirrorbot.fleet.views import branch_questions
+from mirrorbot.fleet.mirror_refs import branch_questions
 from mirrorbot.forges.github.app.inquiry import Inquiry
 from mirrorbot.forges.github.app.installations import GitHubApp, Installation, Suspended
 from mirrorbot.forges.github.app.questions import About, Basics, Facts, File, Question, Tip
@@ -108,7 +108,7 @@ class Survey:
         return Member(facts.name, mirrors) if mirrors else None
 
     def _judged(self, name: str, verdict: Plan) -> Member:
-        """Under the names that it has had so far, so that no earlier outcome is left standing."""
+        """Make a member that cannot run, under its mirrors' old names, to replace their status."""
         if named := self._named.get(name.casefold()):
             return Member(name, tuple(named), verdict)
         states = self._known.get(name.casefold(), ())
@@ -137,7 +137,7 @@ class Survey:
     def _likely_questions(
         self, names: Sequence[str], default_branches: dict[str, str | None]
     ) -> Iterator[Question[Any]]:
-        """Guessing what the rules will need to know saves a second round of requests."""
+        """Guess what the rules will need to know, to save a second round of requests."""
         assert self.installation
         yield from (File(f"{self.installation.account}/.github", path) for path in CONFIG_PATHS)
         upstreams = set()
@@ -154,7 +154,7 @@ class Survey:
                 yield from (Basics(upstream), Tip(upstream, source))
 
     def _read_known(self, store: Store) -> dict[str, list[BranchState]]:
-        """What has run before, by fork in lower case."""
+        """Read what has run before, by fork in lower case."""
         prefix = next(iter(self._fork_keys)) if len(self._fork_keys) == 1 else f"{self.account}/"
         names = store.mirrors.names(prefix)
         names += [mirror.name for mirrors in self._named.values() for mirror in mirrors]

@@ -37,7 +37,7 @@ class Api(ABC):
     """One server, reached with one token. Safe to share between threads."""
 
     page_size: tuple[str, int]
-    """The parameter, and the most that it may be."""
+    """The query parameter for a page's size, and its largest value."""
 
     def __init__(self, site: Site, token: Callable[[], str] | None, *, timeout: float = 60) -> None:
         self.site = site
@@ -50,7 +50,7 @@ class Api(ABC):
 
     @abstractmethod
     def _send(self, verb: str, path: str, body: Json) -> RawReply:
-        """Exactly one request."""
+        """Send exactly one request."""
 
     @abstractmethod
     def _permission_for(self, verb: str, path: str, reply: Reply) -> str: ...
@@ -65,7 +65,7 @@ class Api(ABC):
         query: Mapping[str, object] | None = None,
         tolerate: Container[int] = (),
     ) -> Reply:
-        """`subject` names the repository in messages. A refusal raises unless it is tolerated."""
+        """Make a request about `subject`, as messages name it. Untolerated refusals raise."""
         if verb != "GET" and self._token is None:
             raise MirrorbotError(
                 f"Writing to {subject} needs a token. Set {self.site.token_source}."
@@ -87,7 +87,7 @@ class Api(ABC):
         query: Mapping[str, object] | None = None,
         tolerate: Container[int] = (),
     ) -> Iterator[Json]:
-        """Every item of a list, fetched as it is consumed. A tolerated refusal is an empty list."""
+        """Yield the items of a list, page by page. A tolerated refusal is an empty list."""
         (size_parameter, size), seen = self.page_size, 0
         for page in range(1, _MOST_PAGES + 1):
             paged = {**(query or {}), size_parameter: size, "page": page}
@@ -156,7 +156,7 @@ class Api(ABC):
         return verb == "GET"
 
     def _send_persistently(self, verb: str, path: str, body: Json) -> RawReply:
-        """urllib3's Retry cannot tell a query from a write, nor a timeout from a lost reply."""
+        """Resend a read that fails quickly. urllib3's Retry cannot tell that from a timeout."""
         deadline = time.monotonic() + min(_QUICK_FAILURE, self.timeout)
         for pause in _PAUSES_BEFORE_RESENDING:
             try:
@@ -184,7 +184,7 @@ class Api(ABC):
         return f"The connection to {url} failed or was lost. Check the address and the network."
 
     def _raise_if_hopeless(self, reply: Reply, subject: str) -> None:
-        """Refusals that mean the same whatever was asked."""
+        """Raise for the refusals that mean the same whatever was asked."""
         source = self.site.token_source
         if reply.status < 400:
             raise MirrorbotError(

@@ -76,7 +76,7 @@ class Forge(Protocol):
     def describe(self) -> RepositoryFacts: ...
 
     def pull_requests(self, head: str, base: str) -> list[PullRequest]:
-        """The open one, if any, then the few latest closed or merged ones, newest first."""
+        """List the open one, if any, then the few latest closed or merged ones, newest first."""
 
     def open_pull_request(
         self, head: str, base: str, title: str, body: str, *, draft: bool
@@ -144,10 +144,10 @@ class Access(Protocol):
     """Turns a repository as written into the way to reach it, with its own credentials."""
 
     def for_fork(self, fork: str | None) -> "Access":
-        """The access for both sides of this fork's mirrors, which may be narrower."""
+        """Return the access for both sides of this fork's mirrors, which may be narrower."""
 
     def locate(self, repository: str, token: str | None = None) -> Endpoint:
-        """Makes no request."""
+        """Work out how to reach a repository, with no request."""
 
     def cache_scope(self, fork: Endpoint | None, upstream: Endpoint) -> str:
-        """Mirrors share a cache only when their upstream and this are the same."""
+        """Name who may share a cache: mirrors with the same upstream and the same scope."""

@@ -41,7 +41,7 @@ class RepositoryApi:
         tolerate: Container[int] = (),
         item: str = "",
     ) -> Reply:
-        """`item` is a last path segment that may itself hold slashes."""
+        """Send a write. `item` is a last path segment that may itself hold slashes."""
         url = self._root + quote(path) + quote(item, safe="")
         return self.api.call(verb, url, body, subject=self.name, tolerate=tolerate)
 

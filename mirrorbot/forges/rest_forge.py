@@ -18,7 +18,7 @@ _HIDDEN_TEAM = "the token cannot see teams; give it the organisation permission 
 
 @contextmanager
 def _expecting_a_forge() -> Iterator[None]:
-    """For the requests that a run starts with, which a wrong address sends to some other API."""
+    """Explain a reply of the wrong shape, as a run's first request gets at a wrong address."""
     try:
         yield
     except (LookupError, TypeError) as error:
@@ -37,15 +37,15 @@ class RestForge(ABC):
 
     @abstractmethod
     def _proposals(self, head: str, base: str) -> list[Json]:
-        """At least the open and the recent pull requests between these branches."""
+        """List at least the open and the recent pull requests between these branches."""
 
     @abstractmethod
     def _change_labels(self, number: int, add: Sequence[str], remove: Sequence[str]) -> list[str]:
-        """Returns warnings."""
+        """Add and remove labels, and return warnings."""
 
     @abstractmethod
     def _assign(self, number: int, names: Sequence[str]) -> list[Json]:
-        """Returns the people who are assigned afterwards."""
+        """Assign people, and return those who are assigned afterwards."""
 
     @abstractmethod
     def _network(self, repository: Json) -> str | None: ...
@@ -197,7 +197,7 @@ class RestForge(ABC):
         )
 
     def _is_proposal(self, pull: Json, head: str, base: str) -> bool:
-        """Anyone may open a pull request from a branch of the same name in a fork of their own."""
+        """Whether it joins these two branches, rather than coming from a stranger's fork."""
         source, target = pull["head"], pull["base"]
         names = {(side.get("repo") or {}).get("full_name") for side in (source, target)}
         # Gitea keeps a deleted branch's name only in `label`.
@@ -222,7 +222,7 @@ def read_pull_request(data: Json) -> PullRequest:
 
 
 def add_each(what: str, names: Sequence[str], add: Callable[[Sequence[str]], Reply]) -> list[str]:
-    """One bad name fails a whole request, so after a refusal the names go one by one."""
+    """Add names and return warnings. One bad name fails them all, so they then go one by one."""
     if not names or (reply := add(names)).ok:
         return []
     if len(names) == 1 or reply.status == 403:

@@ -1,4 +1,4 @@
-"""The servers that mirrorbot knows, and which of them a repository is on. As light as addresses."""
+"""The servers that mirrorbot knows, and which of them a repository is on. Imports nothing heavy."""
 
 import os
 from collections.abc import Callable, Iterable

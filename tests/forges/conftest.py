@@ -24,3 +24,4 @@ def on_github(github, source):
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
     monkeypatch.setattr("mirrorbot.forges.github.readiness._PAUSES_WHILE_COMPUTING", (0, 0, 0))
+    monkeypatch.setattr("mirrorbot.forges.github.forge._PAUSES_UNTIL_MERGED", (0, 0, 0))

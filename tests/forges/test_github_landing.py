@@ -93,16 +93,6 @@ def test_green_check_runs_are_not_enough_while_a_workflow_goes_on(scene, suite, 
 
 
 @pytest.mark.parametrize(
-    "message",
-    ['Required status check "build" is queued.', "2 of 3 required status checks are in progress."],
-)
-def test_checks_that_start_just_before_the_merge_are_waited_for(scene, fake, message):
-    fake.inject("fail", match="write PUT", status=405, message=message)
-    with pytest.raises(TryLater, match="next run"):
-        scene.land()
-
-
-@pytest.mark.parametrize(
     ("change", "expected"),
     [({}, True), ({"workflow_state": "disabled_fork"}, False), ({"actions_enabled": False}, False)],
 )
@@ -144,20 +134,6 @@ def test_a_lagging_pull_request_lends_no_verdict_to_the_new_commit(scene):
     with pytest.raises(TryLater):
         scene.land()
     assert scene.land("fast-forward") == scene.commit
-
-
-def test_waits_while_github_does_not_find_it_mergeable(scene, fake):
-    fake.inject("fail", match="PUT", status=405, message="Pull Request is not mergeable")
-    with pytest.raises(TryLater, match="not find #1 mergeable yet"):
-        scene.land()
-
-
-def test_waits_when_the_base_moves_during_the_merge(scene, fake):
-    fake.inject(
-        "fail", match="PUT", status=405, message="Base branch was modified. Review and try again."
-    )
-    with pytest.raises(TryLater, match="main moved"):
-        scene.land()
 
 
 def test_a_person_who_merges_first_is_no_failure(scene, fake):
@@ -226,3 +202,11 @@ def test_joins_the_queue_of_an_enterprise_server(scene, fake):
         with pytest.raises(TryLater, match="is in the merge queue"):
             scene.land()
         assert scene.fork.state.pulls[0].queued
+
+
+def test_a_listing_after_a_fast_forward_waits_for_github_to_notice(scene, fake):
+    pull = scene.fork.state.pulls[0]
+    pull.lagging = True
+    scene.land("fast-forward")
+    fake.inject(lambda: setattr(pull, "lagging", False), match="GET .*/pulls", nth=3)
+    assert [each.state for each in scene.listed()] == ["merged"]

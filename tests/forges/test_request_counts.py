@@ -39,7 +39,7 @@ def test_a_sync_that_waits_for_a_workflow(github, source):
     assert requests_of_a_sync(github, fork) <= 10
     head = fork.tip("mirrorbot/main")
     fork.state.check_runs[head] = [("build", "in_progress")]
-    assert requests_of_a_sync(github, fork) <= 7
+    assert requests_of_a_sync(github, fork) <= 8
     fork.state.check_runs[head] = [("build", "success")]
     assert opening + requests_of_a_sync(github, fork) <= 22
     assert tip in fork.repo.commits("main")

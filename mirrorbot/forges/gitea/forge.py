@@ -24,7 +24,7 @@ _LABEL_COLOUR = "#ededed"
 
 class GiteaForge(RestForge):
     def _network(self, repository: Json) -> None:
-        """Each fork has objects of its own."""
+        """Name no network, since each fork has objects of its own."""
 
     def _read(self, data: Json) -> PullRequest:
         pull = read_pull_request(data)
@@ -73,7 +73,7 @@ class GiteaForge(RestForge):
         return warnings
 
     def _attach(self, path: str, names: Sequence[str]) -> list[str]:
-        """Returns the labels that did not stick."""
+        """Add labels, and return those that did not stick."""
         if not names:
             return []
         reply = self._repository.write("POST", path, {"labels": list(names)}, tolerate=REFUSED)

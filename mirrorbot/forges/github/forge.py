@@ -1,5 +1,6 @@
 """One repository on GitHub."""
 
+import time
 from collections.abc import Sequence
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited, ShutOut, TryLater
@@ -19,6 +20,7 @@ from mirrorbot.forges.repository_api import REFUSED, RepositoryApi
 from mirrorbot.forges.rest_forge import RestForge, add_each
 
 _LISTED = 10
+_PAUSES_UNTIL_MERGED = (0.5, 1, 2)
 _UNFINISHED = tuple(
     f"{verb} {state}" for verb in ("is", "are") for state in ("in progress", "pending", "queued")
 )
@@ -29,6 +31,7 @@ class GitHubForge(RestForge):
         super().__init__(api, full_name)
         self._protections: dict[str, BranchProtection] = {}
         """The look that `readiness` took, for the landing that follows it."""
+        self._fast_forwarded: int | None = None
 
     def _details(self) -> Json:
         try:
@@ -64,6 +67,15 @@ class GitHubForge(RestForge):
             raise
         if len(listed) == _LISTED and all(pull["state"] != "open" for pull in listed):
             listed += newest("open")  # Someone may have reopened an old one.
+        # Pushed before GitHub has noticed a fast-forward, the next proposal would take its place.
+        for pause in _PAUSES_UNTIL_MERGED:
+            if not any(
+                p["state"] == "open" and p["number"] == self._fast_forwarded for p in listed
+            ):
+                break
+            time.sleep(pause)
+            listed = newest("all")
+        self._fast_forwarded = None
         return listed
 
     def open_pull_request(
@@ -128,7 +140,9 @@ class GitHubForge(RestForge):
                 return str(pull["merge_commit_sha"])
             self._require_landable(pull, commit, protection)
         if style == "fast-forward":
-            return self._fast_forward(commit, base)
+            tip = self._fast_forward(commit, base)
+            self._fast_forwarded = number
+            return tip
         body = {"sha": commit, "merge_method": style}
         if style != "rebase":
             body |= {"commit_title": title, "commit_message": message}
@@ -182,7 +196,7 @@ class GitHubForge(RestForge):
         )
 
     def _lacks_only_the_tip(self, commit: str, base: str) -> bool:
-        """Strict protection calls a passed check "expected" once the base has moved."""
+        """Whether the checks passed but the base moved, which GitHub words as checks expected."""
         protection = BranchProtection(self._repository, base)
         found = read_checks(self._repository, commit, protection)
         return set(found.required) <= set(found.passed) and protection.is_ahead_of(commit)

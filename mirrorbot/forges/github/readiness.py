@@ -139,7 +139,7 @@ def _implied_results(
 
 
 def _approvals_to_count(state: str, reviews: Reviews, base: BranchProtection) -> int | None:
-    """GitHub's verdict outranks our count, unless it may rest on approvals of an earlier head."""
+    """Say how many approvals to demand. GitHub's verdict does, unless old ones are in it."""
     if reviews.stale_approvers:
         return base.required_approvals
     return 0 if state in MERGEABLE else base.ruleset_approvals

@@ -102,7 +102,7 @@ class _InstallationAccess:
         written: Collection[str] = (),
         folders: Collection[str] = (),
     ) -> None:
-        """`written` is what the operator named for this fork; `folders`, those that are folders."""
+        """Reach as one installation. `written` is what the operator named, `folders` among it."""
         self._folders = folders
         self._installation = installation
         self._operator = operator

@@ -32,7 +32,7 @@ class Unanswered(Exception):
 
 
 class Inquiry:
-    """Remembers its answers, so it shows one moment: make one for each pass."""
+    """Batches questions. It remembers answers, so it shows one moment: make one for each pass."""
 
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
@@ -58,12 +58,12 @@ class Inquiry:
         return [done[index] for index in range(len(items))]
 
     def need(self, *questions: Question[Any]) -> None:
-        """For `work`: naming several at once saves it a round."""
+        """Interrupt `work` until these are answered. Naming several at once saves it a round."""
         if lacking := [question for question in questions if question not in self._answers]:
             raise Unanswered(lacking)
 
     def __getitem__(self, question: Question[Answer]) -> Answer | None:
-        """For `work`. What GitHub failed to answer raises, so it never passes for absence."""
+        """Give `work` an answer. GitHub's failure raises, so that it never passes for absence."""
         self.need(question)
         answer = self._answers[question]
         if isinstance(answer, MirrorbotError):
@@ -71,7 +71,7 @@ class Inquiry:
         return cast("Answer | None", answer)
 
     def content(self, repository: str, path: str) -> bytes | None:
-        """For `work`: a file on the default branch."""
+        """Give `work` a file on the default branch."""
         blob = self[File(repository, path)]
         if blob is None or blob.content is not None:
             return blob and blob.content
@@ -84,7 +84,7 @@ class Inquiry:
         return self._blobs[blob.id]
 
     def ask(self, questions: Iterable[Question[Any]]) -> None:
-        """Raises if GitHub answers nothing at all."""
+        """Fetch the answers in batches. Raises if GitHub answers nothing at all."""
         by_repository: dict[str, dict[Question[Any], None]] = defaultdict(dict)
         for question in questions:
             if question not in self._answers:
@@ -137,7 +137,7 @@ class Inquiry:
                         self._answers.setdefault(other, answer)
 
     def _post(self, query: str) -> tuple[Json, dict[str, list[Json]]]:
-        """The data, and the errors by the repository that each is about."""
+        """Send a query. Returns the data, and the errors by the repository that each is about."""
         api, account = self._installation.api, self._installation.account
         reply = api.call("POST", api.graphql_url, {"query": query}, subject=account)
         # A query that runs out of time is sometimes answered with 200 and nothing else.
@@ -158,7 +158,7 @@ class Inquiry:
 
 
 def _is_absence(problem: Json) -> bool:
-    """A fork whose parent the App may not see can still follow an upstream that is named."""
+    """Whether an error only says that a repository, or its parent, is missing or hidden."""
     kind, field = problem.get("type"), problem["path"][1:2]
     if field == ["parent"]:
         return kind in ("NOT_FOUND", "FORBIDDEN")
@@ -166,6 +166,6 @@ def _is_absence(problem: Json) -> bool:
 
 
 def _is_about(problem: Json, number: int, question: Question[Any]) -> bool:
-    """`About` alone asks for fields with no alias."""
+    """Whether an error belongs to this question. `About` alone asks for fields with no alias."""
     field = "".join(problem["path"][1:2])
     return field == f"q{number}" or (isinstance(question, About) and not field[1:].isdecimal())

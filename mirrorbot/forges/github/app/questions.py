@@ -41,7 +41,7 @@ class Page(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Question(ABC, Generic[Answer]):
-    """The answer is None where the repository, or the thing asked for, does not exist."""
+    """One thing to ask. The answer is None where it, or the repository, does not exist."""
 
     repository: str
 
@@ -99,7 +99,7 @@ class Basics(About):
 
 @dataclass(frozen=True, slots=True)
 class File(Question[Blob]):
-    """On the default branch."""
+    """A file on the default branch."""
 
     path: str
 
@@ -131,7 +131,7 @@ class Tip(Question[str]):
 
 @dataclass(frozen=True, slots=True)
 class OpenPulls(Question[tuple[OpenPull, ...]]):
-    """Between two of the repository's own branches. None if there is too much to see at once."""
+    """Open pull requests between two of its own branches. None if too many to see at once."""
 
     head: str
     base: str
@@ -180,5 +180,5 @@ def repository_selection(alias: str, repository: str, fields: list[str]) -> str:
 
 
 def _quoted(text: str | None) -> str:
-    """A JSON string is a GraphQL string, so a name stays text."""
+    """Quote a name so that it stays text. A JSON string is a GraphQL string."""
     return json.dumps(text, ensure_ascii=False).encode(errors="replace").decode()

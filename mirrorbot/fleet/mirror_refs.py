@@ -1,4 +1,4 @@
-"""All that a sync's decision rests on, as one batched look shows it."""
+"""Reads, in batches, the refs and pull requests on which each mirror's sync would decide."""
 
 import re
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ class Unclear(MirrorbotError):
     """Only a full run can tell, and it reports whatever is wrong."""
 
 
-class BranchView(NamedTuple):
+class BranchRefs(NamedTuple):
     branch: str
     tip: str | None
     upstream_branch: str
@@ -38,15 +38,15 @@ class BranchView(NamedTuple):
     paused: bool
 
 
-class View(NamedTuple):
+class MirrorRefs(NamedTuple):
     upstream: str
     upstream_web_url: str | None
-    branches: tuple[BranchView, ...]
+    branches: tuple[BranchRefs, ...]
     tags: tuple[tuple[str, str, str | None], ...]
     """Each tag to copy, with its value upstream and in the fork."""
     targets: tuple[tuple[str, str], ...]
     """Upstream's refs that `to` might mean."""
-    needs_leave: bool
+    may_be_forbidden: bool
     """Upstream is private and not the fork's parent, so the mirror may not be allowed it."""
 
 
@@ -99,41 +99,41 @@ def branch_questions(fork: str, branch: str) -> tuple[Question[Any], ...]:
     return Tip(fork, branch), Tip(fork, head), OpenPulls(fork, head, branch)
 
 
-class Viewer:
+class RefReader:
     def __init__(self, inquiry: Inquiry, access: AppAccess, context: SyncContext) -> None:
         self._inquiry, self._access, self._context = inquiry, access, context
         self._listings: dict[object, Listing | None] = {}
 
-    def view(self, name: str, mirror: Mirror) -> View:
-        """Is `work` for the inquiry."""
+    def read(self, name: str, mirror: Mirror) -> MirrorRefs:
+        """Read one mirror's refs. For `Inquiry.gather`."""
         if mirror.missing_variables() or mirror.obstacle or not mirror.upstream:
             raise Unclear(f"{mirror.name} cannot run as it is.")
         fork = _OnGitHub(self._inquiry, name)
         endpoint = self._endpoint(mirror)
-        upstream, needs_leave = self._upstream(name, mirror)
+        upstream, may_be_forbidden = self._upstream(name, mirror)
         pairs = _pairs(mirror, fork, upstream)
         self._inquiry.need(*(q for branch in pairs for q in branch_questions(name, branch)))
         theirs = upstream.refs(_TAGS) if mirror.tags else {}
         ours = fork.refs(_TAGS) if mirror.tags else {}
         tags = [tag for tag in sorted(theirs) if any(fnmatchcase(tag, g) for g in mirror.tags)]
-        return View(
+        return MirrorRefs(
             endpoint.name,
             endpoint.web_url,
             tuple(self._branch(mirror, fork, upstream, *pair) for pair in sorted(pairs.items())),
             tuple((tag, theirs[tag], ours.get(tag)) for tag in tags),
             _targets(mirror.to, upstream),
-            needs_leave,
+            may_be_forbidden,
         )
 
     def _branch(
         self, mirror: Mirror, fork: _OnGitHub, upstream: _Source, branch: str, source: str
-    ) -> BranchView:
+    ) -> BranchRefs:
         head = proposal_branch(branch)
         pulls = self._inquiry[OpenPulls(fork.name, head, branch)] if mirror.pull_request else ()
         if pulls is None or not (upstream_tip := upstream.tip(source)):
             raise Unclear(f"{branch} cannot be seen in a batch.")
         labels = {label.casefold() for pull in pulls for label in pull.labels}
-        return BranchView(
+        return BranchRefs(
             branch,
             fork.tip(branch),
             source,
@@ -150,15 +150,15 @@ class Viewer:
         own, facts = self._inquiry[About(fork)], self._inquiry[Basics(name)]
         if not (own and facts and facts.name.casefold() == name.casefold()):
             raise Unclear(f"{name} has gone or moved.")
-        needs_leave = facts.private and facts.name not in (own.name, own.parent)
-        return _OnGitHub(self._inquiry, name), needs_leave
+        may_be_forbidden = facts.private and facts.name not in (own.name, own.parent)
+        return _OnGitHub(self._inquiry, name), may_be_forbidden
 
     def _endpoint(self, mirror: Mirror) -> Endpoint:
         access = self._access.for_fork(mirror.fork)
         return access.locate(mirror.upstream or "", reveal(mirror.upstream_token))
 
     def _listing(self, mirror: Mirror) -> Listing:
-        """One `git ls-remote` for all the forks that reach this upstream in the same way."""
+        """List upstream with git, once for all the forks that reach it in the same way."""
         remote = self._endpoint(mirror).remote
         key = (remote, mirror.upstream_token)
         if key not in self._listings:
