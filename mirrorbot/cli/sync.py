@@ -92,6 +92,7 @@ def _prepare(
 ) -> "tuple[list[Mirror], SyncContext, Iterator[MirrorRun]]":
     """The runs happen as they are taken. An App's pass finds its mirrors only then."""
     from mirrorbot.cli.choosing import adjuster, choose_mirrors, with_recorded_upstream
+    from mirrorbot.jobs.finishing import with_commands_run
     from mirrorbot.jobs.sync_job import run_mirror
 
     is_whole = not fork and not (config_path and is_fork_config(config_path))
@@ -104,7 +105,8 @@ def _prepare(
     mirrors, context = choose_mirrors(config_path, fork, **flags)
     if fork:
         mirrors = [with_recorded_upstream(mirror, context) for mirror in mirrors]
-    return mirrors, context, (run_mirror(mirror, context, dry_run=dry_run) for mirror in mirrors)
+    runs = (run_mirror(mirror, context, dry_run=dry_run) for mirror in mirrors)
+    return mirrors, context, with_commands_run(runs)
 
 
 def _run(

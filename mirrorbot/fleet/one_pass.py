@@ -11,6 +11,7 @@ from mirrorbot.fleet.discovery import Fleet, failure_of
 from mirrorbot.fleet.members import Member
 from mirrorbot.fleet.rounds import Round
 from mirrorbot.forges.github.app.budget import Paced
+from mirrorbot.jobs.finishing import with_commands_run
 from mirrorbot.jobs.sync_job import MirrorRun, run_mirror
 from mirrorbot.settings.model import Mirror
 from mirrorbot.store import Store
@@ -49,7 +50,7 @@ class FleetPass:
                 self._store = stack.enter_context(store)
             except MirrorbotError as error:
                 yield MirrorRun([], f"This pass goes without what earlier ones knew. {error}")
-            yield from self._run(Fleet(self._context, self._store))
+            yield from with_commands_run(self._run(Fleet(self._context, self._store)))
 
     def _run(self, fleet: Fleet) -> Iterator[MirrorRun]:
         accounts, failures = fleet.accounts()
