@@ -157,7 +157,7 @@ def _row(mirror: Mirror) -> list[str]:
 
 
 def _online_problems(config: Config) -> list[str]:
-    from mirrorbot.commands.sandbox import Confinement
+    from mirrorbot.commands.sandbox import Confinement, has_commands
     from mirrorbot.sync.operations.preflight import check_online
 
     mirrors: Sequence[Mirror] = config.mirrors
@@ -183,7 +183,7 @@ def _online_problems(config: Config) -> list[str]:
         found = [str(error)] if error else check_online(mirror, context)
         problems += [f"{mirror.name}: {problem}" for problem in found]
         problems += mirror.warnings
-        if mirror.verify or any(rule.run for rule in mirror.resolvers):
+        if has_commands(mirror):
             try:
                 Confinement.of(mirror, config, context.home).require_working()
             except MirrorbotError as refusal:

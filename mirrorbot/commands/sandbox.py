@@ -111,7 +111,8 @@ class Confinement:
     def _shared(self) -> dict[Path, str]:
         """Each of this machine's paths that a command sees, with the option that shows it."""
         etc = (path for glob in _ETC for path in sorted(Path("/etc").glob(glob)))
-        system = [path for path in (*(Path("/", name) for name in _SYSTEM), *etc) if path.exists()]
+        found = (path for path in (*(Path("/", name) for name in _SYSTEM), *etc) if path.exists())
+        system = [path for path in found if path not in self.private]
         return {
             **dict.fromkeys([*system, *self.settings.readable], "--ro-bind"),
             **dict.fromkeys(self.settings.writable, "--bind"),
@@ -137,6 +138,10 @@ class Confinement:
 
     def _shows(self, path: Path) -> bool:
         return any(path.is_relative_to(folder) for folder in self._shared())
+
+
+def has_commands(mirror: Mirror) -> bool:
+    return bool(mirror.verify) or any(rule.run for rule in mirror.resolvers)
 
 
 def _private_paths(config: Config, home: Home) -> Iterator[Path]:

@@ -50,11 +50,13 @@ def _followed_by(earlier: MirrorRun, later: MirrorRun) -> MirrorRun:
     waited = {request.branch for request in earlier.wanted}
     results: dict[str | None, SyncResult] = {result.branch: result for result in earlier.results}
     for result in later.results:
-        first = results.get(result.branch)
-        is_news = result.branch in waited or result.outcome is not Outcome.UP_TO_DATE
-        results[result.branch] = (
-            (combined(first, result) if is_news else first) if first else result
-        )
+        # A sync that fails before it reaches any branch speaks for those that waited.
+        is_general = result.branch is None and None not in results
+        for branch in sorted(waited) if is_general and waited else [result.branch]:
+            if branch not in results:
+                results[branch] = result
+            elif branch in waited or result.outcome is not Outcome.UP_TO_DATE:
+                results[branch] = combined(results[branch], replace(result, branch=branch))
     return replace(
         later,
         results=list(results.values()),

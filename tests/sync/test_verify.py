@@ -183,3 +183,12 @@ def test_under_serve_a_build_blocks_no_other_fork_and_its_verdict_lands_the_sync
         tally.let_go()
         wait_until(lambda: "later.txt" in slow.repo.files(), "the verified fork")
     assert not checkouts()
+
+
+def test_a_fork_that_vanishes_during_the_build_gives_one_failure(plain_scene, tally):
+    gone = plain_scene.fork.repo.path
+    verifying(plain_scene, tally, f"mv {gone} {gone}.moved", sandbox="off")
+    ran = invoke("sync", "--json")
+    (result,) = json.loads(ran.stdout)["results"]
+    assert (result["branch"], result["outcome"], ran.exit_code) == ("main", "failed", 1)
+    assert list(recorded().values()) == ["failed"]
