@@ -31,7 +31,7 @@ def test_a_tensorflow_release_is_proposed_landed_and_then_left_alone(kind, reque
 
     result = sync(fork, upstream)
     assert (result["outcome"], result["new_commits"]) == ("proposed", 1644)
-    assert fork.tip(PROPOSAL) == upstream.tip()
+    assert fork.repo.git("log", "-1", "--format=%P", PROPOSAL).split() == [patch, upstream.tip()]
     if host.has_forge:
         (pull,) = fork.pulls()
         assert pull.title.startswith("[mirrorbot] main from tensorflow:main (")

@@ -8,6 +8,7 @@ proposal       B'               landed, the same run proposes D. Replacing it wh
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from mirrorbot.forges.protocol import Readiness
 from mirrorbot.results import Cause, Outcome
 from mirrorbot.sync.build.builder import Build, Builder, build_standing, build_towards
 from mirrorbot.sync.connection import Connection
@@ -46,7 +47,7 @@ def choose(connection: Connection, seen: Observation, refusal: Refusal | None) -
     state = replace(seen.state, search=bisection.resume(connection, seen))
     standing = None if seen.is_paused else build_standing(connection, seen)
     if standing is None:
-        return _afresh(connection, seen, _after_losing_proposal(seen, state))
+        return _afresh(connection, seen, _after_losing_proposal(connection, seen, state))
     assert standing.candidate
     fork_branch, mirror = seen.fork_branch, seen.mirror
     pull_request = fork_branch.open_pull_request if _needs_forge(seen, standing) else None
@@ -75,6 +76,8 @@ def choose(connection: Connection, seen: Observation, refusal: Refusal | None) -
 
 def judge(seen: Observation, build: Build, evidence: Evidence, state: State) -> Gate:
     assert build.candidate
+    if state.had_checks and evidence.readiness:
+        evidence = replace(evidence, readiness=replace(evidence.readiness, expects_checks=True))
     return decide(
         seen.mirror,
         build.candidate,
@@ -148,7 +151,8 @@ def _followed(connection: Connection, seen: Observation, kept: Choice, gate: Gat
     build, checks = build_towards(connection, seen), gate.checks
     if build.candidate and build.candidate.commit == seen.fork_branch.proposal_tip:
         return replace(kept, is_pinned=False)
-    state = replace(kept.state, outdated=0, verified_onto=None)
+    state = _noting_checks(kept.state, kept.evidence.readiness if kept.evidence else None)
+    state = replace(state, outdated=0, verified_onto=None)
     if not (checks and checks.is_failure):
         return Choice(build, state)
     since = state.failing_since or int(seen.now)
@@ -161,9 +165,7 @@ def _followed(connection: Connection, seen: Observation, kept: Choice, gate: Gat
 def _brought_up_to_date(
     connection: Connection, seen: Observation, kept: Choice, gate: Gate
 ) -> Choice:
-    readiness = kept.evidence and kept.evidence.readiness
-    was_reviewed = bool(readiness and readiness.reviewed)
-    if was_reviewed:
+    if gate.reviewed:
         build = Builder(connection, seen, kept.build.range.target).build()
     else:
         build = build_towards(connection, seen)
@@ -171,13 +173,24 @@ def _brought_up_to_date(
         return replace(kept, stop=Stop(Outcome.HELD, Cause.OUT_OF_DATE))
     only_waited_for_a_person = gate.stop and gate.stop.outcome is not Outcome.WAITING
     count = 0 if only_waited_for_a_person else seen.state.outdated + 1
-    return Choice(build, replace(kept.state, outdated=count), is_pinned=was_reviewed)
+    return Choice(build, replace(kept.state, outdated=count), is_pinned=gate.reviewed)
 
 
-def _after_losing_proposal(seen: Observation, state: State) -> State:
+def _noting_checks(state: State, readiness: Readiness | None) -> State:
+    has_checks = readiness and (readiness.passed or readiness.pending or readiness.failing)
+    return replace(state, had_checks=True) if has_checks else state
+
+
+def _after_losing_proposal(connection: Connection, seen: Observation, state: State) -> State:
     if seen.proposal_holds is not ProposalHolds.BOTS_WORK or not seen.proposed:
         return State(search=state.search)
-    saved = state.proposal
+    saved, forge, head = (
+        state.proposal,
+        connection.fork.endpoint.forge,
+        seen.fork_branch.proposal_tip,
+    )
+    if forge and head and saved and saved.landed and seen.fork_branch.open_pull_request:
+        state = _noting_checks(state, forge.checks(head, seen.fork_branch.name))
     # A stack has to be replayed whenever the branch moves, as under strict protection.
     was_outdated = bool(saved and saved.style == "reset" and seen.has_moved)
     return replace(state, outdated=state.outdated + was_outdated, verified_onto=None)
@@ -186,7 +199,7 @@ def _after_losing_proposal(seen: Observation, state: State) -> State:
 def _while_checked(seen: Observation, state: State, gate: Gate) -> State:
     """Note that the checks have passed, or that `verify` has to judge yet another tree."""
     if not gate.checks:
-        return State(state.proposal, search=state.search)
+        return State(state.proposal, state.had_checks, search=state.search)
     if gate.checks.cause is not Cause.COMMAND_PENDING:
         return state
     saved, tip = state.proposal, seen.fork_branch.tip

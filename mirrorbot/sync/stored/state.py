@@ -57,6 +57,8 @@ class Search:
 @dataclass(frozen=True)
 class State:
     proposal: SavedProposal | None = None
+    had_checks: bool = False
+    """Checks ran on a proposal that has been replaced, so they are expected on this one."""
     failing: tuple[str, ...] = ()
     """The checks that failed on a proposal which has since been replaced."""
     failing_since: int = 0
