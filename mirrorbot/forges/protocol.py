@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from mirrorbot.errors import TryLater
+from mirrorbot.errors import NeedsPerson, TryLater
 from mirrorbot.git.remote import Remote
 
 LandingStyle = Literal["merge", "squash", "rebase", "fast-forward"]
@@ -64,6 +64,10 @@ class Readiness:
     has_merge_queue: bool = False
     base_tip: str | None = None
     """Where the base branch stood as this was read."""
+
+
+class CannotSign(NeedsPerson):
+    """The forge merges nothing under a rule that demands signatures, having no key of its own."""
 
 
 class Outdated(TryLater):

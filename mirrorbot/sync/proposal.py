@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited, TryLater
-from mirrorbot.forges.protocol import Outdated
+from mirrorbot.forges.protocol import CannotSign, Outdated
 from mirrorbot.git.failures import CHECKED_OUT, RemoteMoved
 from mirrorbot.git.folders import refuses_checked_out_branch
 from mirrorbot.git.process import GitError
@@ -131,6 +131,10 @@ def _landed(
     except (RemoteMoved, RateLimited):
         raise
     except (TryLater, NeedsPerson) as error:
+        if isinstance(error, CannotSign) and sync.seen.mirror.signing_key:
+            # The gate has passed, and our own commit is signed.
+            pushed = replace(sync.build, candidate=replace(sync.candidate, needs_a_push=True))
+            return _landed(writer, replace(sync, build=pushed), choice, evidence, warnings)
         return _refused(writer, sync, evidence, error)
     if lands_through_forge(sync):
         _record_landing(writer, sync, state)

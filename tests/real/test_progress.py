@@ -1,4 +1,4 @@
-"""A short replay of a real history, and signed commits, against a real Gitea's protection."""
+"""A short replay of a real history against a real Gitea's protection."""
 
 import pytest
 

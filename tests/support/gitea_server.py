@@ -6,7 +6,7 @@ from configparser import ConfigParser
 
 import requests
 
-from tests.support.needs import need_path
+from tests.support.needs import need_path, need_program
 from tests.support.servers import Server
 from tests.support.waiting import PATIENCE, wait_until
 
@@ -17,8 +17,9 @@ _SWITCHED_OFF = ("cron.update_checker", "mailer", "federation", "mirror", "actio
 class GiteaServer(Server):
     """`tokens` holds one for each of the three users."""
 
-    def __init__(self):
+    def __init__(self, signs=False):
         super().__init__()
+        self._signs = signs
         self._program = need_path("MIRRORBOT_GITEA")
         self.url = f"http://127.0.0.1:{self.port}"
         self.tokens = {}
@@ -90,6 +91,17 @@ class GiteaServer(Server):
                 },
             }
         )
+        if self._signs:
+            key = self.folder / "signing-key"
+            self._run([need_program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key])
+            settings["repository.signing"] = {
+                "SIGNING_FORMAT": "ssh",
+                "SIGNING_KEY": f"{key}.pub",
+                "SIGNING_NAME": "Gitea",
+                "SIGNING_EMAIL": "gitea@example.invalid",
+                "INITIAL_COMMIT": "never",
+                "MERGES": "always",
+            }
         with open(self.folder / "app.ini", "w") as file:
             settings.write(file)
         self.hand_over(self.folder / "app.ini")

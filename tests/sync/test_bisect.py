@@ -136,7 +136,9 @@ def test_a_commit_that_was_rolled_back_is_not_blamed_for_a_later_one(plain_scene
     scene = plain_scene
     history(scene, count=5, bad=1, **VERIFY)
     scene.upstream.commit("Think better of it", {"state/1": None})
-    culprit = scene.upstream.commit("Break it anew", {"state/new": "broken"})
+    culprit = scene.upstream.commit(
+        "Break it anew", {"state/new": "so very broken, in another way"}
+    )
     assert scene.sync(expect="held")["first_bad_commit"] == culprit
 
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from mirrorbot.errors import NeedsPerson, TryLater
+from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
 from mirrorbot.forges.gitea.readiness import is_behind, read_checks, read_readiness
-from mirrorbot.forges.protocol import LandingStyle, PullRequest, Readiness
+from mirrorbot.forges.protocol import CannotSign, LandingStyle, PullRequest, Readiness
 from mirrorbot.forges.reply import Json
 from mirrorbot.forges.repository_api import HIDDEN, REFUSED
 from mirrorbot.forges.rest_forge import RECENT_PROPOSALS, RestForge, read_pull_request
@@ -148,12 +148,27 @@ class GiteaForge(RestForge):
             if is_behind(self._repository, commit, base):
                 raise self._outdated(number, base)
             return None  # The server's count is still that of the previous head.
+        raise self._landing_refusal(number, base, body["Do"], reply)
+
+    def _landing_refusal(self, number: int, base: str, style: str, reply: Reply) -> MirrorbotError:
         if reply.status == 409 and not reply.says("rejected"):
-            raise self._moved("The proposal" if reply.says("head out of date") else base)
+            return self._moved("The proposal" if reply.says("head out of date") else base)
         if reply.status in (403, 404):
-            raise self._repository.refusal("POST", f"/pulls/{number}/merge", reply)
-        raise NeedsPerson(
-            f"The rules for {base} refuse `{body['Do']}`: {reply.complaint}. Merge the pull "
+            return self._repository.refusal("POST", f"/pulls/{number}/merge", reply)
+        if reply.says("wont sign"):
+            return CannotSign(
+                f"{base} requires signed commits, and the server will not sign "
+                f"({reply.complaint}). Give the server a signing key, or set `signing_key` and let "
+                f"the bot push to {base}."
+            )
+        if reply.says("unverified commit"):
+            return NeedsPerson(
+                f"{base} requires signed commits, and the server cannot verify one of the "
+                "proposal's. Set `signing_key` to a key that it knows, and use `squash` or "
+                "`rebase` if upstream does not sign."
+            )
+        return NeedsPerson(
+            f"The rules for {base} refuse `{style}`: {reply.complaint}. Merge the pull "
             "request yourself, choose another method, or change the repository's settings."
         )
 
