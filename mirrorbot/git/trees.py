@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from io import BytesIO
 
+from mirrorbot.batching import batches
 from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Entry, Repository
 
@@ -35,3 +36,15 @@ def read_blobs(cache: Repository, blobs: Iterable[str]) -> dict[str, bytes]:
             raise GitError(f"The repository at {cache.path} lacks the file {blob}.")
         contents[blob] = stream.read(int(size) + 1)[:-1]
     return contents
+
+
+def entries_at(cache: Repository, tree: str, paths: Iterable[str]) -> dict[str, Entry]:
+    """The entry of each path that is a file, a link or a submodule in the tree."""
+    entries, wanted = {}, dict.fromkeys(paths)
+    for batch in batches(list(wanted)):
+        listed = cache.text("--literal-pathspecs", "ls-tree", "-r", "-z", tree, "--", *batch)
+        for line in listed.split("\0")[:-1]:
+            summary, _, path = line.partition("\t")
+            if path in wanted:
+                entries[path] = Entry(*summary.split()[::2])
+    return entries

@@ -1,0 +1,116 @@
+"""The built-in resolver: which rules get to see a conflicted file, and in what order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mirrorbot.git.repository import Repository
+from mirrorbot.git.trees import PathFilter, entries_at, read_blobs
+from mirrorbot.merging.draft import Draft, HunkRule, Ruling
+from mirrorbot.merging.manifests.formats import format_of
+from mirrorbot.merging.memory.recall import Memory
+from mirrorbot.merging.merge import Merge
+from mirrorbot.merging.rules.adjacent_edits import adjacent_edits
+from mirrorbot.merging.rules.insertions import insertions
+from mirrorbot.merging.rules.interplay import Interplay
+from mirrorbot.merging.rules.taken_patches import TakenPatches
+from mirrorbot.merging.rules.version_bumps import version_bump
+from mirrorbot.merging.rules.word_edits import same_edits, upstreams_version, word_merge
+from mirrorbot.merging.syntax import breaks_syntax, language_of
+from mirrorbot.merging.texts import Text, read_texts
+from mirrorbot.results import Resolution, Trust
+
+_WHOLE_FILE_KINDS = ("content", "add/add", "modify/delete")
+
+
+@dataclass(frozen=True)
+class BuiltInRules:
+    cache: Repository
+    memory: Memory
+    fork_tip: str
+    upstream_tip: str
+    """With `fork_tip`, the history behind the tree that a commit is picked onto."""
+    skipped: PathFilter | None = None
+    """The paths that a user's own rule decides."""
+
+    def __call__(self, merged: Merge) -> Merge:
+        paths = [path for path in merged.conflicts if not (self.skipped and self.skipped(path))]
+        texts = read_texts(self.cache, merged, paths)
+        taken = self._taken_patches(merged, paths)
+        resolutions, notes = {}, {}
+        for path in paths:
+            if text := texts.get(path):
+                draft = self._draft(path, text, taken.rule_for(path, text.base))
+                if draft.is_done and (fault := _fault(path, text, draft.content)):
+                    notes[path] = f"The rules' result was discarded, since {fault}."
+                elif draft.is_done:
+                    blob = self.cache.write_object("blob", draft.content)
+                    resolutions[path] = _resolution(draft.rulings, blob)
+            elif resolution := self._whole_file(merged, path, taken):
+                resolutions[path] = resolution
+        return merged.settled(self.cache, resolutions).noting(notes)
+
+    def _draft(self, path: str, text: Text, taken: HunkRule) -> Draft:
+        """Each hunk goes to the most trusted rule that accepts it."""
+        file_format, interplay = format_of(path), Interplay(text)
+        # A person's decision comes before any rule, even while it has yet to land.
+        draft = known = self.memory.recall(path, Draft(text.chunks)).applying(taken)
+        if not file_format.document:
+            draft = draft.applying(file_format.merge_entries)
+        if not file_format.is_lock:
+            draft = draft.applying(version_bump)
+        if not draft.is_done and not known.rulings:
+            draft = file_format.merge_document(self.cache, text) or draft
+        for rule in (insertions, same_edits, adjacent_edits, upstreams_version):
+            draft = draft.applying(interplay.doubting(rule, always=file_format.is_lock))
+        return draft.applying(word_merge)
+
+    def _taken_patches(self, merged: Merge, paths: Sequence[str]) -> TakenPatches:
+        assert merged.sides
+        fork, upstream, picked = merged.sides.fork, merged.sides.upstream, merged.sides.picked
+        return TakenPatches(
+            self.cache,
+            paths,
+            self.fork_tip if picked == "upstream" else fork,
+            self.upstream_tip if picked == "fork" else upstream,
+        )
+
+    def _whole_file(self, merged: Merge, path: str, taken: TakenPatches) -> Resolution | None:
+        versions, kind = merged.versions[path], merged.conflicts[path]
+        if kind not in _WHOLE_FILE_KINDS or versions.moved_aside:
+            return None
+        if remembered := self.memory.whole_file(path, versions):
+            entry, ruling = remembered
+            if not entry or entry.mode == versions.mode:
+                return _resolution((ruling,), entry.object_id if entry else None)
+        if kind != "modify/delete":
+            return None
+        if versions.fork:
+            blob = versions.fork.object_id
+            if versions.fork.mode != "160000" and taken.upstream_had(
+                path, read_blobs(self.cache, [blob])[blob]
+            ):
+                return Resolution("upstream-took-it", Trust.SURE, None)
+            return Resolution("upstream-deleted", Trust.SUGGESTION, None)
+        return Resolution("stays-deleted", Trust.SURE, None) if self._had(merged, path) else None
+
+    def _had(self, merged: Merge, path: str) -> bool:
+        """Whether the fork ever had the file. A backport may change one that has yet to arrive."""
+        assert merged.sides
+        if merged.sides.picked != "upstream":
+            return True
+        bases = self.cache.merge_bases(self.fork_tip, merged.sides.upstream)
+        return any(entries_at(self.cache, base, [path]) for base in bases)
+
+
+def _fault(path: str, text: Text, content: bytes) -> str | None:
+    if breaks_syntax(path, content, text.fork, text.upstream):
+        return f"it is not valid {language_of(path)}"
+    return "it lists a dependency twice" if format_of(path).repeats_a_key(text, content) else None
+
+
+def _resolution(rulings: tuple[Ruling, ...], blob: str | None) -> Resolution:
+    """A file is trusted as far as its least trusted hunk."""
+    rule = "+".join(dict.fromkeys(ruling.rule for ruling in rulings))
+    trust = max((ruling.trust for ruling in rulings), key=list(Trust).index)
+    learned_from = next(filter(None, (ruling.learned_from for ruling in rulings)), None)
+    return Resolution(rule, trust, blob, learned_from)

@@ -1,0 +1,1 @@
+"""Remembers how people settled conflicts, by reading the fork's own history."""

@@ -1,0 +1,85 @@
+"""Both sides only added lines, at the same point."""
+
+import re
+
+from mirrorbot.merging.draft import Place, Ruling
+from mirrorbot.merging.hunks import Lines
+from mirrorbot.merging.rules.edits import likeness
+from mirrorbot.results import Trust
+
+_ALIKE = 0.6
+_DECLARATION = re.compile(
+    rb"""\s*(?:
+        (?:from\s+\S+\s+)?import\s.*?([\w./@-]+)["']?;?\s*$
+      | (?:\#\s*include\s*)?["'<]([^"'>]+)["'>]
+      | (?:(?:export|pub|async|static)\s+)*
+        (?:def|func|function|fn|class|type|const|let|var)\s+(?:\(.*?\)\s*)?([\w.]+)
+      | (\w[\w.-]*)\s*(?:[:=]|[<>~]=)
+    )""",
+    re.VERBOSE,
+)
+_PARAMETER = re.compile(rb"\s*\w+(:[^=]+)?\s*=[^=].*,\s*")
+
+
+def insertions(place: Place) -> tuple[Lines, Ruling] | None:
+    hunk = place.hunk
+    # With no lines around them, these are two whole files of one name.
+    if hunk.base or not (place.before or place.after):
+        return None
+    for longer, shorter in ((hunk.upstream, hunk.fork), (hunk.fork, hunk.upstream)):
+        if _holds(longer, shorter):
+            is_whole = shorter in (longer[: len(shorter)], longer[-len(shorter) :])
+            return longer, Ruling("same-edit", Trust.SURE if is_whole else Trust.REVIEW)
+    if _are_alike(hunk.fork, hunk.upstream):
+        return None
+    return _in_order(place), Ruling("both-inserted", Trust.REVIEW)
+
+
+def _holds(longer: Lines, shorter: Lines) -> bool:
+    """Whether it has all of the other's lines, in their order, and those say something."""
+    remaining = iter(longer)
+    return all(line in remaining for line in shorter) and bool(re.search(rb"\w", b"".join(shorter)))
+
+
+def _are_alike(fork: Lines, upstream: Lines) -> bool:
+    """Whether they may be two versions of one thing."""
+    ours, theirs = _declared(fork), _declared(upstream)
+    if ours & theirs:
+        return True
+    declare_different_things = ours and theirs and len(fork) == len(upstream) == 1
+    return not declare_different_things and likeness(fork, upstream) > _ALIKE
+
+
+def _declared(lines: Lines) -> set[bytes]:
+    """The names that the least indented of the lines define, set or import."""
+    margin = min((_indent(line) for line in lines if re.search(rb"\w", line)), default=0)
+    found = (_DECLARATION.match(line[:500]) for line in lines if _indent(line) == margin)
+    return {name for each in found if each for name in each.groups() if name}
+
+
+def _in_order(place: Place) -> Lines:
+    """Both sides' lines: the fork's first, as git has them, unless the text asks otherwise."""
+    fork, upstream = place.hunk.fork, place.hunk.upstream
+    if all(_continues_sorted_list(place, side) for side in (fork, upstream)):
+        return tuple(sorted(fork + upstream, key=bytes.lower))
+    # A paragraph of its own would cut the other side's lines off from those that they continue.
+    starts_paragraph = not fork[0].strip() and upstream[0].strip()
+    ends_paragraph = not upstream[-1].strip() and fork[-1].strip()
+    # Upstream's callers may pass its new parameter by position.
+    parameters = all(map(_PARAMETER.fullmatch, fork + upstream))
+    return upstream + fork if starts_paragraph or ends_paragraph or parameters else fork + upstream
+
+
+def _continues_sorted_list(place: Place, side: Lines) -> bool:
+    """Whether its lines and their neighbours are imports or quoted items, in alphabetical order."""
+    around = [line.lower() for line in (*place.before[-1:], *side, *place.after[:1])]
+    items = [
+        line for line in around if re.match(rb"\s*(import\s|from\s|#include|[\"'].*[\"'],?$)", line)
+    ]
+    return (
+        len(items) > len(side) and {*items} >= {*map(bytes.lower, side)} and items == sorted(items)
+    )
+
+
+def _indent(line: bytes) -> int:
+    return len(line) - len(line.lstrip())
