@@ -224,6 +224,8 @@ class SyncResult:
     output: str = ""
     """The end of what a failed `verify` printed, masked."""
     patches: tuple[PatchAccount, ...] = ()
+    was_synced_before: bool = False
+    """The fork's markers show that the bot had synced this branch before the run."""
 
     @property
     def landed(self) -> bool:

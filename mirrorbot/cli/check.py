@@ -17,6 +17,7 @@ from mirrorbot.wording import counted
 
 if TYPE_CHECKING:
     from mirrorbot.settings.model import Config, Mirror
+    from mirrorbot.sync.context import SyncContext
 
 # No rule of a pull.yml can name an owner that starts with an underscore.
 _UNKNOWN_FORK = "_OWNER/NAME"
@@ -188,4 +189,18 @@ def _online_problems(config: Config) -> list[str]:
                 Confinement.of(mirror, config, context.home).require_working()
             except MirrorbotError as refusal:
                 problems.append(f"{mirror.name}: {refusal}")
+    problems += _digest_problems(mirrors, context)
     return [plain(problem) for problem in dict.fromkeys(problems)]
+
+
+def _digest_problems(mirrors: Sequence[Mirror], context: SyncContext) -> list[str]:
+    """Warn of `areas` that match nothing, and try the repositories that digests write to."""
+    config = context.config
+    if not (config.digests or config.state_repository):
+        return []
+    from mirrorbot.delivery.area_names import check_areas
+    from mirrorbot.delivery.repositories import unreachable_repositories
+
+    for warning in check_areas(mirrors, context):
+        warn(f"warning: {warning}")
+    return list(unreachable_repositories(context))

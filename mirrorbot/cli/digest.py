@@ -31,23 +31,27 @@ _name_option = partial(click.option, metavar="NAME", shell_complete=completion.d
     epilog="""\b
 Examples:
   mirrorbot digest
+  mirrorbot digest --due
   mirrorbot digest --dry-run
-  mirrorbot digest --since 7d --only compilers
-  mirrorbot digest --retry"""
+  mirrorbot digest --since 7d --only compilers --post"""
 )
 @_name_option("--only", multiple=True, help="Only the destination of this name.")
+@click.option("--due", is_flag=True, help="Only where the destination's schedule has come round.")
 @click.option("--dry-run", is_flag=True, help="Print what would be posted, and post nothing.")
 @click.option(
     "--since", metavar="WHEN", help="Preview what arrived in a span (7d) or since a date."
 )
+@click.option("--post", is_flag=True, help="With --since, send that span, told already or not.")
 @click.option("--retry", is_flag=True, help="Only send posts that failed before.")
 @_name_option("--discard", help="Give up on this destination's failed posts.")
 @click.option("--json", "as_json", is_flag=True, help="In a preview, print the very payloads.")
 @options.config_option
 def command(
     only: tuple[str, ...],
+    due: bool,
     dry_run: bool,
     since: str | None,
+    post: bool,
     retry: bool,
     discard: str | None,
     as_json: bool,
@@ -58,39 +62,65 @@ def command(
     It reports what `sync` has recorded, and looks at watch-only mirrors itself. With no
     destination in the config it prints Markdown. Exits with 1 if a post failed; the post is kept.
     """
-    from mirrorbot.delivery.digests import preview_digests, run_digests
-    from mirrorbot.delivery.pruning import prune
+    from mirrorbot.delivery.digests import is_due, retry_posts
+    from mirrorbot.delivery.sending import Urgency
+    from mirrorbot.delivery.state import share_state
     from mirrorbot.store import Store
 
     moment = None if since is None else parse_since(since).timestamp()
-    preview = dry_run or since is not None
-    if sum((preview, retry, discard is not None)) > 1:
-        raise UsageError("--retry and --discard go neither together nor with a preview.")
+    preview = dry_run or (since is not None and not post)
+    if post and since is None:
+        raise UsageError("--post needs --since; without both, `digest` posts what is new.")
+    if due and since is not None:
+        raise UsageError("--due and --since do not go together.")
+    if sum((preview or post or due, retry, discard is not None)) > 1:
+        raise UsageError("--retry and --discard go neither together nor with a preview or --due.")
     if as_json and not preview:
-        raise UsageError("--json needs --dry-run or --since.")
+        raise UsageError("--json needs --dry-run, or --since without --post.")
     context = options.new_context(options.read_config(config_path))
     digests = _destinations(context.config, only)
     with Store.open(context.config, context.home, create=not preview) as store:
+        share_state(store, context).shared.pull()
         if discard is not None:
             _discard(store, discard)
             return
-        if retry:
-            digests = [digest for digest in digests if store.outbox.pending(digest.name)]
-        mirrors = [] if retry else _mirrors(digests, store, context, explain=moment is None)
-        # The progress bar would swallow a digest that is printed while it shows.
-        printing = not preview and any(digest.markdown == "-" for digest in digests)
-        with nullcontext() if printing else showing_progress() as context.progress:
-            if preview:
-                runs = preview_digests(digests, mirrors, context, since=moment, store=store)
-            else:
-                runs = run_digests(digests, mirrors, context, patience=_PATIENCE, store=store)
-                for problem in prune(mirrors, context, store=store).problems:
-                    warn(problem)
+        chosen = [
+            d for d in digests if not retry and (not due or is_due(d, store, context.clock()))
+        ]
+        runs = _run(chosen, store, context, moment, preview=preview) if chosen else []
+        if not preview:
+            others = [digest for digest in digests if digest not in chosen]
+            runs += retry_posts(others, context, store, Urgency(retry, _PATIENCE))
     for run in runs:
         _report(run, show_preview=not as_json, since=since)
+    if due and not chosen:
+        _say("No digest is due.")
     if as_json:
         print_json(previews=[{"destination": r.digest.name, "parts": r.preview} for r in runs])
     sys.exit(1 if any(run.problems for run in runs) else 0)
+
+
+def _run(
+    digests: "Sequence[Digest]",
+    store: "Store",
+    context: "SyncContext",
+    since: float | None,
+    *,
+    preview: bool,
+) -> "list[DigestRun]":
+    from mirrorbot.delivery.digests import preview_digests, run_digests
+    from mirrorbot.delivery.pruning import prune
+
+    mirrors = _mirrors(digests, store, context, explain=since is None)
+    # The progress bar would swallow a digest that is printed while it shows.
+    printing = not preview and any(digest.markdown == "-" for digest in digests)
+    with nullcontext() if printing else showing_progress() as context.progress:
+        if preview:
+            return preview_digests(digests, mirrors, context, store, since=since)
+        runs = run_digests(digests, mirrors, context, store, patience=_PATIENCE, since=since)
+        for problem in prune(mirrors, context, store).problems:
+            warn(problem)
+    return runs
 
 
 def _destinations(config: "Config", names: Sequence[str]) -> "list[Digest]":
@@ -108,17 +138,16 @@ def _mirrors(
 ) -> "list[Mirror]":
     """Also warns of whatever would leave a digest empty for no good reason."""
     from mirrorbot.delivery.branches import known_mirrors
-    from mirrorbot.delivery.posting import chosen
 
     states = store.mirrors.states()
     mirrors = known_mirrors(context.config, states)
     recorded = {state.mirror for state in states}
     new = [mirror for mirror in mirrors if mirror.name not in recorded]
     watched = [mirror.name for mirror in new if mirror.fork is None]
-    if explain and not store.cursors.destinations():
+    if explain and not store.cursors.destinations() and not context.config.state_repository:
         warn(
             f"Found no state from an earlier digest in {store.database.name}. Unless this is the "
-            "first, keep MIRRORBOT_HOME between runs, or digests will miss and repeat things."
+            "first, keep MIRRORBOT_HOME between runs or set state_repository."
         )
     if not mirrors:
         warn("There is no mirror to report on; run `mirrorbot sync`, or name a --config.")
@@ -130,7 +159,7 @@ def _mirrors(
             "`--since 7d` shows the past week."
         )
     for digest in digests:
-        if mirrors and not chosen(digest, mirrors):
+        if mirrors and not any(map(digest.covers, mirrors)):
             warn(f"{digest.name}: its `mirrors` match no mirror.")
     return mirrors
 
@@ -144,24 +173,26 @@ def _discard(store: "Store", name: str) -> None:
 
 
 def _report(run: "DigestRun", *, show_preview: bool, since: str | None) -> None:
-    from mirrorbot.delivery.destinations import format_of
     from mirrorbot.render.digests import as_text
 
     name = run.digest.name
     if run.preview:
         _say(f"{name}: a preview; nothing is posted.")
         if show_preview:
-            click.echo(as_text(run.preview, format_of(run.digest)))
+            click.echo(as_text(run.preview, run.format))
     elif run.posted:
         _say(f"{name}: posted {counted(run.posted, 'digest')}.")
     elif run.left_to_another:
         _say(f"{name}: another run is sending what is new.")
     elif run.outside_areas:
-        areas, commits = listed(run.digest.areas), counted(run.outside_areas, "commit")
+        areas = listed(run.digest.areas) or "its paths"
+        commits = counted(run.outside_areas, "commit")
         _say(f"{name}: nothing new in {areas}; {commits} arrived in other areas.")
+    elif since and run.completed and not run.problems:
+        _say(f"{name}: nothing since {since} that it lacks.")
     elif not run.problems:
         _say(f"{name}: nothing new." if since is None else f"{name}: nothing since {since}.")
-    for problem in run.problems:
+    for problem in (*run.problems, *run.warnings):
         warn(f"{name}: {problem}")
 
 

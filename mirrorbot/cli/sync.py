@@ -112,13 +112,16 @@ def _prepare(
 def _run(
     work: "Iterator[MirrorRun]", mirrors: "list[Mirror]", context: "SyncContext", *, dry_run: bool
 ) -> tuple[list[SyncResult], bool]:
-    from mirrorbot.jobs.sync_job import tidy_up
+    from mirrorbot.jobs.sync_job import pull_state, push_state, tidy_up
 
     with showing_progress() as context.progress:
+        if not dry_run:
+            pull_state(context)
         runs = list(work)
         tidying = [] if dry_run else tidy_up(mirrors, context)
+        unpushed = None if dry_run else push_state(context)
     context.progress = None
-    store_errors = [run.store_error for run in runs if run.store_error]
+    store_errors = list(filter(None, [*(run.store_error for run in runs), unpushed]))
     for message in dict.fromkeys([*store_errors, *(w for r in runs for w in r.warnings), *tidying]):
         warn(message)
     return [result for run in runs for result in run.results], not store_errors

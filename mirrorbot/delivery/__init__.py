@@ -1,1 +1,1 @@
-"""Runs a mirror and records it; composes digests and sends them through the outbox."""
+"""Composes digests from the recorded runs, and sends them through the outbox."""

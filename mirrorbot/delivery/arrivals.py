@@ -3,31 +3,32 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from mirrorbot.changelog.configured import options_from
-from mirrorbot.changelog.model import ChangelogOptions
-from mirrorbot.delivery.branches import Branch
+from mirrorbot.delivery.entries import Accounts
+from mirrorbot.delivery.sections import Move, make_section
 from mirrorbot.delivery.upstream import Commits, Upstream
-from mirrorbot.render.digest_views import Arrival, Notice, Section, Track
-from mirrorbot.store.records import BranchKey, Cursor, Position, Tips
+from mirrorbot.render.digest_views import Notice, Section, Track
+from mirrorbot.render.digests import abbreviated
+from mirrorbot.settings.model import Digest
+from mirrorbot.store.records import BranchKey, Cursor, Tips
 
+# A commit that was described on one track is no news on a later one.
 _TRACKS: tuple[Track, ...] = ("merged", "watched", "proposed")
 _WITHDRAWALS_REMEMBERED = 20
 
 
 @dataclass(frozen=True)
-class Move:
-    """A branch that is not where its cursor is."""
+class Audience:
+    """A destination, with what it has heard of one upstream."""
 
-    branch: Branch
-    position: Position
-    cursor: Cursor
-    since: float | None = None
-    """Also take whatever was committed after this, for want of a record that goes back so far."""
-
-    @property
-    def commits(self) -> list[str]:
-        cursor, position = self.cursor, self.position
-        return [*position.merged, *position.proposed, *cursor.merged]
+    digest: Digest
+    web_url: str | None
+    """Where its readers reach the pages."""
+    cursors: Collection[Cursor]
+    """All that it has on any branch of this upstream, moved or not."""
+    accounts: Accounts
+    """What its file accounts for, whatever the cursors say."""
+    described: Accounts
+    """What the sections above have described."""
 
 
 @dataclass
@@ -35,7 +36,8 @@ class News:
     sections: list[Section] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     cursors: dict[BranchKey, Cursor] = field(default_factory=dict)
-    unreadable: list[tuple[Branch, str]] = field(default_factory=list)
+    unreadable: list[tuple[Move, str]] = field(default_factory=list)
+    described: Accounts = field(default_factory=dict)
     outside_areas: int = 0
 
 
@@ -49,44 +51,33 @@ def commits_to_compare(moves: Sequence[Move], cursors: Collection[Cursor]) -> It
 
 def commits_mentioned(moves: Sequence[Move], cursors: Collection[Cursor]) -> Iterator[str]:
     for move in moves:
-        yield from (*move.commits, *move.position.before_last_arrival)
+        yield from (*move.commits, *move.position.before_last_arrival, *move.also_after)
         yield from filter(None, [move.position.fork_tip])
     for cursor in (*cursors, *(move.cursor for move in moves)):
         yield from (*cursor.started, *cursor.merged, *cursor.proposed, *cursor.withdrawn)
 
 
-def read_news(
-    upstream: Upstream,
-    moves: Sequence[Move],
-    cursors: Collection[Cursor],
-    areas: Sequence[str],
-    now: float,
-) -> News:
-    """`cursors` are all that the destination has on this upstream branch, moved or not."""
+def read_news(upstream: Upstream, moves: Sequence[Move], audience: Audience, now: float) -> News:
     news = News()
     arrived: dict[Track, list[tuple[Move, Commits]]] = {track: [] for track in _TRACKS}
     for move in moves:
         position = move.position
         if not upstream.has([*position.merged, *position.proposed]):
             reason = "Neither upstream nor the fork still has the commit that it was synced to."
-            news.unreadable.append((move.branch, reason))
+            news.unreadable.append((move, reason))
             continue
-        merged = _merged(upstream, move, news, now)
-        arrived["watched" if move.branch.watch_only else "merged"].append((move, merged))
-        proposed = upstream.between(position.proposed, [*position.merged, *move.cursor.proposed])
-        arrived["proposed"].append((move, proposed))
-    described: Commits = frozenset()
+        track: Track = "watched" if move.branch.watch_only else "merged"
+        if move.resume and (
+            told := upstream.newest_among(position.merged, audience.accounts[track])
+        ):
+            move = replace(move, cursor=replace(move.cursor, started=told, merged=told))
+        arrived[track].append((move, _merged(upstream, move, news, now)))
+        is_resent = move.also_after or move.since is not None
+        known = [*position.merged, *(() if is_resent else move.cursor.proposed)]
+        arrived["proposed"].append((move, upstream.between(position.proposed, known)))
     for track in _TRACKS:
-        if moved := [(move, commits) for move, commits in arrived[track] if commits]:
-            every = frozenset[str]().union(*{commits for _, commits in moved})
-            fresh = every - described - _told_before(upstream, every, cursors, track)
-            described |= every
-            section = _section(upstream, track, moved, fresh, len(every - fresh), areas)
-            # A team that follows some areas has no use for word that a fork has merely moved.
-            if section.changelog or not areas:
-                news.sections.append(section)
-            else:
-                news.outside_areas += len(fresh)
+        if track in audience.digest.sections:
+            _add_section(news, upstream, track, arrived[track], audience)
     return news
 
 
@@ -99,10 +90,11 @@ def _merged(upstream: Upstream, move: Move, news: News, now: float) -> Commits:
         news.notices.append(Notice("gap", move.branch.label))
         recent = position.before_last_arrival
         known = started = recent if upstream.has(recent) else position.merged
-        since = since or cursor.moved_at
+        since = min(cursor.moved_at, now if since is None else since)
     elif gone := upstream.between(known, position.merged):
-        news.notices.append(Notice("withdrawn", move.branch.label, commits=len(gone)))
         withdrawn = (*known, *withdrawn)[:_WITHDRAWALS_REMEMBERED]
+        if not move.branch.watch_only or cursor.source == position.source:
+            news.notices.append(Notice("withdrawn", move.branch.label, commits=len(gone)))
     news.cursors[move.branch.state.key] = replace(
         cursor,
         source=position.source,
@@ -112,62 +104,61 @@ def _merged(upstream: Upstream, move: Move, news: News, now: float) -> Commits:
         withdrawn=withdrawn,
         moved_at=now,
     )
-    dated = frozenset[str]() if since is None else upstream.between(position.merged, since=since)
-    return upstream.between(position.merged, known) | dated
+    if move.branch.watch_only:
+        # What upstream had before the watch began is never news, even if it leaves and returns.
+        known = (*known, *started)
+    starts = (
+        [known, move.also_after] if upstream.has(move.also_after) and move.also_after else [known]
+    )
+    starts += [] if since is None else [upstream.tips_at(position.merged, since, now)]
+    return frozenset[str]().union(*(upstream.between(position.merged, start) for start in starts))
 
 
-def _told_before(
-    upstream: Upstream, commits: Commits, cursors: Collection[Cursor], track: Track
-) -> Commits:
-    """Those of the commits that earlier digests have described, on this track or a firmer one."""
-    _, floor = upstream.range_around(commits)
-    spans: set[tuple[Tips, Tips]] = set()
-    for cursor in cursors:
-        if upstream.has(cursor.started) and (track != "merged" or cursor.fork):
-            proposed = cursor.proposed if track == "proposed" else ()
-            spans.add(((*cursor.merged, *cursor.withdrawn, *proposed), cursor.started))
-    told = (upstream.between(tips, [*started, *floor]) for tips, started in spans)
-    return commits & frozenset[str]().union(*told)
-
-
-def _section(
+def _add_section(
+    news: News,
     upstream: Upstream,
     track: Track,
-    moved: Sequence[tuple[Move, Commits]],
-    fresh: Commits,
-    repeated: int,
-    areas: Sequence[str],
-) -> Section:
-    position = moved[0][0].position
-    fork = None
-    if len(moved) == 1 and fresh:
-        fork = upstream.fork_before(fresh, position, merged=track != "proposed")
-    arrivals = [
-        Arrival(
-            move.branch.label,
-            len(commits),
-            move.branch.state.result.pull_request_url if track == "proposed" else None,
-        )
-        for move, commits in moved
-    ]
-    options = _options([move.branch for move, _ in moved])
-    return Section(
-        track,
-        position.upstream,
-        position.upstream_branch,
-        position.upstream_web_url,
-        arrivals,
-        upstream.changelog(fresh, options, areas, fork),
-        repeated,
-        upstream.as_range(fresh) if fresh else None,
+    arrived: Sequence[tuple[Move, Commits]],
+    audience: Audience,
+) -> None:
+    if not (every := frozenset[str]().union(*{commits for _, commits in arrived})):
+        return
+    told = _told_before(upstream, every, audience, track)
+    told |= _among(every, track, audience.described) | _among(every, track, news.described)
+    # Only the file knows of these, so not even their arrival is news.
+    in_file = _among(every, track, audience.accounts) - told
+    news.described[track] = set(map(abbreviated, every))
+    fresh, repeated = every - told - in_file, len(told)
+    moved = [(move, own) for move, commits in arrived if (own := commits - in_file)]
+    # That a fork has merely caught up is worth a line, except to a team that follows some areas.
+    if not fresh and not (moved and track != "watched" and not audience.digest.areas):
+        return
+    section = make_section(
+        upstream, track, moved, fresh, repeated, audience.digest, audience.web_url
     )
+    if section.changelog or not fresh:
+        news.sections.append(section)
+    else:
+        news.outside_areas += len(fresh)
 
 
-def _options(branches: Sequence[Branch]) -> ChangelogOptions:
-    """The first mirror's, watching whatever any of them watches."""
-    settings = [branch.mirror.changelog for branch in branches]
-    return replace(
-        options_from(settings[0]),
-        watch_paths=tuple(dict.fromkeys(path for s in settings for path in s.watch_paths)),
-        watch_words=tuple(dict.fromkeys(word for s in settings for word in s.watch_words)),
-    )
+def _among(commits: Commits, track: Track, accounts: Accounts) -> Commits:
+    firmer = [accounts[each] for each in _TRACKS[: _TRACKS.index(track) + 1] if accounts.get(each)]
+    return frozenset(c for known in firmer for c in commits if abbreviated(c) in known)
+
+
+def _told_before(upstream: Upstream, commits: Commits, audience: Audience, track: Track) -> Commits:
+    """Those of the commits that earlier digests have described, on this track or a firmer one."""
+    firmer = set(_TRACKS[: _TRACKS.index(track) + 1]).intersection(audience.digest.sections)
+    spans: set[tuple[Tips, Tips]] = set()
+    for cursor in audience.cursors:
+        is_carried = ("merged" if cursor.fork else "watched") in firmer
+        tips = (*cursor.merged, *cursor.withdrawn) if is_carried else ()
+        if upstream.has(cursor.started):
+            spans.add(((*tips, *(cursor.proposed if track == "proposed" else ())), cursor.started))
+    _, floor = upstream.range_around(commits)
+    # One walk shows that most digests repeat nothing, however many branches there are.
+    if commits.isdisjoint(upstream.between((tip for tips, _ in spans for tip in tips), floor)):
+        return frozenset()
+    told = (upstream.between(tips, [*started, *floor]) for tips, started in spans)
+    return commits & frozenset[str]().union(*told)

@@ -1,19 +1,22 @@
-"""Pairs the stored rows with the mirrors that they belong to, and says what ails each."""
+"""Pairs the stored rows with the mirrors that they belong to, and says what trouble each is in."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mirrorbot.render.digest_views import Trouble
-from mirrorbot.results import Outcome
-from mirrorbot.settings.model import Config, Mirror
+from mirrorbot.results import Cause, Outcome
+from mirrorbot.settings.model import Config, Digest, Mirror
+from mirrorbot.store import Store
 from mirrorbot.store.records import BranchState
+from mirrorbot.store.states import only_needs_a_look
 
 _TROUBLES: dict[Outcome, Trouble] = {
     Outcome.CONFLICT: "conflict",
     Outcome.HELD: "held",
     Outcome.FAILED: "failed",
 }
+_GONE = (Cause.RETIRED, Cause.UPSTREAM_BRANCH_DELETED, Cause.BRANCH_DELETED)
 
 
 @dataclass(frozen=True)
@@ -42,22 +45,30 @@ class Branch:
     def put_off(self) -> bool:
         """The last run ended too soon to say whether all is well, as on a rate limit."""
         result = self.state.result
-        return result.outcome is Outcome.WAITING and result.pull_request is None
+        has_got_somewhere = result.pull_request or result.proposal_commit or result.landed
+        return result.outcome is Outcome.WAITING and not has_got_somewhere
 
     @property
     def stopped(self) -> bool:
         """Runs no longer even look at the branch, as when it is archived or the App is gone."""
         result = self.state.result
-        return result.outcome is Outcome.SKIPPED and result.before is None
+        is_gone = result.before is None or result.cause in _GONE
+        return result.outcome is Outcome.SKIPPED and is_gone
+
+    def is_silent(self, now: float) -> bool:
+        """The mirror has not run for `stale_after`. Every digest looks at a watch-only one."""
+        silence = now - self.mirror_checked_at
+        return silence > self.mirror.stale_after.total_seconds() and not self.watch_only
 
     def trouble(self, now: float) -> Trouble | None:
         state, too_long_ago = self.state, now - self.mirror.stale_after.total_seconds()
         if self.retired or state.result.outcome is Outcome.SKIPPED:
             return None
+        if only_needs_a_look(state.result):
+            return "resolved"
         if state.result.outcome in _TROUBLES:
             return _TROUBLES[state.result.outcome]
-        # Every digest looks at a watch-only mirror afresh, so its silence means nothing.
-        if self.mirror_checked_at < too_long_ago and not self.watch_only:
+        if self.is_silent(now):
             return "stale"
         if state.stuck_since is not None and state.stuck_since < too_long_ago:
             return "stale" if self.put_off else "left-waiting"
@@ -65,7 +76,7 @@ class Branch:
 
 
 def branches_of(mirrors: Sequence[Mirror], states: Iterable[BranchState]) -> list[Branch]:
-    """In the mirrors' order. States of other mirrors are left out."""
+    """Pair the states with their mirrors, in the mirrors' order. Other states are left out."""
     rows = defaultdict(list)
     for state in states:
         rows[state.mirror].append(state)
@@ -75,6 +86,12 @@ def branches_of(mirrors: Sequence[Mirror], states: Iterable[BranchState]) -> lis
         checked_at = max((state.checked_at for state in own), default=0)
         branches += [Branch(mirror, state, checked_at, len(own) > 1) for state in own]
     return branches
+
+
+def stored_branches(digest: Digest, mirrors: Sequence[Mirror], store: Store) -> list[Branch]:
+    """The branches of those of the mirrors that the destination covers."""
+    covered = list(filter(digest.covers, mirrors))
+    return branches_of(covered, store.mirrors.states([mirror.name for mirror in covered]))
 
 
 def known_mirrors(

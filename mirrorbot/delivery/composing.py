@@ -3,29 +3,48 @@
 import logging
 import traceback
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
-from mirrorbot.delivery.alerts import date_of, dropped_since, judge, urgency
-from mirrorbot.delivery.arrivals import Move, News, commits_mentioned, commits_to_compare, read_news
+from mirrorbot.delivery.alerts import alerts_for, date_of, is_reminder_due, urgency, with_mentions
+from mirrorbot.delivery.arrivals import (
+    Audience,
+    News,
+    commits_mentioned,
+    commits_to_compare,
+    read_news,
+)
 from mirrorbot.delivery.branches import Branch
-from mirrorbot.delivery.upstream import Upstream
+from mirrorbot.delivery.entries import Accounts
+from mirrorbot.delivery.following import cursor_for
+from mirrorbot.delivery.held_back import HeldBack
+from mirrorbot.delivery.sections import Move
+from mirrorbot.delivery.upstream import open_upstream
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.redaction import redact
-from mirrorbot.render.digest_views import DigestView, Notice
+from mirrorbot.render.digest_views import TROUBLES, DigestView, Notice
 from mirrorbot.settings.model import Digest
 from mirrorbot.settings.schedule import parse_zone
 from mirrorbot.store.cursors import Reading
-from mirrorbot.store.records import BranchKey, Cursor, Tips
-from mirrorbot.sync.arrivals import upstream_history
+from mirrorbot.store.records import BranchKey, Cursor, Gap, Position, Tips
 from mirrorbot.sync.context import SyncContext
 
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Span:
+    """A time to tell of again, whatever the cursors say."""
+
+    since: float
+    merged_then: Mapping[BranchKey, Tips]
+    """What each branch had by then. Empty where the recorded runs do not go back so far."""
+
+
 @dataclass
-class Draft:
+class NextDigest:
     view: DigestView
     cursors: dict[BranchKey, Cursor | None] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
@@ -37,132 +56,178 @@ def compose(
     branches: Sequence[Branch],
     reading: Reading,
     context: SyncContext,
-    *,
-    by_date: Mapping[BranchKey, float] | None = None,
-) -> Draft:
-    """`by_date` names branches whose commits since that moment count, whatever the cursor says."""
-    now, zone = context.clock(), parse_zone(digest.timezone)
-    draft = Draft(DigestView(date_of(now, zone), areas=digest.areas))
+    read_accounts: Callable[[], Accounts],
+    span: Span | None = None,
+) -> NextDigest:
+    """`read_accounts` tells what the destination's file holds, and is called only for news."""
+    now = context.clock()
+    composed = NextDigest(_empty_view(digest, reading, span, now))
+    view = composed.view
+    covered = {branch.state.mirror for branch in branches}
+    # Those that are not set again below are of branches that no longer have a row.
+    composed.cursors.update({key: None for key in reading.cursors if key[0] in covered})
     moves: dict[str, list[Move]] = defaultdict(list)
-    cursors = {}
     for branch in branches:
-        key, position = branch.state.key, branch.state.position
-        cursor = _cursor_for(branch, reading, now)
-        verdict = judge(branch, cursor.alerts, now, zone)
-        fork = branch.state.result.fork
-        if cursor.merged and cursor.fork != fork:
-            draft.view.alerts.append(Notice("replaced", branch.label))
-        draft.view.alerts.extend(
-            filter(None, [verdict.alert, dropped_since(branch, cursor.dropped)])
-        )
-        dropped = position.dropped if position else 0
-        cursor = cursors[key] = replace(
-            cursor, fork=fork, alerts=verdict.announced, dropped=dropped
-        )
-        draft.view.ongoing.extend(filter(None, [verdict.ongoing]))
-        draft.view.recovered.extend(filter(None, [verdict.recovered]))
-        if branch.stopped and cursor.unreadable:
-            continue  # Its changes wait, unmentioned, until it is synced again.
-        since = (by_date or {}).get(key)
-        if position and (since or _has_moved(position.merged, position.proposed, cursor)):
-            moves[position.source].append(Move(branch, position, cursor, since))
-    covered = {mirror for mirror, _ in cursors}
-    # Those that the next line does not set again are of branches that no longer have a row.
-    draft.cursors.update({key: None for key in reading.cursors if key[0] in covered})
-    draft.cursors.update(cursors)
-    told = _by_source(reading.cursors.values())
-    for source, group in moves.items():
-        _add(draft, _read(group, told[source], digest, context, now), cursors)
-    draft.view.alerts.sort(key=urgency)
-    draft.view.ongoing.sort(key=urgency)
-    return draft
+        cursor = _rewound(cursor_for(branch, reading, now), branch.state.position, span)
+        alerts = alerts_for(branch, cursor, digest, now)
+        composed.cursors[branch.state.key] = alerts.cursor
+        view.alerts.extend(alerts.new)
+        view.ongoing.extend(alerts.ongoing)
+        view.recovered.extend(alerts.recovered)
+        if move := _move_of(branch, alerts.cursor, reading.gap, span):
+            moves[move.position.source].append(move)
+    if moves:
+        # A span is told again, so only the file's own accounts hold anything back.
+        told = [] if span else list(reading.cursors.values())
+        audience = Audience(digest, context.config.web.url, told, read_accounts(), defaultdict(set))
+        _add_news(composed, list(moves.values()), audience, context, now)
+    _finish_alerts(view, digest, branches, reading.gap, context)
+    return composed
 
 
-def starting_at(branch: Branch, start: Tips, now: float) -> Cursor:
+def explain(error: Exception) -> str:
+    """The reason to show for an error of any kind. That of a bug is logged with its traceback."""
+    if isinstance(error, MirrorbotError | OSError):
+        return redact(str(error))
+    _log.error("%s", redact("".join(traceback.format_exception(error))))
+    return redact(f"This is a bug in mirrorbot, please report it: {error!r}")
+
+
+def _empty_view(digest: Digest, reading: Reading, span: Span | None, now: float) -> DigestView:
+    zone, gap = parse_zone(digest.timezone), reading.gap
+    starts = [now, reading.covered_until, span.since if span else None]
+    if gap and _is_a_file(digest):
+        starts.append(gap.since)  # A file is caught up from its own accounts.
+    since, until = (datetime.fromtimestamp(at, zone) for at in (min(filter(None, starts)), now))
+    return DigestView(date_of(now, zone), areas=digest.areas, since=since, until=until)
+
+
+def _is_a_file(digest: Digest) -> bool:
+    return digest.markdown not in (None, "-") or digest.markdown_folder is not None
+
+
+def _rewound(cursor: Cursor, position: Position | None, span: Span | None) -> Cursor:
+    """Make the commits that were dropped during the span news again."""
+    drops = [d.earlier for d in position.drops if d.at > span.since] if position and span else []
+    return replace(cursor, dropped=min([cursor.dropped, *drops]))
+
+
+def _move_of(branch: Branch, cursor: Cursor, gap: Gap | None, span: Span | None) -> Move | None:
     position = branch.state.position
-    assert position
-    # Those of the last arrival are news, and all are to one who starts from the beginning.
-    news = (
-        d for d in position.drops if start == position.first_merged or d.merged == position.merged
-    )
-    dropped = next((drop.earlier for drop in news), position.dropped)
-    fork = branch.state.result.fork
-    return Cursor(position.source, fork, started=start, merged=start, moved_at=now, dropped=dropped)
+    # The changes of a mirror that has stopped wait, unmentioned, until it is synced again.
+    if position is None or (branch.stopped and cursor.unreadable):
+        return None
+    move = Move(branch, position, cursor, resume=bool(gap and gap.kind == "lost"))
+    if span and (then := span.merged_then[branch.state.key]):
+        return replace(move, also_after=then)
+    if span:
+        start = position.first_merged if position.first_seen_at >= span.since else ()
+        if not start and (position.arrived_at or span.since) >= span.since:
+            start = position.before_last_arrival
+        return replace(move, also_after=start, since=span.since)
+    has_moved = position.merged != cursor.merged or position.proposed not in ((), cursor.proposed)
+    return move if has_moved or move.resume else None
 
 
-def _cursor_for(branch: Branch, reading: Reading, now: float) -> Cursor:
-    # A mirror that failed before it knew its branches was announced under the empty name.
-    stored = reading.cursors.get(branch.state.key) or reading.cursors.get((branch.state.mirror, ""))
-    cursor, position = stored or Cursor(), branch.state.position
-    if cursor.merged or position is None:
-        return cursor
-    followed_all_along = (
-        reading.digested_at is not None and reading.digested_at <= position.first_seen_at
-    )
-    start = position.first_merged if stored or followed_all_along else position.before_last_arrival
-    return replace(starting_at(branch, start, now), alerts=cursor.alerts)
-
-
-def _has_moved(merged: Tips, proposed: Tips, cursor: Cursor) -> bool:
-    return merged != cursor.merged or proposed not in ((), cursor.proposed)
-
-
-def _by_source(cursors: Iterable[Cursor]) -> dict[str, list[Cursor]]:
-    grouped = defaultdict(list)
-    for cursor in cursors:
-        grouped[cursor.source].append(cursor)
-    return grouped
-
-
-def _read(
-    moves: Sequence[Move],
-    told: Collection[Cursor],
-    digest: Digest,
+def _add_news(
+    composed: NextDigest,
+    groups: Sequence[Sequence[Move]],
+    audience: Audience,
     context: SyncContext,
     now: float,
-) -> News:
+) -> None:
+    """Add the sections of each group of moves, which share an upstream branch."""
+    by_repository = defaultdict(list)
+    for cursor in audience.cursors:
+        by_repository[cursor.repository].append(cursor)
+    for moves in groups:
+        own = replace(audience, cursors=by_repository[moves[0].position.repository])
+        news = _read(moves, own, context, now)
+        composed.view.sections.extend(news.sections)
+        composed.view.alerts.extend(news.notices)
+        composed.outside_areas += news.outside_areas
+        for track, commits in news.described.items():
+            audience.described[track] |= commits
+        for key, cursor in news.cursors.items():
+            composed.cursors[key] = replace(cursor, unreadable=False, unreadable_at=None)
+        for move, reason in news.unreadable:
+            _add_unreadable(composed, move, reason, audience.digest, now)
+
+
+def _read(moves: Sequence[Move], audience: Audience, context: SyncContext, now: float) -> News:
     """Never raises: one upstream that cannot be read must not hold up the others."""
     # The mirror that worked most recently is the likeliest to reach upstream.
     guide = max(moves, key=lambda m: (not m.branch.stopped, m.branch.state.succeeded_at or 0))
 
     def read(needed: set[str]) -> News:
-        with upstream_history(
-            guide.branch.mirror,
-            context,
-            upstream=guide.position.upstream,
-            upstream_branch=guide.position.upstream_branch,
-            needed=sorted(needed),
-        ) as cache:
-            upstream = Upstream(cache, commits_mentioned(moves, told))
-            return read_news(upstream, moves, told, digest.areas, now)
+        others = commits_mentioned(moves, audience.cursors)
+        with open_upstream(
+            guide.branch.mirror, context, guide.position, needed, others
+        ) as upstream:
+            return read_news(upstream, moves, audience, now)
 
     essential = {commit for move in moves for commit in move.commits}
     try:
         # The cache may be another machine's, which has seen none of the syncs.
-        if helpful := set(commits_to_compare(moves, told)) - essential:
+        if helpful := set(commits_to_compare(moves, audience.cursors)) - essential:
             with suppress(MirrorbotError):
                 return read(essential | helpful)
         return read(essential)
-    except (MirrorbotError, OSError) as error:
-        reason = redact(str(error))
     except Exception as error:
-        _log.error("%s", redact("".join(traceback.format_exception(error))))
-        reason = redact(f"This is a bug in mirrorbot, please report it: {error!r}")
-    return News(unreadable=[(move.branch, reason) for move in moves])
+        reason = explain(error)
+    return News(unreadable=[(move, reason) for move in moves])
 
 
-def _add(draft: Draft, news: News, before: Mapping[BranchKey, Cursor]) -> None:
-    draft.view.sections.extend(news.sections)
-    draft.view.alerts.extend(news.notices)
-    draft.outside_areas += news.outside_areas
-    for key, cursor in news.cursors.items():
-        draft.cursors[key] = replace(cursor, unreadable=False)
-    for branch, reason in news.unreadable:
-        cursor = before[branch.state.key]
-        notices = draft.view.ongoing if cursor.unreadable else draft.view.alerts
-        notices.append(Notice("unreadable", branch.label, reason))
-        draft.cursors[branch.state.key] = replace(cursor, unreadable=True)
-        if not branch.stopped:
-            draft.problems.append(
-                f"The changes in {branch.label} are kept for a later digest. {reason}"
-            )
+def _add_unreadable(
+    composed: NextDigest, move: Move, reason: str, digest: Digest, now: float
+) -> None:
+    branch, cursor = move.branch, move.cursor
+    notice, told_at = (
+        Notice("unreadable", branch.label, reason),
+        min(cursor.unreadable_at or now, now),
+    )
+    if cursor.unreadable and not is_reminder_due(digest, told_at, now):
+        composed.view.ongoing.append(notice)
+    else:
+        composed.view.alerts.append(replace(notice, reminder=cursor.unreadable))
+        told_at = now
+    composed.cursors[branch.state.key] = replace(cursor, unreadable=True, unreadable_at=told_at)
+    if not branch.stopped:
+        composed.problems.append(
+            f"The changes in {branch.label} are kept for a later digest. {reason}"
+        )
+
+
+def _finish_alerts(
+    view: DigestView,
+    digest: Digest,
+    branches: Sequence[Branch],
+    gap: Gap | None,
+    context: SyncContext,
+) -> None:
+    """Keep the alerts that the destination carries, sort them, and add what they hold back."""
+    if "alerts" not in digest.sections:
+        for notices in (view.alerts, view.ongoing, view.recovered):
+            notices.clear()
+    # A file without alerts has lost nothing. Any other destination has to hear of it.
+    if gap and ("alerts" in digest.sections or not _is_a_file(digest)):
+        view.alerts.append(_gap_notice(gap, digest))
+    if not view.has_news:
+        return
+    held_back, by_label = HeldBack(context), {branch.label: branch for branch in branches}
+    view.alerts[:] = (with_mentions(notice, digest) for notice in view.alerts)
+    for notices in (view.alerts, view.ongoing):
+        notices[:] = [
+            held_back.added_to(n, by_label[n.mirror]) if n.kind in TROUBLES else n
+            for n in sorted(notices, key=urgency)
+        ]
+
+
+def _gap_notice(gap: Gap, digest: Digest) -> Notice:
+    zone = parse_zone(digest.timezone)
+    return Notice(
+        "state-lost" if gap.kind == "lost" else "state-outdated",
+        "",
+        since=date_of(gap.since, zone) if gap.since else None,
+        until=date_of(gap.until, zone),
+    )

@@ -2,30 +2,35 @@
 
 import shlex
 import time
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mirrorbot.delivery.branches import Branch, branches_of
-from mirrorbot.delivery.composing import compose, starting_at
-from mirrorbot.delivery.destinations import format_of, require_reachable
+from mirrorbot.delivery.branches import Branch, stored_branches
+from mirrorbot.delivery.composing import NextDigest, Span, compose, explain
+from mirrorbot.delivery.destinations import Destination
+from mirrorbot.delivery.entries import Accounts, accounts_in
+from mirrorbot.delivery.following import begin_following, first_reading, starting_at
+from mirrorbot.delivery.gaps import leave_trace, new_key
 from mirrorbot.delivery.sending import Urgency, send_pending
 from mirrorbot.errors import MirrorbotError, TryLater
 from mirrorbot.render.digest_views import DigestView
-from mirrorbot.render.digests import render_digest
+from mirrorbot.render.digests import DigestFormat, render_digest
 from mirrorbot.settings.model import Digest, Mirror
 from mirrorbot.store import Store
 from mirrorbot.store.cursors import Reading
-from mirrorbot.store.records import BranchKey, Post
-from mirrorbot.sync.context import SyncContext
+from mirrorbot.store.records import Post
+from mirrorbot.wording import counted
 
 _TRIES_IN_A_RACE = 5
+# Every push to a state repository holds all of the unsent posts.
+MOST_SHARED_POSTS = 30
 
 
 @dataclass
 class DigestRun:
     digest: Digest
+    format: DigestFormat
     posted: int = 0
     left_to_another: bool = False
     problems: list[str] = field(default_factory=list)
@@ -38,104 +43,123 @@ class DigestRun:
     """Commits passed over because no change of their upstream was in the destination's areas."""
 
 
-def chosen(digest: Digest, mirrors: Sequence[Mirror]) -> list[Mirror]:
-    return [m for m in mirrors if not digest.mirrors or any(map(m.is_called, digest.mirrors))]
-
-
-def begin_following(digest: Digest, mirrors: Sequence[Mirror], store: Store, now: float) -> None:
-    """Fix where a new destination starts, so that it misses nothing until its first post."""
-    if digest.name in store.cursors.destinations():
-        return
-    cursors = {
-        branch.state.key: starting_at(branch, position.before_last_arrival, now)
-        for branch in _stored_branches(chosen(digest, mirrors), store)
-        if (position := branch.state.position)
-    }
-    # If another run gets in first, its cursors stand.
-    store.cursors.move(Reading(digest.name, 0, None, {}), cursors, None, now)
-
-
-def post_digest(
-    digest: Digest,
+def queue_digest(
+    destination: Destination,
     mirrors: Sequence[Mirror],
     store: Store,
-    context: SyncContext,
-    urgency: Urgency,
     listed_at: float,
+    since: float | None = None,
 ) -> DigestRun:
-    """With no mirrors it only sends what is in the outbox. Never raises MirrorbotError.
+    """Put what is new, and what arrived after `since`, in the outbox. Never raises.
 
-    A mirror first seen after `listed_at` may be missing from them, and is then followed from its
-    start by the next digest.
+    A mirror first seen after `listed_at` may be missing from `mirrors`, and is then followed from
+    its start by the next digest.
     """
-    run = DigestRun(digest)
+    digest, context = destination.digest, destination.context
+    run = DigestRun(digest, destination.format)
     try:
-        if mirrors:
-            begin_following(digest, mirrors, store, listed_at)
-        require_reachable(digest)
-        if mirrors:
-            run = _queue(digest, chosen(digest, mirrors), store, context, listed_at)
-    except MirrorbotError as error:
-        run.problems.append(str(error))
-    run.completed = run.completed or not (mirrors or run.problems)
-    try:
-        if mirrors:
-            store.digest_runs.note(
-                digest.name, listed_at, " ".join(run.problems), completed=run.completed
+        begin_following(digest, mirrors, store, listed_at)
+        destination.check()
+        _require_room(digest, store)
+        for _ in range(_TRIES_IN_A_RACE):
+            # Cursors first: states older than the cursors would read as commits withdrawn.
+            reading = store.cursors.read(digest.name)
+            branches = stored_branches(digest, mirrors, store)
+            span = _span(since, branches, store)
+            composed = compose(
+                digest, branches, reading, context, lambda: _accounts(destination, store), span
             )
-        require_reachable(digest)
-        timeout = context.config.timeout.total_seconds()
-        sent = send_pending(digest, store.outbox, timeout, urgency)
-        run.posted, run.left_to_another = sent.posts, sent.left_to_another
-        run.problems += [f"{post.error} {_prospects(post)}" for post in sent.kept]
+            post = _as_post(composed, destination, reading)
+            if store.cursors.move(reading, composed.cursors, post, listed_at):
+                if post:
+                    leave_trace(post, context.home)
+                run.problems, run.outside_areas = composed.problems, composed.outside_areas
+                return replace(run, completed=True)
+        raise TryLater("Other runs kept posting here; what is left goes in the next digest.")
+    except Exception as error:
+        return replace(run, problems=[explain(error)])
+
+
+def send_posts(destination: Destination, run: DigestRun, store: Store, urgency: Urgency) -> None:
+    """Send what the outbox holds for the destination, and add how that went to `run`."""
+    try:
+        destination.check()
+        sent = send_pending(destination, store.outbox, urgency)
     except MirrorbotError as error:
         run.problems = list(dict.fromkeys([*run.problems, str(error)]))
-    return run
+        return
+    run.posted, run.left_to_another = sent.posts, sent.left_to_another
+    run.problems += [f"{post.error} {_prospects(post)}" for post in sent.kept]
 
 
 def preview_digest(
-    digest: Digest,
-    branches: Sequence[Branch],
-    store: Store,
-    context: SyncContext,
-    since: float | None,
+    destination: Destination, branches: Sequence[Branch], store: Store, since: float | None
 ) -> DigestRun:
-    """Writes nothing. With `since`, the cursors play no part."""
+    """Writes nothing. With `since`, neither the cursors nor a file's accounts play any part."""
+    digest, context = destination.digest, destination.context
+    run, now = DigestRun(digest, destination.format), context.clock()
     try:
-        if since is None:
-            draft = compose(digest, branches, store.cursors.read(digest.name), context)
+        if since is not None:
+            cursors = {
+                branch.state.key: replace(
+                    starting_at(branch, position.merged, now), dropped=position.dropped
+                )
+                for branch in branches
+                if (position := branch.state.position)
+            }
+            reading, span = Reading(digest.name, cursors=cursors), _span(since, branches, store)
+            composed = compose(digest, branches, reading, context, lambda: accounts_in(b""), span)
         else:
-            reading, by_date = _reading_as_of(since, digest, branches, store)
-            draft = compose(digest, branches, reading, context, by_date=by_date)
-        parts = _render(digest, draft.view, context) if draft.view.has_news else []
-    except MirrorbotError as error:
-        return DigestRun(digest, problems=[str(error)])
-    return DigestRun(
-        digest, problems=draft.problems, preview=parts, outside_areas=draft.outside_areas
-    )
-
-
-def _queue(
-    digest: Digest, mirrors: Sequence[Mirror], store: Store, context: SyncContext, listed_at: float
-) -> DigestRun:
-    for _ in range(_TRIES_IN_A_RACE):
-        # Cursors first: states older than the cursors would read as commits withdrawn.
-        reading = store.cursors.read(digest.name)
-        branches = _stored_branches(mirrors, store)
-        draft = compose(digest, branches, reading, context)
-        post = None
-        if draft.view.has_news:
-            parts = _render(digest, draft.view, context)
-            post = Post(digest.name, uuid.uuid4().hex, format_of(digest), parts, context.clock())
-        if store.cursors.move(reading, draft.cursors, post, listed_at):
-            return DigestRun(
-                digest, problems=draft.problems, completed=True, outside_areas=draft.outside_areas
+            reading = store.cursors.read(digest.name)
+            reading = reading if reading.version else first_reading(digest, branches, now)
+            composed = compose(
+                digest, branches, reading, context, lambda: _accounts(destination, store)
             )
-    raise TryLater("Other runs kept posting here; what is left goes in the next digest.")
+        run.preview = _render(destination, composed.view)
+    except MirrorbotError as error:
+        return replace(run, problems=[str(error)])
+    return replace(run, problems=composed.problems, outside_areas=composed.outside_areas)
 
 
-def _stored_branches(mirrors: Sequence[Mirror], store: Store) -> list[Branch]:
-    return branches_of(mirrors, store.mirrors.states([mirror.name for mirror in mirrors]))
+def _require_room(digest: Digest, store: Store) -> None:
+    if store.shared.repository and len(keys := store.outbox.keys(digest.name)) >= MOST_SHARED_POSTS:
+        raise TryLater(
+            f"{counted(len(keys), 'post')} are undelivered, which is all that the state repository "
+            "keeps; what is new goes in the first digest after them."
+        )
+
+
+def _span(since: float | None, branches: Sequence[Branch], store: Store) -> Span | None:
+    if since is None:
+        return None
+    return Span(since, {b.state.key: store.mirrors.merged_at(b.state, since) for b in branches})
+
+
+def _accounts(destination: Destination, store: Store) -> Accounts:
+    if (content := destination.read_back()) is None:
+        return accounts_in(b"")
+    posts = store.outbox.pending(destination.digest.name)
+    return accounts_in(content, (post.parts[0] for post in posts if post.format == "markdown"))
+
+
+def _as_post(composed: NextDigest, destination: Destination, reading: Reading) -> Post | None:
+    if not (parts := _render(destination, composed.view)):
+        return None
+    name, now = destination.digest.name, destination.context.clock()
+    return Post(name, new_key(name, reading.version + 1, now), destination.format, parts, now)
+
+
+def _render(destination: Destination, view: DigestView) -> list[Any]:
+    if not view.has_news:
+        return []
+    return render_digest(
+        view,
+        destination.format,
+        threaded=destination.threaded,
+        full=destination.digest.length == "full",
+        templates=destination.context.config.templates,
+        template=destination.digest.template,
+    )
 
 
 def _prospects(post: Post) -> str:
@@ -146,29 +170,3 @@ def _prospects(post: Post) -> str:
         moment = time.strftime("%H:%M:%S UTC", time.gmtime(post.not_before))
         return f"The post is kept, and the destination wants no other try before {moment}."
     return "The post is kept for a later try; `mirrorbot digest --retry` makes one now."
-
-
-def _render(digest: Digest, view: DigestView, context: SyncContext) -> list[Any]:
-    return render_digest(
-        view,
-        format_of(digest),
-        threaded=digest.slack_channel is not None,
-        templates=context.config.templates,
-        template=digest.template,
-    )
-
-
-def _reading_as_of(
-    moment: float, digest: Digest, branches: Sequence[Branch], store: Store
-) -> tuple[Reading, dict[BranchKey, float]]:
-    """Cursors as they would have stood then, and the branches with no run that old to go by."""
-    cursors, by_date = {}, {}
-    for branch in branches:
-        if position := branch.state.position:
-            if not (start := store.mirrors.merged_at(branch.state, moment)):
-                is_new = position.first_seen_at >= moment
-                start = position.first_merged if is_new else position.before_last_arrival
-                by_date[branch.state.key] = moment
-            dropped = next((d.earlier for d in position.drops if d.at > moment), position.dropped)
-            cursors[branch.state.key] = replace(starting_at(branch, start, moment), dropped=dropped)
-    return Reading(digest.name, 0, None, cursors), by_date

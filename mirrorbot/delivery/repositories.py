@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from mirrorbot.errors import MirrorbotError
 from mirrorbot.git.cache import cache_path, discard_if_damaged, open_cache
 from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import BOT_EMAIL, BOT_NAME, Entry
@@ -56,3 +57,15 @@ def open_remote_files(repository: str, context: SyncContext) -> Iterator[RemoteF
         except GitError:
             discard_if_damaged(cache)
             raise
+
+
+def unreachable_repositories(context: SyncContext) -> Iterator[str]:
+    """A line for each repository that digests write to, and that cannot be listed."""
+    named = {digest.name: digest.repository for digest in context.config.digests}
+    for name, repository in {**named, "state_repository": context.config.state_repository}.items():
+        try:
+            if repository:
+                with open_remote_files(repository, context) as files:
+                    files.link.list_refs()
+        except MirrorbotError as error:
+            yield f"{name}: {error}"

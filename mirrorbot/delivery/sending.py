@@ -5,15 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from mirrorbot.delivery.destinations import PostFailed, send_next_part
-from mirrorbot.settings.model import Digest
-from mirrorbot.store.outbox import LEASE_SECONDS, Outbox
+from mirrorbot.delivery.destinations import Destination, PostFailed
+from mirrorbot.store.outbox import Outbox
 from mirrorbot.store.records import Post
 
 _FIRST_BACK_OFF = 30
 _LONGEST_BACK_OFF = 3600
-# Connecting and reading may each take this long, and both must end inside the lease.
-_LONGEST_TIMEOUT = LEASE_SECONDS / 3
 
 _Outcome = Post | Literal["arrived", "taken"]
 """The post if it is still in the outbox, or `taken` if another sender has it."""
@@ -35,11 +32,11 @@ class Sent:
     left_to_another: bool = False
 
 
-def send_pending(digest: Digest, outbox: Outbox, timeout: float, urgency: Urgency) -> Sent:
+def send_pending(destination: Destination, outbox: Outbox, urgency: Urgency) -> Sent:
     """Send the destination's posts in order, as far as they go through."""
-    sent, give_up_at = Sent(), time.monotonic() + urgency.patience
-    for post in _oldest_first(outbox, digest.name):
-        outcome = _send(digest, outbox, post, min(timeout, _LONGEST_TIMEOUT), urgency, give_up_at)
+    sent, sender = Sent(), _Sender(destination, outbox, urgency)
+    for post in _oldest_first(outbox, destination.digest.name):
+        outcome = sender.send(post)
         if outcome == "arrived":
             sent.posts += 1
         elif outcome == "taken":
@@ -67,40 +64,53 @@ def _oldest_first(outbox: Outbox, destination: str) -> Iterator[Post]:
         yield from filter(None, map(outbox.get, keys))
 
 
-def _send(
-    digest: Digest, outbox: Outbox, post: Post, timeout: float, urgency: Urgency, give_up_at: float
-) -> _Outcome:
-    """Try the post if it is due, and again after each Retry-After that ends by `give_up_at`."""
-    while True:
-        wait = seconds_until_retry(post, time.time())
-        if wait and post.not_before:
-            if time.monotonic() + wait > give_up_at:
+class _Sender:
+    def __init__(self, destination: Destination, outbox: Outbox, urgency: Urgency) -> None:
+        self._destination, self._outbox, self._urgency = destination, outbox, urgency
+        self._give_up_at = time.monotonic() + urgency.patience
+        self._next_part_at = 0.0
+
+    def send(self, post: Post) -> _Outcome:
+        """Try the post if it is due, and again after each Retry-After that patience allows."""
+        while True:
+            wait = seconds_until_retry(post, time.time())
+            if wait and post.not_before:
+                if time.monotonic() + wait > self._give_up_at:
+                    return post
+                time.sleep(wait)
+            elif wait and not self._urgency.skip_back_off:
                 return post
-            time.sleep(wait)
-        elif wait and not urgency.skip_back_off:
-            return post
-        outcome = _attempt(digest, outbox, post, timeout)
-        if not (isinstance(outcome, Post) and outcome.not_before):
-            return outcome
-        post = outcome
-        if time.monotonic() > give_up_at:
-            return post
+            outcome = self._attempt(post)
+            out_of_time = time.monotonic() > self._give_up_at
+            if not isinstance(outcome, Post) or not outcome.not_before or out_of_time:
+                return outcome
+            post = outcome
 
+    def _attempt(self, pending: Post) -> _Outcome:
+        outbox = self._outbox
+        with outbox.sender() as name:
+            post = outbox.claim(pending, name)
+            while post:
+                try:
+                    thread = self._send_next_part(post)
+                except PostFailed as failure:
+                    outbox.release(post, failed := _after_failure(post, failure))
+                    return failed
+                if post.parts_sent + 1 == len(post.parts):
+                    outbox.remove(post)
+                    return "arrived"
+                post = outbox.note_part_sent(post, thread)
+        return "taken"
 
-def _attempt(digest: Digest, outbox: Outbox, pending: Post, timeout: float) -> _Outcome:
-    with outbox.sender() as sender:
-        post = outbox.claim(pending, sender)
-        while post:
-            try:
-                thread = send_next_part(digest, post, timeout)
-            except PostFailed as failure:
-                outbox.release(post, failed := _after_failure(post, failure))
-                return failed
-            if post.parts_sent + 1 == len(post.parts):
-                outbox.remove(post)
-                return "arrived"
-            post = outbox.note_part_sent(post, thread)
-    return "taken"
+    def _send_next_part(self, post: Post) -> str | None:
+        destination = self._destination
+        if post.format != destination.format:
+            raise PostFailed(f"This post was made for a {post.format} destination.", rejected=True)
+        time.sleep(max(0, self._next_part_at - time.monotonic()))
+        try:
+            return destination.send(post.parts[post.parts_sent], post)
+        finally:
+            self._next_part_at = time.monotonic() + destination.pause
 
 
 def _after_failure(post: Post, failure: PostFailed) -> Post:

@@ -1,16 +1,17 @@
 """Sets of commits in one upstream's history, and the changelog of any such set."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from mirrorbot.changelog import read_changelog
-from mirrorbot.changelog.areas import only_areas
 from mirrorbot.changelog.configured import options_from
 from mirrorbot.changelog.model import Area, Changelog, ChangelogOptions, FoldedGroup
+from mirrorbot.changelog.selection import within_areas
 from mirrorbot.changelog.summary import summarise
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.trees import with_parents
-from mirrorbot.render.digests import commits_of
+from mirrorbot.render.digests import abbreviated, commits_of
 from mirrorbot.settings.model import Mirror
 from mirrorbot.store.records import Position, Tips
 from mirrorbot.sync.arrivals import upstream_history
@@ -19,33 +20,59 @@ from mirrorbot.sync.stored.provenance import view_of
 
 Commits = frozenset[str]
 
+_DAY = 24 * 3600
+
 
 class Upstream:
     """Remembers each answer, since most forks of a fleet stand at the same few commits."""
 
     def __init__(self, cache: Repository, commits: Iterable[str]) -> None:
         """Any of `commits` may be gone, after a rewrite, and is then treated as never seen."""
-        self._cache = cache
+        self.cache = cache
         self._gone = set(cache.lacking(sorted(set(commits))))
-        self._ranges: dict[tuple[Commits, Commits, float | None], Commits] = {}
+        self._ranges: dict[tuple[Commits, Commits], Commits] = {}
         self._parents: dict[str, list[str]] = {}
+        self._starts: dict[tuple[Tips, float], Tips] = {}
 
     def has(self, commits: Iterable[str]) -> bool:
         return self._gone.isdisjoint(commits)
 
-    def between(
-        self, tips: Iterable[str], known: Iterable[str] = (), *, since: float | None = None
-    ) -> Commits:
+    def between(self, tips: Iterable[str], known: Iterable[str] = ()) -> Commits:
+        """The commits that `tips` reach and `known` do not."""
         known = frozenset(known) - self._gone
         tips = frozenset(tips) - self._gone - known
-        if tips and (tips, known, since) not in self._ranges:
+        if tips and (tips, known) not in self._ranges:
             revisions = "\n".join([*tips, *(f"^{commit}" for commit in known)]).encode()
-            newer = [] if since is None else [f"--max-age={max(int(since), 0)}"]
-            listed = self._cache.text("rev-list", "--parents", *newer, "--stdin", stdin=revisions)
+            # In any other order git goes by dates, and wrong ones make it list old history.
+            listed = self.cache.text(
+                "rev-list", "--topo-order", "--parents", "--stdin", stdin=revisions
+            )
             graph = {commit: parents for commit, *parents in map(str.split, listed.splitlines())}
             self._parents |= graph
-            self._ranges[tips, known, since] = frozenset(graph)
-        return self._ranges.get((tips, known, since), frozenset())
+            self._ranges[tips, known] = frozenset(graph)
+        return self._ranges.get((tips, known), frozenset())
+
+    def tips_at(self, tips: Tips, moment: float, now: float) -> Tips:
+        """Where the branch stood at that moment, going by the dates of its first parents.
+
+        Whatever came after a commit of the span is in it too, so no wrong date hides a commit.
+        """
+        if (tips, moment) not in self._starts:
+            dates = (
+                f"--since-as-filter=@{max(int(moment), 1)} +0000",
+                f"--min-age={int(now) + _DAY}",
+            )
+            starts = []
+            for tip in tips:
+                listed = self.cache.text("rev-list", "--first-parent", "--parents", *dates, tip)
+                starts += listed.splitlines()[-1].split()[1:2] if listed else [tip]
+            self._starts[tips, moment] = tuple(starts)
+        return self._starts[tips, moment]
+
+    def newest_among(self, tips: Tips, abbreviations: Collection[str]) -> Tips:
+        """The latest of the branch's first parents that is one of these commits, if any is."""
+        line = self.cache.shas("--first-parent", *tips)
+        return next(((commit,) for commit in line if abbreviated(commit) in abbreviations), ())
 
     def range_around(self, commits: Commits) -> tuple[Tips, Tips]:
         """The tips and known commits of a range that holds them all, and few others."""
@@ -53,57 +80,73 @@ class Upstream:
         tips, known = tuple(sorted(commits - parents)), tuple(sorted(parents - commits))
         if not commits <= self.between(tips, known):
             # Forks at different points have left gaps between their ranges.
-            base = self._cache.attempt("merge-base", "--octopus", "--all", *known)
+            base = self.cache.attempt("merge-base", "--octopus", "--all", *known)
             known = tuple(base.output.decode().split())
         return tips, known if commits <= self.between(tips, known) else ()
 
-    def as_range(self, commits: Commits) -> str | None:
-        """`old..new`, if that names exactly these commits."""
+    def shortest_range(self, commits: Commits) -> tuple[Tips, Tips]:
+        """The range around them, named by as few commits as will do."""
         tips, known = self.range_around(commits)
-        if len(tips) != 1 or self.between(tips, known) != commits:
-            return None
-        starts = self._newest(known)
-        return f"{starts[0][:12]}..{tips[0][:12]}" if len(starts) == 1 else None
+        if len(known) > 1:
+            known = tuple(self.cache.text("merge-base", "--independent", *known).split())
+        return tips, known
 
     def fork_before(self, commits: Commits, position: Position, *, merged: bool) -> str | None:
         """The fork without these commits, to compare them with. None for a plain copy."""
-        cache, tip = self._cache, position.fork_tip
+        cache, tip = self.cache, position.fork_tip
         if tip is None or tip in position.merged or not self.has([tip]):
             return None
         if not merged:
             return view_of(cache, tip, position.merged)
         # The fork as it is would "already have" them all, so put its changes on their start.
-        starts = self._newest(self.range_around(commits)[1])
+        starts = self.shortest_range(commits)[1]
         own = cache.changes(position.merged[0], tip)
         if not starts or not own:
             return None
         return with_parents(cache, cache.edit_tree(cache.commit(starts[0]).tree, own), starts[:1])
 
-    def _newest(self, commits: Tips) -> list[str]:
-        return self._cache.text("merge-base", "--independent", *commits).split() if commits else []
-
     def changelog(
-        self, commits: Commits, options: ChangelogOptions, areas: Sequence[str], fork: str | None
+        self,
+        commits: Commits,
+        options: ChangelogOptions,
+        areas: Sequence[str] = (),
+        fork: str | None = None,
     ) -> Changelog | None:
-        """Of these commits, in these areas if any are named. None if that leaves nothing."""
+        """The changelog of these commits, in any areas that are named. None if nothing is left."""
         if not commits:
             return None
         tips, known = self.range_around(commits)
-        whole = read_changelog(
-            self._cache.path,
+        changelog = read_changelog(
+            self.cache.path,
             [*tips, *(f"^{commit}" for commit in known)],
             fork=fork,
             options=options,
-            env=self._cache.environment(),
+            env=self.cache.environment(),
         )
-        if whole.commit_count == len(commits) and not areas:
-            return whole
-        part = _only_commits(whole, commits)
+        if not commits_of(changelog) <= commits:
+            changelog = _only_commits(changelog, commits, options, against_fork=bool(fork))
         if areas:
-            part = replace(part, areas=only_areas(part.areas, areas), folded=[])
-        if not (count := len(commits_of(part))):
-            return None
-        return summarise(count, part.areas, part.folded, options=options, against_fork=bool(fork))
+            changelog = within_areas(changelog, areas, options=options, against_fork=bool(fork))
+        return changelog if changelog.commit_count else None
+
+
+@contextmanager
+def open_upstream(
+    mirror: Mirror,
+    context: SyncContext,
+    position: Position,
+    needed: Collection[str],
+    optional: Iterable[str] = (),
+) -> Iterator[Upstream]:
+    """Lock the mirror's cache, and fetch if it lacks a `needed` commit."""
+    with upstream_history(
+        mirror,
+        context,
+        upstream=position.upstream,
+        upstream_branch=position.upstream_branch,
+        needed=sorted(needed),
+    ) as cache:
+        yield Upstream(cache, [*needed, *optional])
 
 
 def changelog_of_range(
@@ -114,23 +157,17 @@ def changelog_of_range(
     known: Sequence[str],
 ) -> Changelog | None:
     """The changelog of what `tips` reach and `known` do not. None if one of them is gone."""
-    needed = [*tips, *known]
-    with upstream_history(
-        mirror,
-        context,
-        upstream=position.upstream,
-        upstream_branch=position.upstream_branch,
-        needed=needed,
-    ) as cache:
-        upstream = Upstream(cache, needed)
-        if not upstream.has(needed):
+    with open_upstream(mirror, context, position, [*tips, *known]) as upstream:
+        if not upstream.has([*tips, *known]):
             return None
         options = options_from(mirror.changelog)
-        changelog = upstream.changelog(upstream.between(tips, known), options, (), None)
+        changelog = upstream.changelog(upstream.between(tips, known), options)
         return changelog or summarise(0, [], [], options=options)
 
 
-def _only_commits(changelog: Changelog, wanted: Commits) -> Changelog:
+def _only_commits(
+    changelog: Changelog, wanted: Commits, options: ChangelogOptions, *, against_fork: bool
+) -> Changelog:
     def kept(commits: list[str]) -> list[str]:
         return [commit for commit in commits if commit in wanted]
 
@@ -141,4 +178,11 @@ def _only_commits(changelog: Changelog, wanted: Commits) -> Changelog:
     folded: list[FoldedGroup] = [
         replace(group, commits=own) for group in changelog.folded if (own := kept(group.commits))
     ]
-    return replace(changelog, areas=areas, folded=folded)
+    return summarise(
+        len(commits_of(changelog) & wanted),
+        areas,
+        folded,
+        options=options,
+        against_fork=against_fork,
+        unread_notes=changelog.unread_notes,
+    )

@@ -176,7 +176,13 @@ def _key(access: AppAccess, repository: str | None) -> str:
 
 def _result(mirror: Mirror, verdict: Plan) -> SyncResult:
     blank = replace(blank_result(mirror, dry_run=False), branch=None)
-    return replace(blank, outcome=verdict.outcome, reason=verdict.reason, retry_at=verdict.retry_at)
+    return replace(
+        blank,
+        outcome=verdict.outcome,
+        reason=verdict.reason,
+        retry_at=verdict.retry_at,
+        cause=verdict.cause,
+    )
 
 
 def _is_known(results: Sequence[SyncResult], last: Sequence[BranchState]) -> bool:

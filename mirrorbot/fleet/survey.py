@@ -12,12 +12,12 @@ from mirrorbot.fleet.mirror_refs import branch_questions
 from mirrorbot.forges.github.app.inquiry import Inquiry
 from mirrorbot.forges.github.app.installations import GitHubApp, Installation, Suspended
 from mirrorbot.forges.github.app.questions import About, Basics, Facts, File, Question, Tip
-from mirrorbot.results import Outcome
+from mirrorbot.results import Cause, Outcome
 from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.files import CONFIG_PATHS
 from mirrorbot.settings.model import Mirror
 from mirrorbot.store import Store
-from mirrorbot.store.records import RETIRED, BranchState
+from mirrorbot.store.records import BranchState
 from mirrorbot.sync.outcomes import plan_for_error
 from mirrorbot.sync.plan.actions import Plan
 
@@ -161,7 +161,8 @@ class Survey:
         known = defaultdict(list)
         for state in store.mirrors.states(names):
             fork = (state.result.fork or "").casefold()
-            if not state.why_retired and is_short_name(fork) and self._is_surveyed(fork):
+            is_retired = state.result.cause is Cause.RETIRED
+            if not is_retired and is_short_name(fork) and self._is_surveyed(fork):
                 known[fork].append(state)
         return dict(known)
 
@@ -172,7 +173,7 @@ class Survey:
 
 
 def _retirement(why: str) -> Plan:
-    return skipped(f"{RETIRED}{why}.")
+    return Plan(Outcome.SKIPPED, f"No longer synced: {why}.", cause=Cause.RETIRED)
 
 
 def _absence(name: str, facts: Facts | None, installation: Installation) -> str | None:

@@ -5,7 +5,7 @@ libraries are imported only then, which keeps them out of a dry run.
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -85,6 +85,8 @@ class SyncJob:
                 ):
                     return run
                 store.mirrors.record(results, ended_at, fingerprints)
+                if any(result.dropped for result in results):
+                    store.shared.push()  # No later run could tell of them.
                 told = () if goes_on else post_after_sync([mirror], context, store)
                 return replace(run, warnings=tuple(told))
         except MirrorbotError as error:
@@ -110,8 +112,27 @@ def record(results: Sequence[SyncResult], context: SyncContext) -> str | None:
     try:
         with _opened(context) as store:
             store.mirrors.record(results, ended_at)
+            store.shared.push()
     except MirrorbotError as error:
         return _not_recorded(error)
+    return None
+
+
+def pull_state(context: SyncContext) -> None:
+    """Take in the state repository before a pass. If it is away, `push_state` will say so."""
+    if context.config.state_repository:
+        with suppress(MirrorbotError), _opened(context) as store:
+            store.shared.pull()
+
+
+def push_state(context: SyncContext) -> str | None:
+    """Push a pass's runs to the state repository. Returns the reason if that failed."""
+    try:
+        if context.config.state_repository:
+            with _opened(context) as store:
+                store.shared.push()
+    except MirrorbotError as error:
+        return f"Only this machine's database knows of these runs. {error}"
     return None
 
 
@@ -144,6 +165,9 @@ def _not_recorded(error: MirrorbotError) -> str:
 
 
 def _opened(context: SyncContext, store: "Store | None" = None) -> "AbstractContextManager[Store]":
+    from mirrorbot.delivery.state import share_state
     from mirrorbot.store import Store
 
-    return nullcontext(store) if store else Store.open(context.config, context.home)
+    if store:
+        return nullcontext(store if store.shared.repository else share_state(store, context))
+    return share_state(Store.open(context.config, context.home), context)

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from mirrorbot.render import escaping
 from mirrorbot.render.escaping import Escaped
 
-_LONGEST_URL = 500
+LONGEST_URL = 500
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,8 @@ class Destination:
     escape_text: Callable[[str], str]
     format_code: Callable[[str], str]
     link_form: str
+    ampersand: str = "&"
+    """How it is written in a link's address."""
 
     def escape(self, value: object) -> Escaped:
         if isinstance(value, Escaped):
@@ -26,9 +28,9 @@ class Destination:
 
     def link(self, label: object, url: str | None) -> Escaped:
         """Just the label, unless there is a web address to go to."""
-        if not url or not url.startswith(("https://", "http://")) or len(url) > _LONGEST_URL:
+        if not url or not url.startswith(("https://", "http://")) or len(url) > LONGEST_URL:
             return self.escape(label)
-        address = quote(url, safe=":/%?=#+@", errors="replace")
+        address = quote(url, safe=":/%?=#+@&", errors="replace").replace("&", self.ampersand)
         return Escaped(self.link_form.format(label=self.escape(label), url=address))
 
 
@@ -42,8 +44,8 @@ def _slack_code(text: str) -> str:
 
 DESTINATIONS = {
     "md": Destination(escaping.markdown, escaping.markdown_code, "[{label}]({url})"),
-    "html": Destination(escaping.html_text, _html_code, '<a href="{url}">{label}</a>'),
-    "slack": Destination(escaping.slack, _slack_code, "<{url}|{label}>"),
+    "html": Destination(escaping.html_text, _html_code, '<a href="{url}">{label}</a>', "&amp;"),
+    "slack": Destination(escaping.slack, _slack_code, "<{url}|{label}>", "&amp;"),
     "txt": Destination(escaping.inert, escaping.inert, "{label}"),
 }
 """By the suffix in a template's name."""

@@ -1,30 +1,57 @@
 """What a digest's template is given."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from datetime import datetime
+from typing import Literal, get_args
 
-from mirrorbot.changelog.model import Changelog
+from mirrorbot.changelog.model import Changelog, Highlight
+from mirrorbot.results import BadCommit, NameAtRisk
 
 Trouble = Literal["conflict", "resolved", "held", "failed", "stale", "left-waiting"]
 NoticeKind = (
     Trouble
-    | Literal["dropped", "stopped", "unreadable", "withdrawn", "gap", "replaced", "recovered"]
+    | Literal["at-risk", "dropped", "stopped", "unreadable", "withdrawn", "gap", "replaced"]
+    | Literal["recovered", "state-lost", "state-outdated"]
 )
 Track = Literal["merged", "watched", "proposed"]
+
+TROUBLES: tuple[Trouble, ...] = get_args(Trouble)
 
 
 @dataclass(frozen=True)
 class Notice:
     kind: NoticeKind
     mirror: str
+    """Empty for a notice about the database."""
     reason: str = ""
     pull_request_url: str | None = None
     since: str | None = None
-    """The date on which a stale mirror last ran, or a proposal began to wait."""
+    """The date on which lasting trouble began, or a stale mirror last ran."""
     commits: int = 0
     """How many were withdrawn or dropped."""
     backup_refs: tuple[str, ...] = ()
     """Where the dropped commits are kept, newest first."""
+    until: str | None = None
+    """With `since`, the period of which the database knows nothing."""
+    age: str | None = None
+    """The time since `since`, in words."""
+    reminder: bool = False
+    """It was announced before, and `remind_after` has passed."""
+    behind: int = 0
+    """Upstream commits that the branch lacks."""
+    lag: str | None = None
+    """The age of the oldest of them, in words."""
+    files: tuple[str, ...] = ()
+    """Conflicting files that are left for a person."""
+    resolved_files: tuple[str, ...] = ()
+    at_risk: tuple[NameAtRisk, ...] = ()
+    first_bad: BadCommit | None = None
+    held_back: tuple[Highlight, ...] = ()
+    """The security fixes and breaking changes among the commits that the branch lacks."""
+    web_url: str | None = None
+    """Upstream's, for links to its commits."""
+    mentions: tuple[str, ...] = ()
+    """Slack's ids, which only the operator's config can supply."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +59,8 @@ class Arrival:
     mirror: str
     commits: int
     pull_request_url: str | None = None
+    pull_request_urls: tuple[str, ...] = ()
+    """Those of all the syncs that brought the commits, oldest first; the above is the last."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +78,8 @@ class Section:
     """Commits left out of the changelog because they have been described already."""
     revisions: str | None = None
     """The changelog's commits as `old..new`, where one range can name them."""
+    url: str | None = None
+    """The changelog page that lists them all, where `web.url` is set."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +92,24 @@ class DigestView:
     sections: list[Section] = field(default_factory=list)
     areas: tuple[str, ...] = ()
     """The areas that the destination has limited itself to."""
+    since: datetime | None = None
+    until: datetime | None = None
+    """With `since`, the period that it covers, in the destination's time zone."""
 
     @property
     def has_news(self) -> bool:
         return bool(self.alerts or self.recovered or self.sections)
+
+    @property
+    def area_options(self) -> list[str]:
+        """The words that limit `mirrorbot changelog` to the same areas."""
+        return [word for area in self.areas for word in ("--area", area)]
+
+    @property
+    def period(self) -> str:
+        """`2024-05-24 to 2024-05-31`, or within one day `2024-05-31 08:00 to 09:00`."""
+        if not (self.since and self.until):
+            return self.date
+        if self.since.date() == self.until.date():
+            return f"{self.date} {self.since:%H:%M} to {self.until:%H:%M}"
+        return f"{self.since:%Y-%m-%d} to {self.date}"

@@ -1,33 +1,23 @@
-"""A digest in each destination's format, short however many mirrors it covers."""
+"""A digest in each destination's format."""
 
 import html
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from mirrorbot.changelog.model import Change, Changelog
+from mirrorbot.changelog.model import Changelog
 from mirrorbot.render.changelog_json import SCHEMA, changelog_to_json
-from mirrorbot.render.digest_views import DigestView, Notice, Section
-from mirrorbot.render.outline import Outline, outline
+from mirrorbot.render.digest_outlines import full_outlines, short_outlines
+from mirrorbot.render.digest_views import DigestView, Notice
 from mirrorbot.render.slack import pack_messages
 
 DigestFormat = Literal["markdown", "slack", "json"]
 
 _SLACK_LINK = re.compile(r"<[^<>|]+\|([^<>]*)>")
-_ACCOUNTED_ID_LENGTH = 12
-# Lines for one upstream. Several upstreams share twice as many.
-_HIGHLIGHT_LINES = 6
-_CHANGE_LINES = 6
-_AREAS_NAMED = 8
-_THREAD_CHANGE_LINES = 30
-# A digest of few changes lists them all.
-_LISTED_IN_FULL = 15
-# Highlights that never take a line from one of another kind.
-_EVERYDAY = ("workflow", "dependency")
+_ABBREVIATION_LENGTH = 12
 
 
 @dataclass(frozen=True)
@@ -43,10 +33,14 @@ def render_digest(
     format: DigestFormat,
     *,
     threaded: bool = False,
+    full: bool = False,
     templates: Path | None = None,
     template: Path | None = None,
 ) -> list[Any]:
-    """The parts to send, in order. `threaded` puts Slack's areas in messages of their own."""
+    """The parts to send, in order, or none if the template leaves nothing.
+
+    `threaded` puts Slack's areas in messages of their own, and `full` lists everything.
+    """
     if format == "json":
         return [_as_json(view)]
     from mirrorbot.render.templating import render_template
@@ -56,18 +50,23 @@ def render_digest(
         "digest": view,
         "title": title,
         "alerts": _grouped(view.alerts),
-        "sections": _outlined(view.sections, _CHANGE_LINES),
+        "ongoing": _grouped(view.ongoing),
+        "sections": full_outlines(view.sections) if full else short_outlines(view.sections),
         "threaded": threaded,
+        "full": full,
     }
+    name = "digest.md.j2" if format == "markdown" else "digest.slack.j2"
+    text = render_template(name, context, templates=templates, override=template)
+    if not text.strip():
+        return []
     if format == "markdown":
-        text = render_template("digest.md.j2", context, templates=templates, override=template)
         return [{"date": view.date, "text": text, "accounts": _accounts(view)}]
-    summary = render_template("digest.slack.j2", context, templates=templates, override=template)
     details = ""
     if threaded and template is None:
-        context["sections"] = _outlined(view.sections, _THREAD_CHANGE_LINES, areas=30)
+        if not full:
+            context["sections"] = short_outlines(view.sections, for_thread=True)
         details = render_template("digest-thread.slack.j2", context, templates=templates)
-    return pack_messages(title, summary, details)
+    return pack_messages(title, text, details)
 
 
 def as_text(parts: Sequence[Any], format: DigestFormat) -> str:
@@ -85,52 +84,24 @@ def commits_of(changelog: Changelog) -> set[str]:
     return {*changes, *(commit for group in changelog.folded for commit in group.commits)}
 
 
+def abbreviated(commit: str) -> str:
+    """A commit's id as the accounts of a Markdown file hold it."""
+    return commit[:_ABBREVIATION_LENGTH]
+
+
 def _grouped(notices: Sequence[Notice]) -> list[NoticeGroup]:
-    groups: dict[Notice, NoticeGroup] = {}
+    groups: dict[str, NoticeGroup] = {}
     for notice in notices:
-        group = groups.setdefault(replace(notice, mirror=""), NoticeGroup(notice, []))
-        group.mirrors.append(notice.mirror)
+        # One outage reaches its mirrors over some minutes, so their ages may differ.
+        said = repr(replace(notice, mirror="", age=None))
+        groups.setdefault(said, NoticeGroup(notice, [])).mirrors.append(notice.mirror)
     return list(groups.values())
-
-
-def _outlined(
-    sections: Sequence[Section], changes: int, areas: int = _AREAS_NAMED
-) -> list[tuple[Section, Outline | None]]:
-    sharers = max(sum(section.changelog is not None for section in sections) / 2, 1)
-
-    def shown(changelog: Changelog) -> Outline:
-        few = len(changelog.changes) <= _LISTED_IN_FULL / sharers
-        pick = partial(
-            outline,
-            changes=max(len(changelog.changes) if few else 0, int(changes / sharers)),
-            highlights=max(int(_HIGHLIGHT_LINES / sharers), 2),
-            areas=None if few else max(int(areas / sharers), 3),
-            folded=0,
-        )
-        picked = pick(changelog)
-        if any(len(g.shown) < g.total for g in picked.highlights if g.reason not in _EVERYDAY):
-            weighty = [item for item in changelog.highlights if item.reason not in _EVERYDAY]
-            picked = pick(replace(changelog, highlights=weighty))
-        return _tightened(picked)
-
-    return [(s, shown(s.changelog) if s.changelog else None) for s in sections]
-
-
-def _tightened(picked: Outline) -> Outline:
-    """No heading without a line, and no highlighted change listed again under its area."""
-    lines = [item for group in picked.highlights for item in group.shown]
-
-    def is_new(change: Change) -> bool:
-        return not any(i.commits == change.commits and change.title in i.title for i in lines)
-
-    areas = [replace(area, shown=list(filter(is_new, area.shown))) for area in picked.areas]
-    return replace(picked, areas=areas, highlights=[g for g in picked.highlights if g.shown])
 
 
 def _accounts(view: DigestView) -> list[tuple[str, list[str]]]:
     """A proposal is left out, so that its commits count once: when they are merged."""
     return [
-        (section.track, sorted(c[:_ACCOUNTED_ID_LENGTH] for c in commits_of(section.changelog)))
+        (section.track, sorted(map(abbreviated, commits_of(section.changelog))))
         for section in view.sections
         if section.changelog and section.track != "proposed"
     ]
@@ -138,6 +109,7 @@ def _accounts(view: DigestView) -> list[tuple[str, list[str]]]:
 
 def _as_json(view: DigestView) -> dict[str, Any]:
     notices = {"alerts": view.alerts, "ongoing": view.ongoing, "recovered": view.recovered}
+    period = {"since": view.since, "until": view.until}
     sections = [
         vars(section)
         | {
@@ -149,6 +121,7 @@ def _as_json(view: DigestView) -> dict[str, Any]:
     return {
         "schema": SCHEMA,
         "date": view.date,
-        **{key: list(map(vars, items)) for key, items in notices.items()},
+        **{key: at and at.isoformat(timespec="seconds") for key, at in period.items()},
+        **{key: list(map(asdict, items)) for key, items in notices.items()},
         "sections": sections,
     }

@@ -10,6 +10,7 @@ from mirrorbot.changelog.summary.statuses import status_prefix
 from mirrorbot.render import escaping
 from mirrorbot.render.destinations import Destination
 from mirrorbot.render.escaping import Escaped
+from mirrorbot.results import BadCommit
 from mirrorbot.wording import clip, counted, listed
 
 _GITHUB = "https://github.com/"
@@ -72,7 +73,9 @@ def _commit(destination: Destination, commit: str, web_url: str | None) -> Escap
     return destination.link(destination.code(commit[:_SHORT_ID]), url)
 
 
-def _pull_request(destination: Destination, change: Change, web_url: str | None) -> Escaped:
+def _pull_request(
+    destination: Destination, change: Change | Highlight, web_url: str | None
+) -> Escaped:
     if url := change.pull_request_url:
         *_, owner, name, _, number = url.split("/")
         label = f"PR {number}" if change.pull_request else f"{owner}/{name} PR {number}"
@@ -85,13 +88,16 @@ def _pull_request(destination: Destination, change: Change, web_url: str | None)
 
 
 def _references(
-    destination: Destination, item: Change | FoldedGroup | Highlight, web_url: str | None
+    destination: Destination,
+    item: Change | FoldedGroup | Highlight | BadCommit,
+    web_url: str | None,
 ) -> Escaped:
+    if isinstance(item, BadCommit):
+        item = Highlight("", item.title, [item.commit], pull_request=item.pull_request)
     parts: list[str] = [_commit(destination, commit, web_url) for commit in item.commits[:1]]
-    if isinstance(item, Change):
-        if item.pull_request or item.pull_request_url:
-            parts.append(_pull_request(destination, item, web_url))
-        if item.origin_ids:
-            ids = [i[:_SHORT_ID] if _GERRIT_ID.fullmatch(i) else i for i in item.origin_ids]
-            parts.append(destination.escape(listed(ids, _MOST_ORIGIN_IDS)))
+    if not isinstance(item, FoldedGroup) and (item.pull_request or item.pull_request_url):
+        parts.append(_pull_request(destination, item, web_url))
+    if isinstance(item, Change) and item.origin_ids:
+        ids = [i[:_SHORT_ID] if _GERRIT_ID.fullmatch(i) else i for i in item.origin_ids]
+        parts.append(destination.escape(listed(ids, _MOST_ORIGIN_IDS)))
     return Escaped(", ".join(parts))

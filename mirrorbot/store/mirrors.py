@@ -20,6 +20,7 @@ from mirrorbot.store.records import (
     Position,
     Run,
     Tips,
+    result_from_json,
     result_to_json,
 )
 from mirrorbot.store.states import after_runs, branch_of
@@ -117,7 +118,7 @@ class Mirrors:
             query = query.where(column.id < before)
         with self._database.reading() as connection:
             rows = connection.execute(query.limit(limit))
-            return [Run(row.id, row.at, from_json(SyncResult, row.result)) for row in rows]
+            return [Run(row.id, row.at, result_from_json(row.result)) for row in rows]
 
     def merged_at(self, state: BranchState, moment: float) -> Tips:
         """What the branch had merged by then. Empty if the runs kept don't go back so far."""
@@ -163,7 +164,7 @@ def read_states(connection: sa.Connection, which: sa.ColumnElement[bool]) -> lis
         BranchState(
             mirror=row.mirror,
             branch=row.branch,
-            result=from_json(SyncResult, row.result),
+            result=result_from_json(row.result),
             position=row.position and from_json(Position, row.position),
             checked_at=row.checked_at,
             succeeded_at=row.succeeded_at,

@@ -1,16 +1,17 @@
 """What the store hands out, and how it is kept as JSON."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
-from mirrorbot.results import SyncResult
+from mirrorbot.decoding import from_json
+from mirrorbot.results import Cause, NameAtRisk, SyncResult
 
 Tips = tuple[str, ...]
 BranchKey = tuple[str, str]
 """A mirror's name and one of its branches."""
 
-RETIRED = "No longer synced: "
-"""Begins the last reason of a mirror that is gone. A stored format, so never to be reworded."""
+# Before results had a cause, this began the last reason of a mirror that is gone.
+_RETIRED = "No longer synced: "
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,16 @@ class Drop:
     """How many commits all the drops before it took."""
     backup_ref: str | None
     merged: Tips
+
+
+@dataclass(frozen=True)
+class Landing:
+    """A move of the branch that had a pull request, or put names at risk."""
+
+    before: Tips
+    merged: Tips
+    pull_request_url: str | None
+    at_risk: tuple[NameAtRisk, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,12 @@ class Position:
     first_seen_at: float
     drops: tuple[Drop, ...] = ()
     """The latest few, oldest first."""
+    landings: tuple[Landing, ...] = ()
+    """The latest few, oldest first."""
+    arrived_at: float | None = None
+    """When `merged` last moved."""
+    synced_before_records: bool = False
+    """The first recorded run found that the bot had synced this branch before."""
 
     @property
     def dropped(self) -> int:
@@ -50,7 +67,11 @@ class Position:
     @property
     def source(self) -> str:
         """The same for every fork of one upstream branch, however each names it."""
-        return f"{self.upstream_web_url or self.upstream} {self.upstream_branch or ''}"
+        return f"{self.repository} {self.upstream_branch or ''}"
+
+    @property
+    def repository(self) -> str:
+        return self.upstream_web_url or self.upstream
 
 
 @dataclass(frozen=True)
@@ -73,12 +94,6 @@ class BranchState:
     def key(self) -> BranchKey:
         return self.mirror, self.branch
 
-    @property
-    def why_retired(self) -> str | None:
-        """None unless the mirror is gone, and no pass need look for it again."""
-        reason = self.result.reason
-        return reason.removeprefix(RETIRED) if reason.startswith(RETIRED) else None
-
 
 @dataclass(frozen=True)
 class Run:
@@ -92,7 +107,7 @@ class Cursor:
     """What one destination has been told about one branch."""
 
     source: str = ""
-    """The upstream branch. Cursors that share it never describe one commit twice."""
+    """The upstream repository and branch."""
     fork: str | None = None
     """None for a watch-only mirror, whose `merged` is only what upstream has."""
     started: Tips = ()
@@ -108,6 +123,18 @@ class Cursor:
     """It has been told that the changes since `merged` cannot be read for now."""
     dropped: int = 0
     """How many of the branch's dropped commits need no more announcing."""
+    alerted_at: float | None = None
+    """When `alerts` were last posted."""
+    details: tuple[str, ...] = ()
+    """The conflicting paths and first bad commits that `alerts` have named."""
+    at_risk: tuple[str, ...] = ()
+    """The names at risk that have been told, each with the path that uses it."""
+    unreadable_at: float | None = None
+
+    @property
+    def repository(self) -> str:
+        """Cursors that share it never describe one commit twice."""
+        return self.source.rpartition(" ")[0]
 
 
 @dataclass(frozen=True)
@@ -162,3 +189,10 @@ _RESULT_DEFAULTS = {field.name: field.default for field in fields(SyncResult)}
 def result_to_json(result: SyncResult) -> dict[str, Any]:
     """Leave the defaults out: most runs have little to say, and there are many."""
     return {key: value for key, value in vars(result).items() if value != _RESULT_DEFAULTS[key]}
+
+
+def result_from_json(data: Any) -> SyncResult:
+    result = from_json(SyncResult, data)
+    if result.cause is None and result.reason.startswith(_RETIRED):
+        return replace(result, cause=Cause.RETIRED)
+    return result

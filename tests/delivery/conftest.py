@@ -1,7 +1,8 @@
 import pytest
 
+from mirrorbot.delivery.destinations.slack import SlackBot, SlackWebhook
 from tests.fakes.slack import FakeSlack
-from tests.support.digests import Office
+from tests.support.digests import Office, Recorded, open_store
 
 
 @pytest.fixture
@@ -10,7 +11,15 @@ def office(tmp_path):
 
 
 @pytest.fixture
-def slack():
+def slack(monkeypatch):
+    for destination in (SlackBot, SlackWebhook):
+        monkeypatch.setattr(destination, "pause", 0)
     with FakeSlack() as fake:
         yield fake
         assert not fake.complaints
+
+
+@pytest.fixture
+def recorded(office):
+    with open_store() as store:
+        yield Recorded(office, store)

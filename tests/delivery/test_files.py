@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mirrorbot.delivery.destinations.failure import PostFailed
-from mirrorbot.delivery.destinations.files import add_entry, with_entry
+from mirrorbot.delivery.destinations import PostFailed
+from mirrorbot.delivery.destinations.markdown import add_entry
+from mirrorbot.delivery.entries import newest_entry_date, with_entry
 
 FILE = Path("digest.md")
 NEW = b"<!-- mirrorbot:digest new -->\n\n## New\n"
@@ -41,6 +42,43 @@ def test_an_entry_goes_on_top_and_nothing_else_changes(mark, newline, before, af
     FILE.write_bytes(mark + before.replace(b"\n", newline))
     add()
     assert FILE.read_bytes() == mark + after.replace(b"\n", newline)
+
+
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("padding", [b"", b"Words.\n\n" * 300])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        b"@```markdown\n" + OLD + b"## Upstream digest, 2024-05-31\n```\n\n|## Notes\n",
+        b"@````\n```\n## code\n```\n````\n\n|",
+        b"@- Item\n\n  ```\n  ## code\n  ```\n\n|## Notes\n",
+        b"@<!--\n\n## Upstream digest, 2024-05-31\n\n-->\n\n|",
+        b"@<div>\n<!--\n\n## Hidden\n\n-->\n</div>\n\n|## Notes\n",
+        b"@<pre>\n\n## code\n</pre>\n\n|",
+        b"---\ntitle: Log\n## comment\n---\n@# Log\n\n|## Notes\n",
+        b"+++\n## comment\n+++\n@\n|",
+        b"@# Log\n\n|```\nnever closed\n\n## code\n",
+        b"@# Log\n\n|<!-- never closed\n\n## Hidden\n",
+        b"@# Log\n\n|Last year\n---------\n",
+        b"@> ## Quoted\n\n|",
+        b"@# Log\n\n## Unreleased\n\n### Added\n\n- Ours\n\n|## 1.0\n",
+        b"@## [Unreleased]\n\n- Ours\n\n|",
+        b"@## Unreleased\n\n|" + OLD,
+    ],
+)
+def test_an_entry_goes_between_blocks(layout, padding, newline):
+    """`|` is where it belongs, and `@` where any amount of text may stand."""
+    above, below = layout.replace(b"@", padding).replace(b"\n", newline).split(b"|")
+    entry = b"entry" + newline + (newline if below else b"")
+    assert with_entry(above + below, b"entry\n") == above + entry + below
+
+
+def test_a_sample_in_code_is_no_entry():
+    assert newest_entry_date(b"```\n" + OLD + b"```\n") is None
+    assert (
+        newest_entry_date(OLD.replace(b"Old", b"X digest, 2024-05-24 to 2024-05-31"))
+        == "2024-05-31"
+    )
 
 
 def test_an_entry_goes_above_one_that_has_lost_its_marker():

@@ -10,12 +10,12 @@ import pytest
 import requests
 import responses
 
+from mirrorbot.delivery.destinations.slack import SlackBot
 from mirrorbot.delivery.sending import Urgency, send_pending
 from mirrorbot.render.slack import pack_messages
-from mirrorbot.settings.model import Digest
 from mirrorbot.store.records import Post
 from tests.fakes.slack import TOKEN, broken_limit
-from tests.support.digests import open_store
+from tests.support.digests import destination_named, open_store
 
 BY_HAND = Urgency(skip_back_off=True)
 
@@ -34,7 +34,7 @@ def queue(store, text="news", details="", parts=None, format="slack"):
 
 
 def send(store, urgency=BY_HAND, timeout=5, **destination):
-    return send_pending(Digest(name="team", **destination), store.outbox, timeout, urgency)
+    return send_pending(destination_named("team", timeout, **destination), store.outbox, urgency)
 
 
 def bot(slack, token=TOKEN):
@@ -77,6 +77,26 @@ def test_failures_back_off_and_posts_keep_their_order(store, slack):
 
     assert send(store, slack_webhook=slack.webhook).posts == 2
     assert slack.text == "Digest\nfirst\nDigest\nsecond"
+
+
+@pytest.mark.parametrize("fault", ["500", "429"])
+def test_a_clock_that_is_set_back_stalls_no_retry(store, slack, fault, monkeypatch):
+    queue(store)
+    slack.retry_after = 0
+    slack.faults.append(fault)
+    real = time.time
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: real() + 365 * 86400)
+        send(store, slack_webhook=slack.webhook)
+    slack.forget_limits()
+    assert send(store, Urgency(), slack_webhook=slack.webhook).posts == 1
+
+
+def test_slack_gets_one_message_a_second(store, slack, monkeypatch):
+    monkeypatch.setattr(SlackBot, "pause", SlackBot.__base__.pause)
+    queue(store, details="areas")
+    send(store, **bot(slack))
+    assert slack.messages[1].at - slack.messages[0].at >= 1
 
 
 def test_a_post_refused_for_its_content_is_kept_and_overtaken(store, slack):

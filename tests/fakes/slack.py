@@ -12,7 +12,7 @@ import re
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 TOKEN = "xoxb-0000-test-token-0000"
@@ -25,6 +25,7 @@ _ACTIVE_MARKUP = re.compile(r"<(?!https?://[^<>|]+\|[^<>]*>)|(?<!\w)@(here|chann
 class Message:
     payload: dict
     ts: str
+    at: float = field(default_factory=time.monotonic)
 
     @property
     def thread(self):
@@ -54,15 +55,20 @@ def broken_limit(payload):
     return "msg_blocks_too_long" if len(json.dumps(blocks)) > 13_000 else None
 
 
-def pings_or_disguises(payload):
-    """Whether the text has any markup besides a plain link."""
-    return any(_ACTIVE_MARKUP.search(block["text"]["text"]) for block in payload["blocks"])
+def pings_or_disguises(payload, allowed=()):
+    """Whether the text has any markup besides a plain link and the allowed mentions."""
+    text = "\n".join(block["text"]["text"] for block in payload["blocks"])
+    for mention in allowed:
+        text = text.replace(mention, "")
+    return bool(_ACTIVE_MARKUP.search(text))
 
 
 class FakeSlack:
     def __init__(self, retry_after=1):
         self.retry_after = retry_after
         self.faults = deque()
+        self.mentionable = ()
+        """The mentions that the operator has asked for, such as `<@U01>`."""
         self.messages = []
         self.requests = []
         """The headers and body of everything that was sent."""
@@ -92,6 +98,9 @@ class FakeSlack:
     @property
     def text(self):
         return "\n".join(message.text for message in self.messages)
+
+    def forget_limits(self):
+        self._closed_until.clear()
 
     def answer(self, path, headers, body):
         """The status, the error code or None, and the message's ts. None for no answer."""
@@ -132,7 +141,7 @@ class FakeSlack:
         if error := broken_limit(payload):
             self.complaints.append(error)
             return 400, error, None
-        if pings_or_disguises(payload):
+        if pings_or_disguises(payload, self.mentionable):
             self.complaints.append("active markup")
         with self._lock:
             parents = {message.ts for message in self.messages if not message.thread}

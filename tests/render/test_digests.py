@@ -1,15 +1,39 @@
 import json
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
 
 from hypothesis import given, settings
 
+from mirrorbot.changelog.model import Highlight
 from mirrorbot.render.digest_views import Arrival, DigestView, Notice, Section
 from mirrorbot.render.digests import render_digest
+from mirrorbot.results import BadCommit, NameAtRisk
 from tests.fakes.slack import pings_or_disguises
 from tests.support.changelogs import change, changelog_of, sample_changelog
 from tests.support.reading import hostile_text, read_markdown, slack_texts
 
 WEB = "https://github.com/example/engine"
 PULL = "https://github.com/acme/patched/pull/7"
+
+
+RISK = NameAtRisk("bit_width", "vendor/x.py", 12, "c" * 40, "width")
+BAD = BadCommit("d" * 40, "Inline the lexer", "build (linux)", 41)
+
+
+def lasting_conflict(text="solver.py"):
+    fix = Highlight("security", f"Fix an overflow in {text}", ["e" * 40], pull_request=9)
+    details = {"age": "9 days", "behind": 120, "lag": "10 days", "web_url": WEB}
+    return Notice(
+        "conflict",
+        "acme/stuck",
+        "Why.",
+        PULL,
+        "2024-05-22",
+        files=(text,),
+        held_back=(fix,),
+        **details,
+    )
 
 
 def section(changelog, track="merged", arrivals=None, name="example/engine", repeated=0):
@@ -25,13 +49,19 @@ def sample_digest():
     return DigestView(
         "2024-05-31",
         alerts=[
-            Notice("conflict", "acme/patched", "2 files conflict.", PULL),
+            Notice("state-lost", "", since="2024-05-17", until="2024-05-30"),
+            Notice("conflict", "acme/patched", "2 files conflict.", PULL, mentions=("U01", "S02")),
+            Notice("resolved", "acme/mended", "It waits for a look.", resolved_files=("BUILD",)),
+            Notice("at-risk", "acme/patched", at_risk=(RISK,), web_url=WEB),
+            Notice("held", "acme/red", "Checks failed.", first_bad=BAD, web_url=WEB),
             *(Notice("failed", f"acme/{name}", "The token has expired.") for name in "ab"),
             Notice("stale", "acme/old", since="2024-05-20"),
             Notice("left-waiting", "acme/slow", "It waits for a person.", since="2024-05-21"),
             Notice("withdrawn", "acme/undone", commits=3),
         ],
-        ongoing=[Notice("held", "acme/held", "A review is missing.")],
+        ongoing=[Notice("held", "acme/held", "A review is missing."), lasting_conflict()],
+        since=datetime(2024, 5, 24, 9, tzinfo=UTC),
+        until=datetime(2024, 5, 31, 9, tzinfo=UTC),
         recovered=[Notice("recovered", "acme/well")],
         sections=[
             section(sample_changelog()),
@@ -61,7 +91,7 @@ def test_a_thread_holds_the_areas():
 
 def test_json_is_complete():
     [document] = json.loads(json.dumps(render_digest(sample_digest(), "json")))
-    assert document["alerts"][0]["pull_request_url"] == PULL
+    assert document["alerts"][1]["pull_request_url"] == PULL
     assert [entry["track"] for entry in document["sections"]] == ["merged", "proposed", "watched"]
     assert sum(len(a["changes"]) for a in document["sections"][2]["changelog"]["areas"]) == 200
 
@@ -82,12 +112,66 @@ def test_a_changed_workflow_takes_no_line_from_a_breaking_change():
     assert "**Breaking changes and removals** (6)" in text
 
 
+def test_no_security_fix_is_left_out_and_no_change_is_printed_twice():
+    titles = [f"Fix the overflow CVE-2024-100{n}" for n in range(3)]
+    fixes = [change(title, marked_breaking=True, fork_paths=["a.py"]) for title in titles]
+    others = [change(f"Drop feature {n}", marked_breaking=True) for n in range(30)]
+    text = markdown(DigestView("2024-05-31", sections=[section(changelog_of(*others, *fixes))]))
+    assert "**Security fixes** (3)" in text
+    assert [text.count(title) for title in titles] == [1, 1, 1]
+    assert text.count("also a breaking change") == 3
+
+
+def test_no_heading_of_a_thread_has_nothing_under_it():
+    changelog = changelog_of(change("Drop tuples", "Parser", marked_breaking=True), change("Tune"))
+    _, *thread = render_digest(
+        DigestView("", sections=[section(changelog)]), "slack", threaded=True
+    )
+    assert "Tune" in "".join(slack_texts(thread))
+    assert "*Parser*" not in "".join(slack_texts(thread))
+
+
+def test_a_full_digest_lists_everything():
+    changelog = busy_changelog()
+    changelog.areas[0].muted = True
+    view = DigestView("2024-05-31", sections=[section(changelog), section(sample_changelog())])
+    texts = [render_digest(view, "markdown", full=True)[0]["text"]]
+    texts += [
+        "".join(slack_texts(render_digest(view, "slack", full=True, threaded=t))) for t in (0, 1)
+    ]
+    for text in texts:
+        assert [text.count(f"Change {n} (") for n in range(200)] == [1] * 200
+        assert all(group.commits[0][:10] in text for group in sample_changelog().folded)
+
+
+def test_a_link_to_the_page_keeps_its_query():
+    url = "https://bot.example/changelog?name=a&area=XLA"
+    view = DigestView("", sections=[replace(section(busy_changelog()), url=url)])
+    assert f"[Every change]({url})" in markdown(view)
+    summary = render_digest(view, "slack", threaded=True)[:1]
+    assert f"<{url.replace('&', '&amp;')}|Every change>" in "".join(slack_texts(summary))
+
+
+def test_the_macros_that_users_templates_call_keep_their_names():
+    Path("mine.j2").write_text(
+        '{% import "digest-words.j2" as words with context %}{% for group in alerts %}'
+        "{{ words.trouble(group.notice.kind) }} {{ words.alert(group)|safe }}{% endfor %}"
+        "{{ words.ongoing(digest.ongoing)|safe }}"
+    )
+    [entry] = render_digest(sample_digest(), "markdown", template=Path("mine.j2"))
+    assert "Conflict `acme/patched`. 2 files conflict." in entry["text"]
+    assert "conflict: `acme/stuck`" in entry["text"]
+
+
 def digest_of(text):
     changelog = changelog_of(change(text, "A" + text))
     return DigestView(
         "2024-05-31",
-        alerts=[Notice("failed", text, text)],
-        ongoing=[Notice("held", text)],
+        alerts=[
+            Notice("failed", text, text, first_bad=BadCommit("d" * 40, text, text)),
+            Notice("at-risk", text, at_risk=(NameAtRisk(text, text, 1, "c" * 40, text),)),
+        ],
+        ongoing=[Notice("held", text), lasting_conflict(text)],
         recovered=[Notice("recovered", text)],
         sections=[section(changelog, arrivals=[Arrival(text, 1)], name=text)],
         areas=(text,),

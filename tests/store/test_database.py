@@ -1,6 +1,7 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,10 +12,12 @@ from alembic.script import ScriptDirectory
 from mirrorbot.delivery.sending import Urgency, send_pending
 from mirrorbot.errors import UsageError
 from mirrorbot.home import Home
-from mirrorbot.settings.model import Config, Digest
+from mirrorbot.results import Cause
+from mirrorbot.settings.model import Config
 from mirrorbot.store import Store, StoreError, tables
 from mirrorbot.store.database import MIGRATIONS, REVISIONS
 from tests.store.formats import make
+from tests.support.digests import destination_named
 
 
 def open_with(config):
@@ -40,7 +43,9 @@ def test_every_released_format_still_reads_and_its_posts_still_go_out(revision):
         assert (state.position.merged, state.position.proposed) == ((make.OLD,), (make.NEW,))
         assert store.cursors.read("log").cursors == {make.KEY: make.CURSOR}
         assert store.mirrors.fingerprints() == {"acme/engine": "fingerprint"}
-        assert send_pending(Digest(name="log", markdown="log.md"), store.outbox, 1, Urgency()).posts
+        assert send_pending(
+            destination_named("log", markdown="log.md"), store.outbox, Urgency()
+        ).posts
     assert "## Upstream digest" in Path("log.md").read_text()
 
 
@@ -88,3 +93,9 @@ def test_a_file_that_is_replaced_or_deleted_while_open_is_followed(is_restored):
         store.mirrors.record([make.RESULT], make.NOW + 1)
         with open_with(Config()) as other:
             assert len(other.mirrors.runs("acme/engine")) == 1 + is_restored
+
+
+def test_a_retired_mirror_of_the_first_format_gets_its_cause(store):
+    old = replace(make.RESULT, reason="No longer synced: it was deleted.", cause=None)
+    store.mirrors.record([old], make.NOW)
+    assert store.mirrors.states()[0].result.cause is Cause.RETIRED

@@ -2,13 +2,23 @@
 
 import json
 import re
+import shutil
+import time
+from datetime import timedelta
 from pathlib import Path
 
+from mirrorbot.cli.options import new_context, read_config
+from mirrorbot.delivery.branches import known_mirrors
+from mirrorbot.delivery.destinations import destination_for
+from mirrorbot.delivery.digests import run_digests
 from mirrorbot.home import Home
-from mirrorbot.settings.model import Config
+from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.settings.model import Config, Digest
 from mirrorbot.store import Store
 from tests.support.cli import invoke
 from tests.support.repos import Repo
+
+DAY = 24 * 3600
 
 
 def entries(path="digest.md"):
@@ -28,6 +38,11 @@ def short(*commits):
 
 def open_store():
     return Store.open(Config(), Home.from_environment())
+
+
+def destination_named(name, timeout=5, **keys):
+    context = new_context(Config(timeout=timedelta(seconds=timeout)))
+    return destination_for(Digest(name=name, **keys), context)
 
 
 class Office:
@@ -61,6 +76,9 @@ class Office:
         assert result.exit_code == status, result.output
         return result
 
+    def wipe_disk(self):
+        shutil.rmtree(Home.from_environment().state, ignore_errors=True)
+
     def next_entry(self, status=0):
         """Runs `digest`, and returns the entry that it added, if it added one."""
         before = entries()
@@ -76,3 +94,35 @@ class Office:
     @property
     def accounted(self):
         return accounted("".join(entries()))
+
+
+class Recorded:
+    """Digests from results that are recorded by hand, on a clock of its own."""
+
+    def __init__(self, office, store):
+        office.write_config()
+        self.office, self.store, self.now = office, store, time.time()
+
+    def configure(self, **keys):
+        keys = {"markdown": "digest.md"} | keys
+        unset = ["markdown"] if keys["markdown"] is None else []
+        self.office.config["digests"] = [{k: v for k, v in keys.items() if k not in unset}]
+        self.office.write_config()
+
+    def result(self, outcome, mirror="acme", **fields):
+        upstream = str(self.office.upstream)
+        fields = {"branch": "main", "upstream_branch": "main", "upstream": upstream} | fields
+        return SyncResult(mirror, upstream, Outcome(outcome), f"It is {outcome}.", **fields)
+
+    def digest(self):
+        context = new_context(read_config(None))
+        context.clock = lambda: self.now
+        mirrors = known_mirrors(context.config, self.store.mirrors.states())
+        [run] = run_digests(context.config.digests, mirrors, context, store=self.store)
+        assert not run.problems
+        return next(iter(entries()), "") if run.posted else None
+
+    def after(self, *results, days=0.1):
+        self.now += days * DAY
+        self.store.mirrors.record(results, self.now)
+        return self.digest()
