@@ -59,8 +59,10 @@ def _print_syncs(world, github, dispatch, worker):
         total = Counter()
         for request in github.requests:
             total["api"] += request.is_api
-            total["creating"] += request.method == "POST" and "/repos/" in request.target
-            total["git"] += not request.is_api and "info/refs" in request.target
+            total["creating"] += request.kind == "write" and (
+                request.method == "POST" or "/merge" in request.path
+            )
+            total["git"] += not request.is_api
         api, creating, git = (total[key] / len(jobs) for key in ("api", "creating", "git"))
         print(f"{method:10}{api:10.1f}{creating:10.1f}{git:6.1f}{cpu / len(jobs):8.2f}")
     assert ": failed." not in worker.log, worker.log

@@ -270,6 +270,13 @@ def test_lands_nothing_when_the_base_moved_into_the_way(proposed, style):
     assert proposed.fork.tip() == own
 
 
+def test_a_fast_forward_waits_when_the_base_has_moved_on(proposed):
+    own = proposed.fork.commit("Our patch", {"ours.txt": "1\n"})
+    with pytest.raises(TryLater, match="main moved"):
+        proposed.land("fast-forward")
+    assert proposed.land("merge") == proposed.fork.tip() != own
+
+
 def test_closes_a_pull_request_once(proposed):
     proposed.forge.close_pull_request(1)
     writes = proposed.host.writes()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
+from mirrorbot.forges.api import NoAnswer, NotFound
 from mirrorbot.forges.gitea.readiness import is_behind, read_checks, read_readiness
 from mirrorbot.forges.protocol import CannotSign, LandingStyle, PullRequest, Readiness
 from mirrorbot.forges.reply import Json
@@ -34,12 +35,17 @@ class GiteaForge(RestForge):
         )
 
     def _proposals(self, head: str, base: str) -> list[Json]:
-        # Gitea's list answers both of these with a bare 404.
-        details = self._details()
-        if details.get("empty"):  # As a new repository is for a moment after its first push.
-            return []
-        if not details["has_pull_requests"]:
-            raise self._switched_off()
+        try:
+            return self._list(head, base)
+        except NotFound:
+            details = self._details()
+            if details.get("empty"):  # As a new repository is for a moment after its first push.
+                return []
+            if not details["has_pull_requests"]:
+                raise self._switched_off() from None
+            return self._list(head, base)  # That moment may have just ended.
+
+    def _list(self, head: str, base: str) -> list[Json]:
         pages = self._repository.pages
         closed = pages("/pulls", state="closed", base_branch=base, sort="recentupdate")
         ours = (p for p in islice(closed, _CLOSED_SEARCHED) if self._is_proposal(p, head, base))
@@ -117,13 +123,16 @@ class GiteaForge(RestForge):
             "MergeTitleField": title,
             "MergeMessageField": message,
         }
-        # Gitea answers a fast-forward that is none with a bare 500.
-        if style == "fast-forward" and is_behind(self._repository, commit, base):
-            raise self._moved(base)
-        for pause in _PAUSES:
-            time.sleep(pause)
-            if tip := self._try_landing(pull_request.number, commit, base, body):
-                return tip
+        try:
+            for pause in _PAUSES:
+                time.sleep(pause)
+                if tip := self._try_landing(pull_request.number, commit, base, body):
+                    return tip
+        except NoAnswer:
+            # Gitea answers a fast-forward that is none with a bare 500.
+            if style == "fast-forward" and is_behind(self._repository, commit, base):
+                raise self._moved(base) from None
+            raise
         raise self._not_mergeable_yet(pull_request.number)
 
     def _try_landing(self, number: int, commit: str, base: str, body: Json) -> str | None:
@@ -140,6 +149,8 @@ class GiteaForge(RestForge):
         reply = self._merge("POST", number, commit, body)
         if isinstance(reply, str):
             return reply
+        if reply.ok and body["Do"] == "fast-forward-only":
+            return commit
         if reply.ok:
             return str(self._repository.get(f"/pulls/{number}")["merge_commit_sha"])
         if reply.says("try again later", "already merged"):
