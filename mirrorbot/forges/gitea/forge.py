@@ -10,7 +10,7 @@ from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
 from mirrorbot.forges.api import NoAnswer, NotFound
 from mirrorbot.forges.gitea.readiness import is_behind, read_checks, read_readiness
 from mirrorbot.forges.protocol import CannotSign, LandingStyle, PullRequest, Readiness
-from mirrorbot.forges.reply import Json
+from mirrorbot.forges.reply import Json, Reply
 from mirrorbot.forges.repository_api import HIDDEN, REFUSED
 from mirrorbot.forges.rest_forge import RECENT_PROPOSALS, RestForge, read_pull_request
 
