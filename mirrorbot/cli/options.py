@@ -38,7 +38,9 @@ upstream_branch_option = click.option(
 to_option = click.option(
     "--to",
     metavar="REV",
-    help="Stop at a commit, tag or date, at the newest tag matching a glob, or at `last-clean`.",
+    multiple=True,
+    help="Stop at a commit, tag or date, at `last-clean`, or at the newest tag that matches a "
+    "glob. Repeat it for more globs; !GLOB excludes.",
 )
 method_option = click.option(
     "--method",

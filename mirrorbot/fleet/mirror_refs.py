@@ -1,9 +1,7 @@
 """Reads, in batches, the refs and pull requests on which each mirror's sync would decide."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, Protocol
 
 from mirrorbot.errors import MirrorbotError
@@ -11,16 +9,14 @@ from mirrorbot.forges.github.app.access import AppAccess
 from mirrorbot.forges.github.app.inquiry import Inquiry
 from mirrorbot.forges.github.app.questions import About, Basics, OpenPulls, Question, Refs, Tip
 from mirrorbot.forges.protocol import Endpoint
-from mirrorbot.git.transfer import Listing
+from mirrorbot.git.listing import HEADS, TAGS, Listing
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.secrets import reveal
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.observe.target import LAST_CLEAN
-from mirrorbot.sync.selection import map_branches
-from mirrorbot.sync.stored.markers import PROPOSAL_PREFIX, proposal_branch
+from mirrorbot.sync.selection import followed_branches, selected, target_refs, unpaired_branches
+from mirrorbot.sync.stored.markers import proposal_branch
 
-_HEADS, _TAGS = "refs/heads/", "refs/tags/"
 _MOST_PAGES = 20
 
 
@@ -45,9 +41,11 @@ class MirrorRefs(NamedTuple):
     tags: tuple[tuple[str, str, str | None], ...]
     """Each tag to copy, with its value upstream and in the fork."""
     targets: tuple[tuple[str, str], ...]
-    """Upstream's refs that `to` might mean."""
+    """Upstream's refs that `to` or `releases` might mean."""
     may_be_forbidden: bool
     """Upstream is private and not the fork's parent, so the mirror may not be allowed it."""
+    unpaired: tuple[tuple[str, str], ...] = ()
+    """The fork's branches, with their tips, whose source upstream may have deleted."""
 
 
 class _Source(Protocol):
@@ -88,7 +86,7 @@ class _Elsewhere:
         return self.listing.default_branch
 
     def tip(self, branch: str) -> str | None:
-        return self.listing.refs.get(_HEADS + branch)
+        return self.listing.refs.get(HEADS + branch)
 
     def refs(self, prefix: str) -> Mapping[str, str]:
         return self.listing.under(prefix)
@@ -113,16 +111,18 @@ class RefReader:
         upstream, may_be_forbidden = self._upstream(name, mirror)
         pairs = _pairs(mirror, fork, upstream)
         self._inquiry.need(*(q for branch in pairs for q in branch_questions(name, branch)))
-        theirs = upstream.refs(_TAGS) if mirror.tags else {}
-        ours = fork.refs(_TAGS) if mirror.tags else {}
-        tags = [tag for tag in sorted(theirs) if any(fnmatchcase(tag, g) for g in mirror.tags)]
+        theirs = upstream.refs(TAGS) if mirror.tags else {}
+        ours = fork.refs(TAGS) if mirror.tags else {}
+        tags = selected(mirror.tags, sorted(theirs))
+        heads = fork.refs(HEADS) if mirror.branches else {}
         return MirrorRefs(
             endpoint.name,
             endpoint.web_url,
             tuple(self._branch(mirror, fork, upstream, *pair) for pair in sorted(pairs.items())),
             tuple((tag, theirs[tag], ours.get(tag)) for tag in tags),
-            _targets(mirror.to, upstream),
+            tuple(target_refs(mirror, upstream.refs).items()),
             may_be_forbidden,
+            tuple((each, heads[each]) for each in unpaired_branches(mirror, pairs, heads)),
         )
 
     def _branch(
@@ -175,18 +175,10 @@ class RefReader:
 
 def _pairs(mirror: Mirror, fork: _Source, upstream: _Source) -> dict[str, str]:
     if mirror.branches:
-        names = [name for name in upstream.refs(_HEADS) if not name.startswith(PROPOSAL_PREFIX)]
-        if pairs := map_branches(mirror.branches, names):
+        if pairs := followed_branches(mirror, upstream.refs(HEADS)):
             return pairs
     elif (branch := mirror.branch or fork.default_branch()) and (
         source := mirror.upstream_branch or upstream.default_branch()
     ):
         return {branch: source}
     raise Unclear(f"{mirror.name} has no branch to sync.")
-
-
-def _targets(wanted: str | None, upstream: _Source) -> tuple[tuple[str, str], ...]:
-    if wanted is None or wanted == LAST_CLEAN:
-        return ()
-    prefixes = (_TAGS,) if re.search(r"[*?\[]", wanted) else (_HEADS, _TAGS)
-    return tuple(item for prefix in prefixes for item in sorted(upstream.refs(prefix).items()))

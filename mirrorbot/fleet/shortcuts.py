@@ -11,7 +11,7 @@ from hashlib import sha256
 from importlib.metadata import version
 
 from mirrorbot.fleet.mirror_refs import BranchRefs, MirrorRefs
-from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.results import Cause, Outcome, SyncResult
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.sync.describe.sentences import has_everything
 from mirrorbot.sync.outcomes import blank_result
@@ -39,6 +39,10 @@ class Fingerprints:
     def after(self, mirror: Mirror, refs: MirrorRefs, results: Sequence[SyncResult]) -> str | None:
         """Fingerprint what a run left, from the `refs` before it. None if it may not last."""
         by_branch = {result.branch: result for result in results}
+        # Whether a branch may be pruned rests on more than these refs.
+        for branch, _ in () if mirror.prune else refs.unpaired:
+            if branch in by_branch and by_branch[branch].cause is Cause.UPSTREAM_BRANCH_DELETED:
+                del by_branch[branch]
         if by_branch.keys() != {seen.branch for seen in refs.branches}:
             return None
         branches = [_after_run(by_branch[seen.branch], seen, mirror) for seen in refs.branches]
@@ -102,7 +106,8 @@ def exact_copy(mirror: Mirror, refs: MirrorRefs) -> list[SyncResult]:
     has_its_tags = all(theirs == ours for _, theirs, ours in refs.tags)
     is_a_copy = all(b.tip == b.upstream_tip and b.pull_request is None for b in refs.branches)
     lacks_a_match = mirror.tags and not refs.tags
-    if mirror.to or refs.may_be_forbidden or lacks_a_match or not (has_its_tags and is_a_copy):
+    needs_a_run = mirror.to or mirror.releases or refs.may_be_forbidden or refs.unpaired
+    if needs_a_run or lacks_a_match or not (has_its_tags and is_a_copy):
         return []
     blank = blank_result(mirror, dry_run=False)
     return [

@@ -1,40 +1,15 @@
-"""The cache's side of a transfer: which refs git sees, and what becomes of those that are gone."""
+"""Prepares the cache's side of a transfer."""
 
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import quote, unquote_to_bytes
 
 from mirrorbot.errors import MirrorbotError
-from mirrorbot.git.listing import HEADS
 from mirrorbot.git.repository import Repository
 
-_DELETED = "refs/deleted/"
 _OBJECT_FORMATS = {40: "sha1", 64: "sha256"}
-
-
-def forget(cache: Repository, gone: Mapping[str, str]) -> None:
-    """Drop refs that a remote no longer has, but remember where upstream's branches ended."""
-    ends = {
-        _DELETED + quote(os.fsencode(name.removeprefix(HEADS)), safe=""): sha
-        for name, sha in gone.items()
-        if name.startswith(HEADS)
-    }
-    # A long name outgrows a file name once it is quoted.
-    cache.set_refs(dict.fromkeys(gone) | {n: sha for n, sha in ends.items() if len(n) < 240})
-
-
-def branches_ever_seen(cache: Repository) -> dict[str, str]:
-    """Each branch of upstream's that was ever fetched, with the last commit seen on it."""
-    refs = cache.refs(_DELETED, HEADS)
-    deleted = {
-        os.fsdecode(unquote_to_bytes(name.removeprefix(_DELETED))): sha
-        for name, sha in refs.items()
-        if name.startswith(_DELETED)
-    }
-    return deleted | {n.removeprefix(HEADS): sha for n, sha in refs.items() if n.startswith(HEADS)}
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 HEADS, TAGS = "refs/heads/", "refs/tags/"
 LISTED_FOLDERS = (HEADS, TAGS, "refs/mirrorbot/")
@@ -19,6 +20,10 @@ _OCTAL = re.compile(rb"\\(?:37777777[67][0-7]{2}|[23][0-7]{2})")
 class Listing:
     refs: Mapping[str, str]
     default_branch: str | None
+
+    @cached_property
+    def branches(self) -> Mapping[str, str]:
+        return self.under(HEADS)
 
     def under(self, prefix: str) -> dict[str, str]:
         return {

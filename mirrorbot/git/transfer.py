@@ -95,7 +95,8 @@ class Link:
         if not stale:
             return {name: cached[local[name]] for name in wanted}
         gone = cached.keys() - map(self.cached_name, listing.refs)
-        cached_refs.forget(self.cache, {n: cached[n] for n in gone if n.startswith(self.namespace)})
+        self.cache.set_refs({name: None for name in gone if name.startswith(self.namespace)})
+        # Any commit that a ref pointed at is here with all of its history.
         complete = set(cached.values())
         if complete.issuperset(stale.values()):
             self.cache.set_refs({local[name]: sha for name, sha in stale.items()})

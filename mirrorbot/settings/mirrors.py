@@ -127,7 +127,8 @@ def _subject(mirror: Mirror) -> str:
 def _branches(mirror: Mirror) -> list[str]:
     """The branches that it writes or watches, where the default branch is the empty text."""
     one = mirror.branch if mirror.fork else mirror.upstream_branch or mirror.branch
-    return [mapping.rpartition(":")[2] for mapping in mirror.branches] or [one or ""]
+    made = [mapping.rpartition(":")[2] for mapping in mirror.branches if mapping[0] != "!"]
+    return made or [one or ""]
 
 
 def _other(place: Place | None) -> str:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from mirrorbot.settings.repositories import is_pattern, without_credentials
 from mirrorbot.settings.secrets import UnsetSecret, UnsetVariable
 from mirrorbot.settings.values import (
-    BranchMapping,
+    BranchMappings,
     BranchName,
     Command,
     Duration,
@@ -24,14 +24,14 @@ from mirrorbot.settings.values import (
     People,
     Period,
     Person,
-    RefGlob,
+    RefGlobs,
     Repositories,
     Repository,
-    Revision,
     ScheduleText,
     Secret,
     SigningKey,
     SlackId,
+    Target,
     Text,
     VariableName,
     WebAddress,
@@ -160,7 +160,7 @@ def _sandbox_or_off(value: Any) -> Any:
 
 
 class Releases(Settings):
-    tags: Many[RefGlob]
+    tags: RefGlobs
     """Globs of upstream's release tags."""
     branch: Text
     """The name of each release's branch, with `{tag}` in it."""
@@ -188,12 +188,12 @@ class Mirror(Entry):
     """The fork's branch. By default, its default branch."""
     upstream_branch: BranchName | None = None
     """Upstream's branch. By default, its default branch."""
-    branches: Many[BranchMapping] = ()
-    """Upstream branch globs, each `GLOB` or `GLOB:FORK_NAME` where `*` carries over."""
-    tags: Many[RefGlob] = ()
-    """Globs of the tags to copy."""
-    to: Revision | None = None
-    """Stop at a revision, a date, a tag glob (its newest match) or `last-clean`."""
+    branches: BranchMappings = ()
+    """Upstream branch globs, each `GLOB`, `GLOB:FORK_NAME` where `*` carries over, or `!GLOB`."""
+    tags: RefGlobs = ()
+    """Globs of the tags to copy; `!GLOB` leaves some out."""
+    to: Target = None
+    """Stop at a revision, a date, `last-clean`, or the newest match of a list of tag globs."""
     method: Annotated[Method, one_of(Method)] = Method.AUTO
     """What becomes of the proposal."""
     keep: Many[PathGlob] = ()

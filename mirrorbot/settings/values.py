@@ -58,7 +58,8 @@ def _few_wildcards(glob: str) -> str:
 
 
 def _ref_glob(glob: str) -> str:
-    if not glob or _BAD_REF.search(re.sub(r"[*?]|\[[!^]?[\w.-]+\]", "x", glob)):
+    plain = re.sub(r"[*?]|\[[!^]?[\w.-]+\]", "x", glob.removeprefix("!"))
+    if not plain or _BAD_REF.search(plain):
         raise ValueError(f"is not a valid name or glob: it may have {_REF_RULES}")
     return glob
 
@@ -66,11 +67,31 @@ def _ref_glob(glob: str) -> str:
 def _branch_mapping(mapping: str) -> str:
     source, colon, target = (part.strip() for part in mapping.partition(":"))
     _ref_glob(source)
+    if colon and source.startswith("!"):
+        raise ValueError("excludes by upstream's name alone, as in !release/old-*")
     if colon:
         branch_name(target.replace("*", "x"))
         if target.count("*") != min(source.count("*"), 1):
             raise ValueError("needs a * on both sides or on neither, as in release/*:vendor/*")
     return source + colon + target
+
+
+def _including_some(globs: tuple[str, ...]) -> tuple[str, ...]:
+    if globs and all(glob.startswith("!") for glob in globs):
+        raise ValueError('has only exclusions; say what to take too, as in ["*", "!*-rc*"]')
+    return globs
+
+
+def _target(value: Any) -> str | tuple[str, ...] | None:
+    """Take one revision as it is, and several as tag globs."""
+    items = _listed(value)
+    if not isinstance(items, list | tuple) or not all(isinstance(each, str) for each in items):
+        raise ValueError("must be a commit, tag, date or last-clean, or a list of tag globs")
+    if value == "" or (len(items) == 1 and not items[0].startswith("!")):
+        return _revision(_few_wildcards(_text("".join(items))))
+    if "last-clean" in items:
+        raise ValueError("takes last-clean by itself; a list holds only tag globs")
+    return _including_some(tuple(_ref_glob(_few_wildcards(_text(each))) for each in items)) or None
 
 
 def _revision(revision: str) -> str:
@@ -232,7 +253,7 @@ BranchName = Annotated[Text, AfterValidator(branch_name)]
 _Glob = Annotated[Text, AfterValidator(_few_wildcards)]
 BranchMapping = Annotated[_Glob, AfterValidator(_branch_mapping)]
 RefGlob = Annotated[_Glob, AfterValidator(_ref_glob)]
-Revision = Annotated[_Glob, AfterValidator(_revision)]
+Target = Annotated[str | tuple[str, ...] | None, BeforeValidator(_target)]
 PathGlob = Annotated[_Glob, AfterValidator(_path_glob)]
 Repositories = Annotated[Text, AfterValidator(_repository)]
 Repository = Annotated[Repositories, AfterValidator(_one_repository)]
@@ -253,4 +274,6 @@ Duration = Annotated[
 ]
 Period = Annotated[Duration, AfterValidator(_positive)]
 Many = Annotated[tuple[_Item, ...], BeforeValidator(_listed)]
+RefGlobs = Annotated[Many[RefGlob], AfterValidator(_including_some)]
+BranchMappings = Annotated[Many[BranchMapping], AfterValidator(_including_some)]
 People = Annotated[tuple[Text, ...], BeforeValidator(_people)]

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.forges.protocol import Access, Endpoint
 from mirrorbot.git.cache import cache_path, discard_if_damaged, fork_namespace, open_cache
-from mirrorbot.git.listing import HEADS, Listing
+from mirrorbot.git.listing import Listing
 from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.transfer import Link, RefUpdate
@@ -38,8 +38,8 @@ class Side:
 
     @property
     def branches(self) -> dict[str, str]:
-        """Without the bot's own proposal branches."""
-        heads = self.listing.under("refs/heads/")
+        """Each branch with its tip, but for the bot's proposal branches."""
+        heads = self.listing.branches
         return {name: sha for name, sha in heads.items() if not name.startswith(PROPOSAL_PREFIX)}
 
     def fetch(self, names: Iterable[str]) -> dict[str, str]:
@@ -107,7 +107,7 @@ class Connection:
         known = self.fork.known_listing
         self.note_fork_changed()
         # Only the server knows whether a first branch became the default one.
-        if known and (known.default_branch or known.under(HEADS)):
+        if known and (known.default_branch or known.branches):
             self.fork.known_listing = known.updated(values)
 
     def note_fork_changed(self) -> None:

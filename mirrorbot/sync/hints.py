@@ -18,7 +18,7 @@ def unpushed_options(mirror: Mirror, result: SyncResult) -> tuple[str, ...]:
     options = [
         ("--upstream", mirror.upstream and without_credentials(mirror.upstream)),
         ("--upstream-branch", result.upstream_branch),
-        ("--to", mirror.to),
+        *(("--to", each) for each in (mirror.to if isinstance(mirror.to, tuple) else [mirror.to])),
         *(("--keep", glob) for glob in mirror.keep),
     ]
     return tuple(word for option, value in options if value for word in (option, value))

@@ -13,13 +13,22 @@ from mirrorbot.sync.apply import DryRun, LiveWriter, Writer
 from mirrorbot.sync.branch import sync_branch
 from mirrorbot.sync.connection import CacheDiscarded, Connection, connect
 from mirrorbot.sync.context import SyncContext
+from mirrorbot.sync.describe.sentences import has_everything
 from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
+from mirrorbot.sync.observe.unchanged import Unchanged, find_unchanged
 from mirrorbot.sync.outcomes import blank_result, ended_by, worded_for_dry_run
-from mirrorbot.sync.selection import branch_pairs, watched_branch
+from mirrorbot.sync.selection import (
+    branch_pairs,
+    followed_branches,
+    nothing_matches,
+    watched_branch,
+)
+from mirrorbot.sync.steps.deleted import find_deleted, report_deleted
 from mirrorbot.sync.steps.filling import fill_branch
 from mirrorbot.sync.steps.tags import sync_tags
 
 _TRIES_IN_A_RACE = 3
+_Step = Callable[[Writer, SyncResult], SyncResult]
 
 
 def sync_mirror(mirror: Mirror, context: SyncContext, *, dry_run: bool = False) -> list[SyncResult]:
@@ -55,7 +64,9 @@ class _Run:
                 self._watch(connection)
             elif forge and forge.describe().archived:
                 reason = f"{self.blank.fork} is archived; unarchive it to have it synced."
-                self.results[None] = replace(self.blank, outcome=Outcome.SKIPPED, reason=reason)
+                self.results[None] = replace(
+                    self.blank, outcome=Outcome.SKIPPED, reason=reason, cause=Cause.ARCHIVED
+                )
             else:
                 self._sync_fork(connection)
 
@@ -76,17 +87,54 @@ class _Run:
         )
 
     def _sync_fork(self, connection: Connection) -> None:
-        pairs = branch_pairs(connection)
-        may_create = bool(self.mirror.branches) or not connection.fork.branches
-        for branch, upstream_branch in pairs.items():
-            self.blank = replace(self.blank, branch=branch, upstream_branch=upstream_branch)
-            if branch not in self.results:
+        mirror, upstream = self.mirror, connection.upstream
+        pairs = (
+            followed_branches(mirror, upstream.branches)
+            if mirror.branches
+            else branch_pairs(connection)
+        )
+        # These come first, since a pruned `release` makes room for `release/1`.
+        deleted = find_deleted(connection, pairs)
+        for branch, gone in deleted.items():
+            self._step(
+                connection, branch, gone.upstream_branch, partial(report_deleted, deleted=gone)
+            )
+        if not (pairs or deleted):
+            raise nothing_matches(connection)
+        pairs = {branch: source for branch, source in pairs.items() if branch not in deleted}
+        may_create = bool(mirror.branches) or not connection.fork.branches
+        unchanged = self._unchanged(connection, pairs)
+        for branch, source in pairs.items():
+            # In a rule within one repository, an earlier branch may be this one's source.
+            if (seen := unchanged.get(branch)) and not self._has_moved(connection, source):
+                self._step(connection, branch, source, partial(_up_to_date, seen=seen))
+            else:
                 step = partial(self._sync_pair, may_create=may_create)
-                result = self._attempt(connection, step, self.blank)
-                self.results[branch] = self._noting_chains(connection, result)
+                self._step(connection, branch, source, step)
         last = self.results[self.blank.branch]
         if self.mirror.tags and not self.paused and last.outcome is not Outcome.FAILED:
             self.results[self.blank.branch] = self._attempt(connection, sync_tags, last)
+
+    def _unchanged(self, connection: Connection, pairs: dict[str, str]) -> dict[str, Unchanged]:
+        if len(pairs) == 1:
+            ((branch, source),) = pairs.items()
+            self.blank = replace(self.blank, branch=branch, upstream_branch=source)
+        try:
+            return find_unchanged(connection, pairs)
+        except MirrorbotError as error:
+            if len(pairs) == 1 and not isinstance(error, RemoteMoved):
+                raise
+            return {}  # The trouble may be one branch's, which its own sync will tell.
+
+    def _has_moved(self, connection: Connection, source: str) -> bool:
+        is_one = connection.fork.endpoint.remote == connection.upstream.endpoint.remote
+        return is_one and source in self.results and self.results[source].landed
+
+    def _step(self, connection: Connection, branch: str, source: str, step: _Step) -> None:
+        self.blank = replace(self.blank, branch=branch, upstream_branch=source)
+        if branch not in self.results:
+            result = self._attempt(connection, step, self.blank)
+            self.results[branch] = self._noting_chains(connection, result)
 
     def _sync_pair(self, writer: Writer, blank: SyncResult, *, may_create: bool) -> SyncResult:
         if may_create and blank.branch not in writer.connection.fork.branches:
@@ -110,7 +158,7 @@ class _Run:
     def _attempt(
         self,
         connection: Connection,
-        step: Callable[[Writer, SyncResult], SyncResult],
+        step: _Step,
         so_far: SyncResult,
     ) -> SyncResult:
         """Looks again after losing a race, since everything decided so far may be outdated."""
@@ -128,3 +176,18 @@ class _Run:
                 return ended_by(error, so_far)
             except MirrorbotError as error:
                 return ended_by(error, so_far)
+
+
+def _up_to_date(_: Writer, blank: SyncResult, *, seen: Unchanged) -> SyncResult:
+    return replace(
+        blank,
+        outcome=Outcome.UP_TO_DATE,
+        reason=has_everything(blank.branch or "", seen.upstream_tip),
+        before=seen.tip,
+        after=seen.tip,
+        upstream_commit=seen.upstream_tip,
+        proposal_commit=seen.proposal_tip,
+        merged_before=(seen.upstream_tip,),
+        merged_after=(seen.upstream_tip,),
+        behind=0,
+    )

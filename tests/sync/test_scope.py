@@ -115,7 +115,7 @@ def test_branch_globs_create_map_and_never_delete(plain_scene):
     assert outcomes() == {"main": "up-to-date", "vendor/1": "synced", "vendor/2": "synced"}
     upstream.repo.git("branch", "-D", "release/1")
     tip = upstream.commit("Backport", {"fix": "1"}, branch="release/2")
-    assert outcomes() == {"main": "up-to-date", "vendor/2": "synced"}
+    assert outcomes() == {"main": "up-to-date", "vendor/1": "skipped", "vendor/2": "synced"}
     assert (bool(scene.fork.tip("vendor/1")), scene.fork.tip("vendor/2")) == (True, tip)
     scene.fork.repo.git("branch", "-D", "vendor/2")
     assert outcomes()["vendor/2"] == "skipped"

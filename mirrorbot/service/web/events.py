@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any
 
 from mirrorbot.results import Outcome
 from mirrorbot.service.web.overview import Overview, Row
 from mirrorbot.settings.files import CONFIG_PATHS
+from mirrorbot.sync.selection import follows
 from mirrorbot.sync.stored.markers import PROPOSAL_PREFIX
 
 Payload = Mapping[str, Any]
@@ -61,19 +61,9 @@ def _pushed(event: Event) -> Work:
 
 
 def _followers_of_push(event: Event) -> Iterator[Row]:
-    """Our own pushes count here: one mirror's fork may be another's upstream."""
+    """The mirrors that follow the pushed ref. Our own pushes count, as mirrors may be chained."""
     ref, default = event.payload["ref"], event.payload["repository"]["default_branch"]
-    for row in event.followers():
-        mirror = row.mirror
-        if ref.startswith("refs/tags/"):
-            globs = [f"refs/tags/{glob}" for glob in (*mirror.tags, mirror.to) if glob]
-        elif mirror.branches:
-            globs = [f"refs/heads/{rule.partition(':')[0]}" for rule in mirror.branches]
-        else:
-            watched = mirror.branch if mirror.fork is None else None
-            globs = [f"refs/heads/{mirror.upstream_branch or watched or default}"]
-        if any(fnmatchcase(ref, glob) for glob in globs):
-            yield row
+    return (row for row in event.followers() if follows(row.mirror, ref, default))
 
 
 def _forks_of_push(event: Event) -> Iterator[Row]:

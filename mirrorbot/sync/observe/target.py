@@ -1,35 +1,54 @@
 """Finds the upstream commit to sync to."""
 
 import re
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
-from fnmatch import fnmatchcase
 from zoneinfo import ZoneInfo
 
 from mirrorbot.errors import MirrorbotError
+from mirrorbot.git.listing import HEADS, TAGS
 from mirrorbot.sync.connection import Connection
+from mirrorbot.sync.selection import LAST_CLEAN, selected, target_globs
 
-LAST_CLEAN = "last-clean"
+__all__ = [
+    "LAST_CLEAN",
+    "fetch_upstream_tip",
+    "fetch_upstream_tips",
+    "former_name",
+    "resolve_target",
+]
 
 
 def fetch_upstream_tip(connection: Connection, branch: str) -> str:
-    cache, name = connection.cache, f"refs/heads/{branch}"
-    earlier = cache.refs(name).get(name)
-    tip = connection.upstream.fetch_branch(branch)
-    if earlier and not cache.contains(tip, earlier):
-        cache.set_refs({former_name(branch): earlier})
-    return tip
+    connection.upstream.require_branch(branch)
+    return fetch_upstream_tips(connection, [branch])[branch]
+
+
+def fetch_upstream_tips(connection: Connection, branches: Collection[str]) -> dict[str, str]:
+    """Fetch these branches at once, and remember where each one stood if it was rewritten."""
+    cache, names = connection.cache, [HEADS + branch for branch in branches]
+    cached = cache.refs(*names) if len(names) == 1 else cache.refs(HEADS)
+    tips = {n.removeprefix(HEADS): sha for n, sha in connection.upstream.fetch(names).items()}
+    cache.set_refs(
+        {
+            former_name(branch): earlier
+            for branch, tip in tips.items()
+            if (earlier := cached.get(HEADS + branch)) and not cache.contains(tip, earlier)
+        }
+    )
+    return tips
 
 
 def resolve_target(connection: Connection, tip: str) -> str:
     wanted, upstream = connection.mirror.to, connection.upstream
     if wanted in (None, LAST_CLEAN, "HEAD"):
         return tip
-    assert wanted
-    for name in (wanted, f"refs/tags/{wanted}", f"refs/heads/{wanted}"):
+    if globs := target_globs(connection.mirror):
+        return _newest_tag(connection, globs)
+    assert isinstance(wanted, str)
+    for name in (wanted, TAGS + wanted, HEADS + wanted):
         if name in upstream.listing.refs:
             return _commit_of(connection, upstream.fetch([name])[name], wanted)
-    if re.search(r"[*?\[]", wanted):
-        return _newest_tag(connection, wanted)
     if re.match(r"\d{4}-\d\d-\d\d", wanted):
         return _newest_before(connection, tip, wanted)
     return _revision(connection, tip, wanted)
@@ -45,13 +64,13 @@ def _commit_of(connection: Connection, object_id: str, wanted: str) -> str:
     raise MirrorbotError(f"{wanted} does not point to a commit; sync to something that does.")
 
 
-def _newest_tag(connection: Connection, pattern: str) -> str:
+def _newest_tag(connection: Connection, globs: Sequence[str]) -> str:
     """The highest version among the matching tags that no other one has built upon."""
     upstream, cache = connection.upstream, connection.cache
-    names = [tag for tag in upstream.listing.under("refs/tags/") if fnmatchcase(tag, pattern)]
+    names, pattern = selected(globs, upstream.listing.under(TAGS)), ", ".join(globs)
     if not names:
         raise MirrorbotError(f"No tag of {upstream.endpoint.name} matches {pattern}; fix `to`.")
-    tags = upstream.fetch(f"refs/tags/{name}" for name in names)
+    tags = upstream.fetch(TAGS + name for name in names)
     peeled = zip(tags, cache.peeled(list(tags.values())), strict=True)
     commits = {name: sha for name, sha in peeled if sha}
     if not commits:

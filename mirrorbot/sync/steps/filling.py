@@ -6,7 +6,7 @@ from dataclasses import replace
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.merging.merger import Merger
-from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.results import Cause, Outcome, SyncResult
 from mirrorbot.sync.apply import Writer
 from mirrorbot.sync.build.candidates import Materials
 from mirrorbot.sync.build.committer import committer_for
@@ -31,7 +31,10 @@ def fill_branch(writer: Writer, blank: SyncResult) -> SyncResult:
     markers = Markers(branch, fork.listing.refs)
     if markers[Marker.SYNCED] and fork.branches and not connection.context.consent.redo:
         reason = f"Someone deleted {branch} from the fork; sync with --redo to create it again."
-        return replace(blank, outcome=Outcome.SKIPPED, reason=reason)
+        return replace(blank, outcome=Outcome.SKIPPED, reason=reason, cause=Cause.BRANCH_DELETED)
+    if branch == "HEAD" or branch.startswith("refs/"):
+        reason = f"{branch} was not created, since git would take that name for another ref's."
+        return replace(blank, outcome=Outcome.SKIPPED, reason=reason, cause=Cause.REFUSED)
 
     upstream_tip = fetch_upstream_tip(connection, upstream_branch)
     target = resolve_target(connection, upstream_tip)
@@ -82,6 +85,7 @@ def fill_branch(writer: Writer, blank: SyncResult) -> SyncResult:
         merged_before=(target,),
         merged_after=(target,),
         behind=0,
+        counted_from=(home_tip,) if home_tip else (),
         actions=tuple(writer.done),
         warnings=tuple(warnings),
     )
