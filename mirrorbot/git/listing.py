@@ -47,7 +47,8 @@ def from_ls_remote(output: bytes) -> Listing:
 
 def from_packet_trace(trace: str) -> Listing | None:
     """Read the refs that `git fetch` was told of. None if the trace does not show them all."""
-    packets = [_unescaped(packet) for packet in _RECEIVED.findall(trace)]
+    # 0000 ends a list, and over HTTP 0002 then ends the reply.
+    packets = [_unescaped(packet) for packet in _RECEIVED.findall(trace) if packet != "0002"]
     refs = [(found[1], found[2]) for found in map(_ADVERTISED.match, packets) if found]
     is_empty = "version 2" in packets and packets.count("0000") > 1
     if packets[-1:] != ["0000"] or not (refs or is_empty):

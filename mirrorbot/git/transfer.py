@@ -126,8 +126,12 @@ class Link:
         objects = self.cache.shas(
             "--objects", "--no-object-names", "--missing=print", *tips, "--not", *known
         )
-        if missing := [name[1:] for name in objects if name.startswith("?")]:
-            self._fetch(missing, "-c", "fetch.negotiationAlgorithm=noop")
+        self.fetch_objects(name[1:] for name in objects if name.startswith("?"))
+
+    def fetch_objects(self, ids: Iterable[str]) -> None:
+        """Get these files into a blobless cache, in one request."""
+        if wanted := list(ids):
+            self._fetch(wanted, "-c", "fetch.negotiationAlgorithm=noop")
 
     def _fetch(self, refspecs: Iterable[str], *options: str) -> None:
         filters = ["--filter=blob:none"] if self.cache.blobless else []
