@@ -8,6 +8,6 @@ T = TypeVar("T")
 _SIZE = 500
 
 
-def batches(items: Sequence[T]) -> list[Sequence[T]]:
+def batches(items: Sequence[T], size: int = _SIZE) -> list[Sequence[T]]:
     """Slices short enough for one command line, or one `IN (...)`."""
-    return [items[at : at + _SIZE] for at in range(0, len(items), _SIZE)]
+    return [items[at : at + size] for at in range(0, len(items), size)]

@@ -18,6 +18,10 @@ class Unauthenticated(MirrorbotError):
     """The server wants credentials, or other ones."""
 
 
+class LargeFileAbsent(MirrorbotError):
+    """The side that should send a Git LFS object does not have it."""
+
+
 DISK_FULL = r"No space left|Disk quota|[Oo]ut of disk|File too large"
 CHECKED_OUT = (
     "The branch is checked out in {url}, so git will not move it; sync the repository that this "
@@ -67,7 +71,8 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         "the lock file, which then has to be deleted.",
     ),
     (
-        r"does not support this repository's hash algorithm|mismatched algorithms",
+        r"does not support this repository's hash algorithm|mismatched algorithms"
+        r"|unexpected capabilities\^\{\}",
         MirrorbotError,
         "{url} has another object format than upstream, and git cannot mix SHA-1 with SHA-256; "
         "create the fork with the same `git init --object-format` as upstream.",
@@ -77,6 +82,12 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         MirrorbotError,
         "{url} belongs to another user; run the bot as that user, or trust the folder with "
         "`git config --global --add safe.directory {url}`.",
+    ),
+    (
+        r"\(missing\) |missing or corrupt local objects|Unable to find source for object"
+        r"|remote missing object|\[[0-9a-f]{64}\] .*\[(404|410)\]",
+        LargeFileAbsent,
+        "A Git LFS object could not be copied for {url} ({said}); run again.",
     ),
     (r"branch is currently checked out", MirrorbotError, CHECKED_OUT),
     (

@@ -32,6 +32,8 @@ Progress = Callable[[str, int], None]
 """Told what is going on, and how far it is in percent."""
 
 _PERCENT = re.compile(r"([A-Z][a-z]+ [a-z]+): +(\d+)%")
+# What `git push --porcelain` and git-lfs report on standard output.
+_REFUSAL = re.compile(r"(?m)^(?:!\t.*\t| +(?=\(missing\) ))(.*)")
 _FETCH = ("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-auto-gc")
 
 
@@ -221,7 +223,7 @@ class Link:
                 "check the server and the network, or raise `timeout`."
             )
         if finished.status:
-            refusals = re.findall(r"(?m)^!\t.*\t(.*)", finished.output.decode(errors="replace"))
+            refusals = _REFUSAL.findall(finished.output.decode(errors="replace"))
             transcript = "\n".join([without_packet_trace(finished.errors), *refusals])
             raise explain_remote_failure(self.remote.git_url, transcript)
         return finished

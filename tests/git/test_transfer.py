@@ -62,3 +62,6 @@ def test_sha256_repositories_sync_and_do_not_mix_with_sha1(tmp_path, form):
     assert "Add a parser" in invoke("changelog", "main~1..main", "--repo", address).stdout
     ran = invoke("sync", Repo.create(tmp_path / "sha1.git"), "--upstream", address)
     assert (ran.exit_code, "object format" in ran.stdout) == (1, True), ran.stdout
+    run_git(tmp_path, "init", "-q", "--bare", "-b", "main", "--object-format=sha256", "empty")
+    ran = invoke("sync", tmp_path / "empty", "--upstream", address)
+    assert Repo(tmp_path / "empty").tip() == upstream.tip(), ran.stdout

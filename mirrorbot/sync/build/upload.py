@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from mirrorbot.git import lfs
+from mirrorbot.errors import NeedsPerson
+from mirrorbot.git.lfs import Pointer
 from mirrorbot.sync.build.builder import Build
+from mirrorbot.sync.build.large_files import large_files
 from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.observe.observation import Observation
 from mirrorbot.sync.observe.ownership import keep_filter
@@ -14,7 +16,7 @@ from mirrorbot.sync.stored.markers import Marker
 
 @dataclass(frozen=True)
 class Upload:
-    large_files: tuple[str, ...] = ()
+    large_files: tuple[Pointer, ...] = ()
     obstacle: str = ""
     """Why they cannot be copied, as a sentence."""
     is_in_network: bool = False
@@ -33,10 +35,15 @@ def upload_for(connection: Connection, seen: Observation, build: Build) -> Uploa
         fork_branch.markers[Marker.PROPOSED],
     ):
         return Upload(aliases=aliases)
-    large_files = lfs.new_pointers(cache, [target], [fork_branch.view])
+    pushed = [build.candidate.commit]
+    if seen.persons_proposal:
+        pushed = [target] if cache.contains(build.candidate.commit, target) else []
+    try:
+        pointers = large_files(cache, pushed, [fork_branch.tip])
+    except NeedsPerson as obstacle:
+        return Upload(obstacle=str(obstacle), aliases=aliases)
     return Upload(
-        large_files,
-        "" if not large_files or lfs.is_installed(cache) else "Install git-lfs on this machine.",
+        pointers,
         is_in_network=build.candidate.commit == target
         and bool(forge and forge.describe().parent)
         and (not head or cache.contains(target, head)),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from mirrorbot.forges.protocol import LandingStyle, PullRequest
+from mirrorbot.git.lfs import Pointer
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import Cause, Outcome
 from mirrorbot.sync.stored.state import State
@@ -11,7 +12,7 @@ from mirrorbot.sync.stored.state import State
 @dataclass(frozen=True)
 class CopyLargeFiles:
     says: str
-    pointers: tuple[str, ...]
+    pointers: tuple[Pointer, ...]
 
 
 @dataclass(frozen=True)

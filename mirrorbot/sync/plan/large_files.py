@@ -1,18 +1,12 @@
 """Plans the copying of Git LFS objects, which must reach the fork before their pointers."""
 
-from collections.abc import Sequence
-
+from mirrorbot.git.lfs import Pointer
 from mirrorbot.sync.plan.actions import CopyLargeFiles
 from mirrorbot.wording import counted
 
 
-def copying(pointers: tuple[str, ...]) -> tuple[CopyLargeFiles, ...]:
+def copying(pointers: tuple[Pointer, ...]) -> tuple[CopyLargeFiles, ...]:
     says = f"copy {counted(len(pointers), 'Git LFS file')}"
+    if not any(pointer.required for pointer in pointers):
+        says += ", if upstream has the contents"
     return (CopyLargeFiles(says, pointers),) if pointers else ()
-
-
-def needs_lfs(pointers: Sequence[str]) -> str:
-    return (
-        f"Upstream adds {counted(len(pointers), 'Git LFS file')}, whose contents a push would "
-        "leave behind; install git-lfs on this machine."
-    )

@@ -10,11 +10,12 @@ from mirrorbot.results import Cause, Outcome, SyncResult
 from mirrorbot.sync.apply import Writer
 from mirrorbot.sync.build.candidates import Materials
 from mirrorbot.sync.build.committer import committer_for
+from mirrorbot.sync.build.large_files import large_files
 from mirrorbot.sync.observe.fork_branch import ForkBranch, Landing
 from mirrorbot.sync.observe.ownership import keep_filter
 from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
 from mirrorbot.sync.plan.actions import Action, Push
-from mirrorbot.sync.steps.large_files import copy_large_files
+from mirrorbot.sync.plan.large_files import copying
 from mirrorbot.sync.steps.leftovers import clear_leftovers
 from mirrorbot.sync.stored.markers import Marker, Markers
 from mirrorbot.wording import counted
@@ -52,7 +53,7 @@ def fill_branch(writer: Writer, blank: SyncResult) -> SyncResult:
     )
     tip = materials.with_kept_paths(target, home_tip or cache.empty_tree())
 
-    actions: list[Action] = [*copy_large_files(cache, [target], [home_tip] if home_tip else [])]
+    actions: list[Action] = [*copying(large_files(cache, [tip], [home_tip] if home_tip else []))]
     actions += clear_leftovers(connection, branch)
     staged = fork.listing.refs.get(staging)
     for stage in _stages(cache, target, known):

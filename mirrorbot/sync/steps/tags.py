@@ -1,17 +1,20 @@
 """Copies upstream's new tags. A tag that the fork has is never moved or deleted."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from mirrorbot.batching import batches
+from mirrorbot.git.lfs import MissingLargeFiles, Pointer
 from mirrorbot.git.listing import TAGS
+from mirrorbot.git.repository import Repository
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.sync.apply import Writer
+from mirrorbot.sync.build.large_files import large_files
 from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.plan.actions import Push
+from mirrorbot.sync.plan.large_files import copying
 from mirrorbot.sync.selection import followed_branches, selected, shadowed_by
-from mirrorbot.sync.steps.large_files import copy_large_files
 from mirrorbot.wording import counted, listed
 
 
@@ -20,13 +23,18 @@ def sync_tags(writer: Writer, result: SyncResult) -> SyncResult:
     connection = writer.connection
     new, warnings = _new_tags(connection, result)
     values = connection.upstream.fetch(TAGS + name for name in new)
-    known = (
-        [result.after] if result.after and values and connection.cache.resolve(result.after) else []
-    )
-    for batch in batches(list(values)):
-        copies = copy_large_files(connection.cache, [values[name] for name in batch], known)
-        updates = tuple(RefUpdate(name, values[name]) for name in batch)
-        writer.apply((*copies, Push(f"push {counted(len(batch), 'tag')}", updates)))
+    known = [result.after] if values and result.after else []
+    known = list(filter(None, map(connection.cache.resolve, known)))
+    try:
+        writer.apply(copying(large_files(connection.cache, list(values.values()), known)))
+    except MissingLargeFiles as error:
+        # Every other object has been copied.
+        needing = _tags_holding(connection.cache, error.pointers, values, known)
+        new = [name for name in new if name not in needing]
+        warnings.append(f"{error.news}, so these tags were not copied: {listed(needing, 5)}.")
+    for batch in batches(new):
+        updates = tuple(RefUpdate(TAGS + name, values[TAGS + name]) for name in batch)
+        writer.apply([Push(f"push {counted(len(batch), 'tag')}", updates)])
 
     result = replace(
         result, actions=(*result.actions, *writer.done), warnings=(*result.warnings, *warnings)
@@ -60,6 +68,19 @@ def _new_tags(connection: Connection, result: SyncResult) -> tuple[list[str], li
             new.append(name)
         warnings += [f"Upstream's tag {name} {problem}."] if problem else []
     return new, warnings
+
+
+def _tags_holding(
+    cache: Repository, pointers: Sequence[Pointer], tags: Mapping[str, str], known: Sequence[str]
+) -> list[str]:
+    """Those of the tags whose history has one of these files."""
+    finding = [f"--find-object={pointer.blob}" for pointer in pointers]
+    asked = "".join(f"{line}\n" for line in (*tags.values(), *(f"^{sha}" for sha in known)))
+    log = ("log", "--format=--contains=%H", "--no-patch", "--diff-merges=separate", "--no-renames")
+    containing = cache.text(*log, *finding, "--stdin", stdin=asked.encode()).split()
+    # With no such commit, a tag points at a tree or a file, and we cannot tell which one.
+    holding = cache.refs(*containing, TAGS)
+    return [name.removeprefix(TAGS) for name in tags if name in holding]
 
 
 def _in_the_way(name: str, tags: Collection[str], folders: Mapping[str, str]) -> str | None:
