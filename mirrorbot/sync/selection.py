@@ -108,6 +108,20 @@ def _starred_part(glob: str, name: str) -> str:
     return name[len(fixed[0]) : len(name) - len(fixed[-1])]
 
 
+def release_branches(mirror: Mirror, tags: Iterable[str]) -> dict[str, str]:
+    """Each of these tags that `releases` takes, with the name of its branch."""
+    if not (rule := mirror.releases):
+        return {}
+    return {tag: rule.branch.replace("{tag}", tag) for tag in selected(rule.tags, tags)}
+
+
+def release_tag(mirror: Mirror, branch: str) -> str | None:
+    """The tag that `releases` would make this branch for."""
+    before, _, after = (mirror.releases.branch if mirror.releases else "").partition("{tag}")
+    tag = branch.removeprefix(before).removesuffix(after)
+    return tag if release_branches(mirror, [tag]).get(tag) == branch else None
+
+
 def target_globs(mirror: Mirror) -> tuple[str, ...]:
     """The tag globs in `to`. Empty if it names one thing, such as a commit, a tag or a date."""
     if isinstance(mirror.to, str):

@@ -7,7 +7,7 @@ from typing import Any
 from mirrorbot.results import Outcome
 from mirrorbot.service.web.overview import Overview, Row
 from mirrorbot.settings.files import CONFIG_PATHS
-from mirrorbot.sync.selection import follows
+from mirrorbot.sync.selection import follows, release_tag
 from mirrorbot.sync.stored.markers import PROPOSAL_PREFIX
 
 Payload = Mapping[str, Any]
@@ -69,6 +69,7 @@ def _followers_of_push(event: Event) -> Iterator[Row]:
 def _forks_of_push(event: Event) -> Iterator[Row]:
     push = event.payload
     by_a_bot = (push.get("sender") or {}).get("type") == "Bot"
+    pushed = push["ref"].removeprefix("refs/heads/").removeprefix(PROPOSAL_PREFIX)
     for row in event.forks():
         branch = row.branch or push["repository"]["default_branch"]
         result = row.state and row.state.result
@@ -77,7 +78,10 @@ def _forks_of_push(event: Event) -> Iterator[Row]:
             f"refs/heads/{PROPOSAL_PREFIX}{branch}": result and result.proposal_commit,
         }
         # A bot's push of the very commit that our last run left there is our own.
-        if push["ref"] in tips and not (by_a_bot and push["after"] == tips[push["ref"]]):
+        is_ours = by_a_bot and push["after"] == tips.get(push["ref"])
+        # A person may be finishing a release that has no row yet.
+        is_a_release = not by_a_bot and release_tag(row.mirror, pushed.removesuffix("-unfinished"))
+        if is_a_release or (push["ref"] in tips and not is_ours):
             yield row
 
 

@@ -16,6 +16,7 @@ __all__ = [
     "fetch_upstream_tips",
     "former_name",
     "resolve_target",
+    "version_order",
 ]
 
 
@@ -76,10 +77,10 @@ def _newest_tag(connection: Connection, globs: Sequence[str]) -> str:
     if not commits:
         raise MirrorbotError(f"No tag that matches {pattern} points to a commit; fix `to`.")
     newest = cache.text("merge-base", "--independent", *set(commits.values())).split()
-    return commits[max((name for name in commits if commits[name] in newest), key=_version_order)]
+    return commits[max((name for name in commits if commits[name] in newest), key=version_order)]
 
 
-def _version_order(name: str) -> list[tuple[int, int | str]]:
+def version_order(name: str) -> list[tuple[int, int | str]]:
     # The closing element sorts between letters and digits: 2.0-rc1 < 2.0 < 2.0.1.
     parts = re.findall(r"[0-9]+|[A-Za-z]+", name)
     return [*((2, int(part)) if part.isdigit() else (0, part) for part in parts), (1, 0)]

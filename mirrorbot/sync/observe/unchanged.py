@@ -12,7 +12,10 @@ from mirrorbot.git.repository import Repository
 from mirrorbot.settings.model import Method
 from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.observe.target import fetch_upstream_tips, former_name
+from mirrorbot.sync.selection import release_tag
 from mirrorbot.sync.stored.markers import Marker, Markers, marked_branch, proposal_branch
+
+_UNFINISHED = (Marker.LOST, Marker.UNDONE, Marker.TARGET, Marker.CARRIED)
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ def find_unchanged(connection: Connection, pairs: Mapping[str, str]) -> dict[str
     has_pull_requests = mirror.pull_request and fork.endpoint.forge
     branches, quiet = fork.listing.branches, {}
     for branch, source in pairs.items():
-        if branch not in branches or source not in upstream_tips:
+        if branch not in branches or source not in upstream_tips or release_tag(mirror, branch):
             continue
         seen = Unchanged(
             branches[branch], upstream_tips[source], branches.get(proposal_branch(branch))
@@ -63,7 +66,7 @@ def _is_quiet(markers: Markers, source: str, seen: Unchanged) -> bool:
         markers.followed in ({}, {source: seen.upstream_tip})
         and markers[Marker.PROPOSED] in (None, seen.upstream_tip)
         and seen.proposal_tip in (None, seen.tip, markers[Marker.PUSHED])
-        and not (markers[Marker.LOST] or markers[Marker.UNDONE])
+        and not any(markers[each] for each in _UNFINISHED)
     )
 
 
