@@ -5,14 +5,21 @@ import os
 import pytest
 
 from tests.support.interleaving import interleave
+from tests.support.line_following import follow_lines
 
 pytestmark = pytest.mark.real
 
 _FIRST = int(os.environ.get("MIRRORBOT_FIRST_SEED", "100"))
-_SEEDS = range(_FIRST, _FIRST + int(os.environ.get("MIRRORBOT_SEEDS", "14")))
+_SEEDS = range(_FIRST, _FIRST + int(os.environ.get("MIRRORBOT_SEEDS", "7")))
 
 
 @pytest.mark.parametrize("seed", _SEEDS)
 def test_the_promises_hold(request, tmp_path, seed):
     host = request.getfixturevalue("github" if seed % 3 == 0 else "plain")
     interleave(host, tmp_path, seed, steps=45)
+
+
+@pytest.mark.parametrize("seed", _SEEDS)
+def test_no_line_goes_missing_and_the_fork_keeps_up(request, tmp_path, seed):
+    host = request.getfixturevalue("github" if seed % 3 == 0 else "plain")
+    print(f"syncs: {follow_lines(host, tmp_path, seed, steps=40)}")

@@ -4,6 +4,7 @@ import os
 import shutil
 from contextlib import contextmanager
 from random import Random
+from unittest.mock import patch
 
 from mirrorbot.cli.options import new_context
 from mirrorbot.settings.model import Config, Mirror
@@ -101,6 +102,7 @@ class Bot:
             fork=world.fork.name,
             upstream=world.upstream.name,
             method=self.method,
+            resolutions="off",
             keep=[f"/{KEPT}"] if world.keeps else [],
         )
         context = new_context(Config())
@@ -108,7 +110,9 @@ class Bot:
         return mirror, context
 
     def _run(self):
-        (result,) = sync_mirror(*self._arguments())
+        # The ledger judges one landing at a time; line_following.py judges whole runs.
+        with patch("mirrorbot.sync.branch._MOST_ROUNDS", 0):
+            (result,) = sync_mirror(*self._arguments())
         print(f"  {self.method} {result.outcome}: {result.reason} {list(result.actions)}")
         assert result.outcome not in ("failed", "waiting")
         return result
@@ -139,7 +143,7 @@ class Bot:
         return result
 
     def _has_more(self, result):
-        """A person's proposal lands as it is, and the next run takes what it left."""
+        """A standing proposal lands as it is, and the next run takes what it left."""
         return result.upstream_commit != self.world.head
 
     def _check_landing(self, result, tip, ours):
