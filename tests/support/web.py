@@ -34,6 +34,7 @@ class Desk:
         self.scheduled = list(mirrors)
         self.queued, self.forced, self.accounts = [], [], []
         self.alive, self.problems = True, ()
+        self.activities, self.started_at = {}, 0
 
     def mirrors(self):
         return self.scheduled
@@ -43,6 +44,7 @@ class Desk:
 
     def request_sync(self, mirrors, *, force=False):
         self.queued += mirrors
+        self.activities = dict.fromkeys(mirrors, "queued") | self.activities
         self.forced += mirrors if force else []
 
     def request_discovery(self, account=None):
@@ -52,7 +54,13 @@ class Desk:
         return datetime.now(UTC) + timedelta(minutes=40)
 
     def health(self):
-        return Health(self.alive, len(self.queued), self.problems)
+        return Health(
+            self.alive,
+            len(self.queued),
+            self.problems,
+            activities=self.activities,
+            started_at=self.started_at,
+        )
 
     def client(self, local=True):
         return create_app(self, local=local).test_client()

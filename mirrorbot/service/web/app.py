@@ -10,9 +10,11 @@ from mirrorbot.render.templating import BUILT_IN
 from mirrorbot.service.running import RunningService
 from mirrorbot.service.web.changelogs import ChangelogPages
 from mirrorbot.service.web.guard import admit
+from mirrorbot.service.web.html import error_page, waiting_page
 from mirrorbot.service.web.metrics import Metrics
 from mirrorbot.service.web.overview import Overviews, open_store
-from mirrorbot.service.web.pages import Pages, error_page
+from mirrorbot.service.web.pages import Pages
+from mirrorbot.service.web.reading import Busy, GitReading
 from mirrorbot.service.web.webhook import LARGEST_PAYLOAD, Receiver
 
 # These say nothing about the fleet. Everything else, known or not, is behind the guard.
@@ -35,12 +37,13 @@ def create_app(service: RunningService, *, local: bool) -> Flask:
     app = Flask(__name__, static_folder=BUILT_IN / "web" / "static")
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_PAYLOAD
     overview = Overviews(service).current
-    pages, metrics = Pages(service, overview), Metrics(service, overview)
+    reading = GitReading(service)
+    pages, metrics = Pages(service, overview, reading), Metrics(service, overview)
 
     app.add_url_rule("/", "fleet", pages.fleet)
     app.add_url_rule("/mirror", "mirror", pages.mirror)
     app.add_url_rule("/sync", "sync", pages.sync, methods=["POST"])
-    app.add_url_rule("/changelog", "changelog", ChangelogPages(service).show)
+    app.add_url_rule("/changelog", "changelog", ChangelogPages(service, reading).show)
     app.add_url_rule("/metrics", "metrics", metrics.show)
     app.add_url_rule("/healthz", "health", lambda: _health(service))
     receiver = Receiver(service, overview, metrics.webhooks)
@@ -57,6 +60,7 @@ def create_app(service: RunningService, *, local: bool) -> Flask:
             response.headers.setdefault(name, value)
         return response
 
+    app.register_error_handler(Busy, waiting_page)
     app.register_error_handler(HTTPException, error_page)
     app.register_error_handler(MirrorbotError, lambda e: error_page(ServiceUnavailable(str(e))))
     return app

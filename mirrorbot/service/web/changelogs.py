@@ -2,32 +2,46 @@
 
 import hashlib
 import re
-import threading
 from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flask import Response, request
-from werkzeug.exceptions import NotFound, ServiceUnavailable
+from werkzeug.exceptions import NotFound
 
 from mirrorbot.changelog.model import Changelog
 from mirrorbot.delivery.upstream import changelog_of_range
+from mirrorbot.git.trees import PathFilter
+from mirrorbot.render.changelog_page import ChangelogPage
 from mirrorbot.render.changelogs import render_changelog
-from mirrorbot.results import Outcome
+from mirrorbot.results import SyncResult
 from mirrorbot.service.running import RunningService
-from mirrorbot.service.web.history import has_changelog, run_id
+from mirrorbot.service.web.history import RunChangelog, changelogs_of, run_id
+from mirrorbot.service.web.html import address, utc
 from mirrorbot.service.web.overview import open_store
+from mirrorbot.service.web.reading import GitReading
 from mirrorbot.settings.model import Mirror
+from mirrorbot.store.records import Position, Run
 from mirrorbot.sync.arrivals import changelog_of_result
+from mirrorbot.sync.observe.ownership import keep_filter
+from mirrorbot.wording import counted
 
-# One may wait minutes for a busy cache, and the webhook needs threads meanwhile.
-MOST_AT_ONCE = 2
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_TITLES = {"landed": "Arrived in", "proposed": "Proposed for", "watched": "New upstream of"}
+
+
+@dataclass(frozen=True)
+class _Found:
+    changelog: Changelog
+    title: str
+    web_url: str | None
+    page: ChangelogPage
 
 
 class ChangelogPages:
-    def __init__(self, service: RunningService) -> None:
-        self._service = service
-        self._turns = threading.Semaphore(MOST_AT_ONCE)
+    def __init__(self, service: RunningService, reading: GitReading) -> None:
+        self._service, self._reading = service, reading
 
     def show(self) -> Response:
         """The changelog of a `run`, or of the commits that `to` reaches and `from` does not."""
@@ -35,42 +49,96 @@ class ChangelogPages:
         mirror = next((mirror for mirror in service.mirrors() if mirror.name == name), None)
         if not mirror:
             raise NotFound("No mirror of that name is scheduled.")
-        if not self._turns.acquire(blocking=False):
-            raise ServiceUnavailable("Other changelogs are being read. Try again.", retry_after=5)
-        try:
-            read = self._of_range if "to" in request.args else self._of_run
-            changelog, title, web_url = read(mirror)
-        finally:
-            self._turns.release()
-        templates = service.config.templates
+        found = self._of_range(mirror) if "to" in request.args else self._of_run(mirror)
+        back, templates = (name, address("mirror", name=name)), service.config.templates
         page = render_changelog(
-            changelog, "html", title=title, web_url=web_url, templates=templates
+            found.changelog,
+            "html",
+            title=found.title,
+            web_url=found.web_url,
+            templates=templates,
+            served=replace(
+                found.page, back=back, areas=[*filter(None, request.args.getlist("area"))]
+            ),
         )
         return Response(page, headers={"Content-Security-Policy": _policy(templates)})
 
-    def _of_run(self, mirror: Mirror) -> tuple[Changelog, str, str | None]:
-        wanted = run_id("run") or 0
+    def _of_run(self, mirror: Mirror) -> _Found:
+        wanted, part = run_id("run") or 0, request.args.get("part")
         with open_store(self._service) as store:
             runs = store.mirrors.runs(mirror.name, 1, before=wanted + 1)
-        if not (runs and runs[0].id == wanted and has_changelog(runs[0].result)):
+        offered = changelogs_of(runs[0].result) if runs and runs[0].id == wanted else []
+        chosen = next((each for each in offered if part in (None, each.part)), None)
+        if not chosen:
             raise NotFound("There is no such run, or it had no new commits. Old runs are pruned.")
-        result = runs[0].result
-        changelog = changelog_of_result(mirror, self._service.context(), result)
-        verb = "Arrived in" if result.outcome is Outcome.SYNCED else "Offered to"
-        return changelog, f"{verb} {mirror.name}", result.upstream_web_url
+        result = chosen.result
+        assert result.upstream_commit
+        if result.before:
+            with self._reading.turn() as context:
+                changelog = changelog_of_result(mirror, context, result)
+        else:
+            changelog, _ = self._read_range(mirror, [result.upstream_commit], result.counted_from)
+        page = _about(runs[0], chosen, changelog, _kept(mirror, result))
+        return _Found(
+            changelog, f"{_TITLES[chosen.part]} {mirror.name}", result.upstream_web_url, page
+        )
 
-    def _of_range(self, mirror: Mirror) -> tuple[Changelog, str, str | None]:
+    def _of_range(self, mirror: Mirror) -> _Found:
         """What a section of a digest links to."""
         tips, known = request.args.getlist("to"), request.args.getlist("from")
+        changelog, position = self._read_range(mirror, tips, known)
+        page = ChangelogPage(
+            facts=[("Range", _range(tips, known))], is_kept=keep_filter(mirror.keep)
+        )
+        return _Found(changelog, f"Changes in {position.upstream}", position.upstream_web_url, page)
+
+    def _read_range(
+        self, mirror: Mirror, tips: Sequence[str], known: Sequence[str]
+    ) -> tuple[Changelog, Position]:
         with open_store(self._service) as store:
             positions = [s.position for s in store.mirrors.states([mirror.name]) if s.position]
-        if not (positions and all(map(_COMMIT.fullmatch, tips + known))):
+        if not (positions and all(map(_COMMIT.fullmatch, (*tips, *known)))):
             raise NotFound("`to` and `from` must be full commit ids of a mirror that has run.")
-        position = positions[0]
-        changelog = changelog_of_range(mirror, self._service.context(), position, tips, known)
+        with self._reading.turn() as context:
+            changelog = changelog_of_range(mirror, context, positions[0], tips, known)
         if changelog is None:
             raise NotFound("Upstream no longer has these commits.")
-        return changelog, f"Changes in {position.upstream}", position.upstream_web_url
+        return changelog, positions[0]
+
+
+def _about(
+    run: Run, chosen: RunChangelog, changelog: Changelog, is_kept: PathFilter | None
+) -> ChangelogPage:
+    result = chosen.result
+    known = result.merged_before if result.before else result.counted_from
+    facts = {
+        "Run": utc(run.at),
+        "Branch": result.branch,
+        "Upstream": " ".join(filter(None, [result.upstream, result.upstream_branch])),
+        "Range": _range([result.upstream_commit or ""], known),
+    }
+    page = ChangelogPage(facts=[(k, v) for k, v in facts.items() if v], is_kept=is_kept)
+    sentences = []
+    if chosen.part == "proposed":
+        sentences.append(f"This run did not land these changes; its outcome was {result.outcome}.")
+    if skipped := sum(map(page.is_skipped, changelog.changes)):
+        sentences.append(f"Skipped because of `keep`: {counted(skipped, 'change')}.")
+    return replace(page, notice=" ".join(sentences))
+
+
+def _kept(mirror: Mirror, result: SyncResult) -> PathFilter | None:
+    """`keep` may have changed since, so it counts only for a run that skipped something."""
+    if result.before and not result.kept_paths:
+        return None
+    recorded, matches = set(result.kept_paths), keep_filter(mirror.keep)
+    return lambda path: path in recorded or bool(matches and matches(path))
+
+
+def _range(tips: Sequence[str], known: Sequence[str]) -> str:
+    """As `git log` takes it."""
+    if len(tips) == len(known) == 1:
+        return f"{known[0][:10]}..{tips[0][:10]}"
+    return " ".join([*(tip[:10] for tip in tips), *(f"^{commit[:10]}" for commit in known)])
 
 
 def _policy(templates: Path | None) -> str:

@@ -1,13 +1,16 @@
 """A mirror's runs as people read them: most say the same as the one before."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from flask import request
 
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.store.records import Run
 
-_WITH_NEWS = (Outcome.SYNCED, Outcome.PROPOSED, Outcome.WAITING, Outcome.CONFLICT, Outcome.HELD)
+Part = Literal["landed", "proposed", "watched"]
+
+_NOT_LANDED = (Outcome.PROPOSED, Outcome.WAITING, Outcome.CONFLICT, Outcome.HELD)
 _LARGEST_ID = 2**62
 
 
@@ -20,8 +23,16 @@ class Stretch:
     count: int = 1
 
 
+@dataclass(frozen=True)
+class RunChangelog:
+    part: Part
+    result: SyncResult
+    """The run's, as if it had done only this part."""
+    commits: int | None = None
+
+
 def stretches(runs: list[Run]) -> list[Stretch]:
-    """Both newest first."""
+    """Group the runs, which come newest first, as the groups do."""
     found: list[Stretch] = []
     open_by_branch: dict[str | None, Stretch] = {}
     for run in runs:
@@ -37,9 +48,24 @@ def stretches(runs: list[Run]) -> list[Stretch]:
     return found
 
 
-def has_changelog(result: SyncResult) -> bool:
-    has_range = bool(result.new_commits and result.before and result.upstream_commit)
-    return has_range and result.outcome in _WITH_NEWS
+def changelogs_of(result: SyncResult) -> list[RunChangelog]:
+    """What the run landed, then what it left proposed. It may have done both."""
+    if not result.upstream_commit:
+        return []
+    if not result.before:
+        part: Part = "landed" if result.fork else "watched"
+        return [RunChangelog(part, result, result.new_commits)] if result.new_commits else []
+    if result.outcome is Outcome.SYNCED:
+        return [RunChangelog("landed", result, result.new_commits)] if result.new_commits else []
+    found = []
+    if result.landed and result.merged_after and result.merged_after != result.merged_before:
+        found.append(
+            RunChangelog("landed", replace(result, upstream_commit=result.merged_after[0]))
+        )
+        result = replace(result, before=result.after, merged_before=result.merged_after)
+    if result.new_commits and result.outcome in _NOT_LANDED:
+        found.append(RunChangelog("proposed", result, result.new_commits))
+    return found
 
 
 def run_id(parameter: str) -> int | None:

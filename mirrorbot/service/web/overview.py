@@ -3,13 +3,14 @@
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from mirrorbot.delivery.branches import Branch, branches_of, known_mirrors
 from mirrorbot.render.digest_views import Trouble
-from mirrorbot.results import Outcome
+from mirrorbot.results import Cause, Outcome
+from mirrorbot.service.jobs import Activity
 from mirrorbot.service.running import RunningService
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.repositories import identity, without_credentials
@@ -33,9 +34,19 @@ _GROUP_OF = {
 _RANKS = {
     name: rank
     for rank, name in enumerate(
-        ("failed", "conflict", "held", "resolved", "stale", "left-waiting", *GROUPS)
+        (
+            "failed",
+            "conflict",
+            "held",
+            "resolved",
+            "conflict-ahead",
+            "stale",
+            "left-waiting",
+            *GROUPS,
+        )
     )
 }
+_GONE = (Cause.UPSTREAM_BRANCH_DELETED, Cause.RETIRED)
 _LARGE_FLEET = 500
 _SECONDS_REUSED = 5
 
@@ -50,6 +61,8 @@ class Row:
     state: BranchState | None = None
     trouble: Trouble | None = None
     retired: bool = False
+    """The mirror still runs, but no longer on this branch."""
+    activity: Activity | None = None
 
     @property
     def name(self) -> str:
@@ -64,15 +77,31 @@ class Row:
         return self.state.result.outcome if self.state and not self.retired else None
 
     @property
+    def concern(self) -> str | None:
+        """Why it needs attention. A sync that stopped short of a conflict is no trouble yet."""
+        is_short = self.outcome and self.state and self.state.result.cause is Cause.CONFLICT_AHEAD
+        return self.trouble or ("conflict-ahead" if is_short else None)
+
+    @property
     def group(self) -> str:
-        if self.trouble:
+        if self.concern:
             return "attention"
+        if not self.state:
+            return "pending" if self.activity else "idle"
         return _GROUP_OF.get(self.outcome, "idle") if self.outcome else "idle"
 
     @property
     def status(self) -> str:
-        word = self.trouble or self.outcome or ("retired" if self.retired else "not run yet")
-        return word.replace("-", " ")
+        if not self.state:
+            return self.activity or "not run yet"
+        if self.retired or (self.outcome is Outcome.SKIPPED and self.state.result.cause in _GONE):
+            return "retired"
+        return (self.concern or self.state.result.outcome).replace("-", " ")
+
+    @property
+    def may_have_patches(self) -> bool:
+        is_synced = self.is_scheduled and self.mirror.fork and self.status != "retired"
+        return bool(is_synced and self.state and self.state.position)
 
     @property
     def upstream(self) -> str | None:
@@ -83,11 +112,12 @@ class Row:
     @cached_property
     def text(self) -> str:
         reason = self.state.result.reason if self.state else ""
-        return f"{self.label} {self.upstream or ''} {self.status} {reason}".casefold()
+        parts = (self.label, self.upstream, self.status, self.activity, reason)
+        return " ".join(filter(None, parts)).casefold()
 
     def urgency(self) -> tuple[int, float, str]:
         stuck_since = (self.state and self.state.stuck_since) or 0
-        return _RANKS[self.trouble or self.group], stuck_since, self.label.casefold()
+        return _RANKS[self.concern or self.group], stuck_since, self.label.casefold()
 
 
 @dataclass(frozen=True)
@@ -133,8 +163,9 @@ class Overviews:
         with self._lock:
             is_recent = 0 <= time.time() - self._last.at < _SECONDS_REUSED
             if not (is_recent and len(self._last.rows) >= _LARGE_FLEET):
-                with open_store(self._service) as store:
-                    rows = rows_of(self._service, self._service.mirrors(), store.mirrors.states())
+                service, activities = self._service, self._service.health().activities
+                with open_store(service) as store:
+                    rows = rows_of(service, service.mirrors(), store.mirrors.states(), activities)
                     self._last = Overview(
                         rows,
                         store.outbox.pending(),
@@ -150,9 +181,12 @@ def open_store(service: RunningService) -> Store:
 
 
 def rows_of(
-    service: RunningService, scheduled: Sequence[Mirror], states: list[BranchState]
+    service: RunningService,
+    scheduled: Sequence[Mirror],
+    states: list[BranchState],
+    activities: Mapping[str, Activity],
 ) -> list[Row]:
-    """Also of forks that the App found and cannot run, whose last record says why."""
+    """The rows of the scheduled mirrors, and of forks that the App found and cannot run."""
     names, recorded = {mirror.name for mirror in scheduled}, {state.mirror for state in states}
     others = known_mirrors(service.config, [s for s in states if s.mirror not in names])
     mirrors = [*scheduled, *(m for m in others if m.name in recorded and m.name not in names)]
@@ -161,11 +195,21 @@ def rows_of(
     def row_of(branch: Branch) -> Row:
         mirror, trouble = branch.mirror, branch.trouble(now)
         return Row(
-            mirror, branch.label, mirror.name in names, branch.state, trouble, branch.retired
+            mirror,
+            branch.label,
+            mirror.name in names,
+            branch.state,
+            trouble,
+            branch.retired,
+            activities.get(mirror.name),
         )
 
     rows = [row_of(branch) for branch in branches_of(mirrors, states)]
-    rows += [Row(mirror, mirror.name, True) for mirror in scheduled if mirror.name not in recorded]
+    rows += [
+        Row(mirror, mirror.name, True, activity=activities.get(mirror.name))
+        for mirror in scheduled
+        if mirror.name not in recorded
+    ]
     return sorted(rows, key=Row.urgency)
 
 

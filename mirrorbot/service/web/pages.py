@@ -1,32 +1,45 @@
-"""The fleet's page, each mirror's page and its button. Addresses are relative, for proxies."""
+"""The fleet's page, each mirror's page and its button."""
 
 import glob
 import math
 import time
-from collections.abc import Callable
-from datetime import UTC, datetime
-from urllib.parse import urlencode
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from flask import Response, redirect, request
-from werkzeug.exceptions import HTTPException, NotFound
+from flask import redirect, request
+from werkzeug.exceptions import NotFound
 from werkzeug.wrappers import Response as Redirect
 
 from mirrorbot.delivery.status import delivery_statuses
-from mirrorbot.render.templating import render_template
+from mirrorbot.errors import MirrorbotError
 from mirrorbot.service.running import RunningService
-from mirrorbot.service.web.history import has_changelog, run_id, stretches
-from mirrorbot.service.web.overview import GROUPS, Overview, count_groups, open_store, rows_of
-from mirrorbot.wording import span
+from mirrorbot.service.web.history import changelogs_of, run_id, stretches
+from mirrorbot.service.web.html import address, render_page
+from mirrorbot.service.web.overview import GROUPS, Overview, Row, count_groups, open_store, rows_of
+from mirrorbot.service.web.reading import Busy, GitReading
+from mirrorbot.store.records import Run
+from mirrorbot.sync.operations.patches import PatchList, list_patches
 
 ROWS_PER_PAGE = 100
 RUNS_PER_PAGE = 500
 _LONGEST_FILTER = 200
-_SECONDS_AWAITED = 600
+
+
+@dataclass(frozen=True)
+class Patches:
+    """One branch's patches, or why they cannot be shown."""
+
+    branch: str
+    found: PatchList | None = None
+    problem: str = ""
+    is_awaited: bool = False
 
 
 class Pages:
-    def __init__(self, service: RunningService, overview: Callable[[], Overview]) -> None:
-        self._service, self._overview = service, overview
+    def __init__(
+        self, service: RunningService, overview: Callable[[], Overview], reading: GitReading
+    ) -> None:
+        self._service, self._overview, self._reading = service, overview, reading
 
     def fleet(self) -> str:
         overview, words = self._overview(), request.args.get("q", "")[:_LONGEST_FILTER]
@@ -35,7 +48,7 @@ class Pages:
         rows = [row for row in found if row.group == group] if group else found
         pages = max(math.ceil(len(rows) / ROWS_PER_PAGE), 1)
         page = min(max(request.args.get("page", 1, type=int), 1), pages)
-        return _render(
+        return render_page(
             "fleet",
             groups=GROUPS,
             counts=count_groups(found),
@@ -55,26 +68,35 @@ class Pages:
     def mirror(self) -> str | Redirect:
         service, name, before = self._service, request.args.get("name", ""), run_id("before")
         scheduled = [mirror for mirror in service.mirrors() if mirror.name == name]
+        # The queue is read first, so that a run which ends meanwhile shows in one or the other.
+        health = service.health()
         with open_store(service) as store:
-            rows = rows_of(service, scheduled, store.mirrors.states([name]))
+            rows = rows_of(service, scheduled, store.mirrors.states([name]), health.activities)
             runs = store.mirrors.runs(name, RUNS_PER_PAGE + 1, before=before)
         if not rows and self._rules_of(name):
-            return redirect(_address("./", q=name))
+            return redirect(address("./", q=name))
         if not rows:
             raise NotFound("There is no mirror of that name.")
-        next_run = service.next_run(name)
-        asked_at = request.args.get("asked", 0.0, type=float)
+        activity, asked_at = rows[0].activity, request.args.get("asked", 0.0, type=float)
         checked_at = max((row.state.checked_at for row in rows if row.state), default=0)
-        return _render(
+        # A restart drops the queue, and lets only the run that had begun finish.
+        is_answered = not activity and checked_at >= max(asked_at, health.started_at)
+        if asked_at and is_answered:
+            return redirect(address("mirror", name=name))
+        next_run = service.next_run(name)
+        return render_page(
             "mirror",
             mirror=rows[0].mirror,
             rows=rows,
+            health=health,
+            activity=activity,
+            asked_at=asked_at,
             next_run=next_run and next_run.timestamp(),
+            patches=self._patches(rows, runs),
             stretches=stretches(runs[:RUNS_PER_PAGE]),
-            has_changelog=has_changelog,
+            changelogs_of=changelogs_of,
             older=runs[-2].id if len(runs) > RUNS_PER_PAGE else None,
             is_older=before is not None,
-            is_awaited=checked_at < asked_at and 0 <= time.time() - asked_at < _SECONDS_AWAITED,
         )
 
     def sync(self) -> Redirect:
@@ -84,30 +106,23 @@ class Pages:
         if not names:
             raise NotFound("No mirror or fork of that name is scheduled.")
         self._service.request_sync(names, force=True)
-        return redirect(_address("mirror", name=names[0], asked=now), 303)
+        return redirect(address("mirror", name=names[0], asked=now), 303)
+
+    def _patches(self, rows: Sequence[Row], runs: Sequence[Run]) -> Patches | None:
+        """They take a fetch and a trial replay, so they are read only when asked for."""
+        branch = request.args.get("patches")
+        row = next((row for row in rows if row.branch == branch and row.may_have_patches), None)
+        if not (branch and row and row.state):
+            return None
+        pair = {"branch": branch, "upstream_branch": row.state.result.upstream_branch}
+        mirror = row.mirror.model_copy(update={**pair, "branches": (), "releases": None})
+        try:
+            with self._reading.turn() as context:
+                return Patches(branch, list_patches(mirror, context, [run.result for run in runs]))
+        except Busy as busy:
+            return Patches(branch, problem=str(busy), is_awaited=True)
+        except MirrorbotError as error:
+            return Patches(branch, problem=str(error))
 
     def _rules_of(self, fork: str) -> list[str]:
         return [each.name for each in self._service.mirrors() if each.is_called(glob.escape(fork))]
-
-
-def error_page(error: HTTPException) -> Response:
-    page = _render("error", title=error.name, explanation=error.description)
-    return Response(page, error.code, error.get_headers())
-
-
-def _render(template: str, **context: object) -> str:
-    helpers = {"address": _address, "age": _age, "utc": _utc}
-    return render_template(f"web/{template}.html.j2", helpers | context)
-
-
-def _address(path: str, **query: object) -> str:
-    given = urlencode({key: value for key, value in query.items() if value}, errors="replace")
-    return f"{path}?{given}" if given else path
-
-
-def _age(moment: float) -> str:
-    return span(abs(time.time() - moment))
-
-
-def _utc(moment: float) -> str:
-    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%SZ}"

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 
 from mirrorbot.jobs.sync_job import run_mirror
-from mirrorbot.results import CommitTitle, Conflict
-from mirrorbot.service.web import changelogs, pages
+from mirrorbot.results import CommitTitle, Conflict, Outcome
+from mirrorbot.service.web import pages, reading
 from mirrorbot.store.mirrors import Mirrors
 from mirrorbot.store.outbox import Outbox
 from mirrorbot.store.records import Post
@@ -135,13 +135,32 @@ def test_runs_that_ended_alike_are_one_line_and_older_ones_a_link_away(monkeypat
     assert "Nothing new" not in older
 
 
-def test_sync_now_waits_on_the_mirrors_page_for_the_run(desk):
-    client = desk.client()
+def test_sync_now_waits_for_its_own_run_and_not_one_under_way(desk):
+    client, desk.activities = desk.client(), {"acme/torn": "running"}
     address = client.post("/sync?name=acme/torn", headers=SAME_ORIGIN).location
     assert desk.forced == ["acme/torn"]
+
+    desk.record(result("acme/torn", reason="The earlier run."))
+    desk.activities = {"acme/torn": "queued"}
     assert 'http-equiv="refresh"' in client.get(address).text
-    desk.record(result("acme/torn"))
-    assert 'http-equiv="refresh"' not in client.get(address).text
+
+    desk.record(result("acme/torn", reason="My run."))
+    desk.activities = {}
+    page = client.get(address, follow_redirects=True).text
+    assert "My run." in page
+    assert 'http-equiv="refresh"' not in page
+
+
+def test_a_sync_that_a_restart_dropped_is_not_called_queued(desk):
+    client = desk.client()
+    address = client.post("/sync?name=acme/torn", headers=SAME_ORIGIN).location
+    desk.record(result("acme/torn", reason="The run that was under way."))
+    desk.activities, desk.started_at = {}, time.time() + 1
+
+    page = client.get(address).text
+
+    assert "has restarted since you asked for a sync, and has none queued" in page
+    assert 'http-equiv="refresh"' not in page
 
 
 def test_sync_now_takes_a_forks_name_in_any_case_but_no_pattern(desk):
@@ -228,16 +247,17 @@ def test_each_run_has_the_changelog_of_what_it_brought(synced, monkeypatch):
         r"script-src 'sha256-\S+';.* sandbox", first.headers["Content-Security-Policy"]
     )
 
-    monkeypatch.setattr(changelogs, "MOST_AT_ONCE", 0)
-    assert synced.client().get(addresses[0]).status_code == 503
+    monkeypatch.setattr(reading, "MOST_AT_ONCE", 0)
+    monkeypatch.setattr(reading, "SECONDS_OF_PATIENCE", 0)
+    assert "Waiting for other pages" in synced.client().get(addresses[0]).text
 
 
 def test_a_changelog_whose_commits_are_gone_says_so_and_frees_its_turn(synced):
     ran = run_mirror(synced.scheduled[0], synced.context()).results[0]
-    synced.record(replace(ran, outcome="synced", new_commits=1, upstream_commit="f" * 40))
+    synced.record(replace(ran, outcome=Outcome.SYNCED, new_commits=1, upstream_commit="f" * 40))
     client = synced.client()
     address = links_to("changelog", client.get(links_to("mirror", client.get("/"))[0]))[0]
-    for _ in range(changelogs.MOST_AT_ONCE + 1):
+    for _ in range(reading.MOST_AT_ONCE + 1):
         assert "still has commit ffffffffff" in client.get(address).text
 
 
