@@ -18,6 +18,10 @@ function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+function nameOf(bar) {
+  return document.querySelector(bar.hash).dataset.name;
+}
+
 function textOf(entry, group) {
   if (entry.text === undefined) {
     // Without the page's own words and the commit ids, in which "file" or "add" would be found.
@@ -60,6 +64,7 @@ function applyFilter() {
   if (highlights) highlights.hidden = isFiltered;
   document.body.classList.toggle("filtered", isFiltered);
   clear.hidden = !isFiltered;
+  for (const bar of bars) bar.ariaCurrent = nameOf(bar) === area.value ? "true" : null;
   const shown = Object.entries(totals).filter(([, count]) => count);
   const parts = shown.map(([noun, count]) => counted(count, noun)).join(" and ") || "0 changes";
   const verb = shown.length === 1 && shown[0][1] === 1 ? "matches" : "match";
@@ -110,8 +115,9 @@ clear.addEventListener("click", () => {
 for (const bar of bars) {
   bar.addEventListener("click", (event) => {
     event.preventDefault();
-    show(filter.value, document.querySelector(bar.hash).dataset.name);
+    show(filter.value, nameOf(bar));
     area.focus();
+    area.scrollIntoView();
   });
 }
 // A toggle does not bubble, so it is caught on its way down.

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from pathlib import PurePosixPath
 
 from mirrorbot.risks.comparison import Alarm, Comparison, OwnFile
 from mirrorbot.risks.imports import Import
@@ -89,6 +90,8 @@ class _Reader:
     def alarms(self, name: str, losses: Sequence[Loss]) -> Iterator[Alarm]:
         if name not in self.gone and not any(map(self._could_reach, losses)):
             return
+        folders = set(PurePosixPath(self.file.path).parents)
+        losses = sorted(losses, key=lambda x: -len(folders & {*PurePosixPath(x.path).parents}))
         imported = {i.line: i for i in self.source.imports if i.name == name}
         uses = (use for use in self.source.uses(name, self.file.lines) if use.line not in imported)
         for use in chain((Use(name, line, "bare") for line in imported), uses):
@@ -120,7 +123,9 @@ class _Reader:
         """The module that the use's qualifier names, as in `os.path.join`."""
         if not use.qualifier:
             return None
-        if imported := self._import_of(use.qualifier[0]):
+        first = use.qualifier[0]
+        # A local variable may hide the import.
+        if (imported := self._import_of(first)) and any(self.source.uses(first, [use.line])):
             return "/".join([imported.target, *use.qualifier[1:]])
         is_path = self.source.language is RUST and use.kind == "scoped"
         return "/".join(use.qualifier) if is_path and use.qualifier[0].islower() else None

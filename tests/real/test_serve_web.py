@@ -1,38 +1,19 @@
 """`mirrorbot serve` in its own process, on the fake GitHub, moved only by its web side."""
 
 import json
-import subprocess
-from contextlib import contextmanager
 
 import pytest
 import requests
 
 from tests.support import payloads
 from tests.support.browser import browser_page
-from tests.support.cli import COMMAND, spawn
+from tests.support.cli import spawn
 from tests.support.waiting import wait_until
-from tests.support.web import SECRET, TOKEN, signed
+from tests.support.web import SECRET, TOKEN, serving, signed
 
 pytestmark = pytest.mark.real
 
 FORK = "acme/project"
-
-
-@contextmanager
-def serving(log):
-    def address():
-        assert process.poll() is None, log.read_text()
-        events = map(json.loads, log.read_text().split("\n")[:-1])
-        return next((e["message"].split()[-1] for e in events if "Serving" in e["message"]), None)
-
-    with log.open("w") as stream:
-        process = subprocess.Popen([*COMMAND, "serve", "--port=0", "--json-logs"], stderr=stream)
-    try:
-        yield wait_until(address, "the address")
-        process.terminate()
-        assert process.wait(30) == 0
-    finally:
-        process.kill()
 
 
 def test_webhooks_and_the_button_carry_a_fork_along(app, tmp_path):
@@ -72,7 +53,7 @@ def test_webhooks_and_the_button_carry_a_fork_along(app, tmp_path):
             page.get_by_role("button", name="Sync now").click()
             page.locator(".card").get_by_role("link", name="Pull request #2").wait_for()
             page.get_by_role("link", name="Changelog").first.click()
-            page.get_by_role("heading", name=f"Offered to {FORK}").wait_for()
+            page.get_by_role("heading", name=f"Proposed for {FORK}").wait_for()
             assert page.locator(".area li").all_inner_texts()[0].startswith("Write second.txt")
         metrics = requests.get(f"{url}/metrics", auth=("", TOKEN)).text
         assert 'mirrorbot_branches{outcome="waiting"} 1.0' in metrics

@@ -1,15 +1,18 @@
 """The status page in Chromium, served by waitress from a real store and real repositories."""
 
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import requests
 
 from mirrorbot.jobs.sync_job import run_mirror
 from mirrorbot.service.web import WebServer
 from tests.support.browser import browser_page
 from tests.support.repos import Repo
-from tests.support.web import TOKEN, Desk, mirror, result
+from tests.support.waiting import wait_until
+from tests.support.web import TOKEN, Desk, mirror, result, serving
 
 pytestmark = pytest.mark.real
 
@@ -39,11 +42,53 @@ def test_from_the_fleet_to_a_sync_and_its_changelog(tmp_path, page):
         page.get_by_text("A sync is queued").wait_for()
         assert desk.forced == ["acme/app"]
         run_mirror(desk.scheduled[0], desk.context())
+        desk.activities = {}
         page.get_by_role("link", name="Changelog").click()
         page.get_by_role("searchbox").fill("parse")
         assert page.get_by_role("status").inner_text() == "1 change matches"
         assert MARKUP in page.locator(".area li:visible").inner_text()
     assert complaints == []
+
+
+def test_a_running_service_on_gitea_from_a_waiting_proposal_to_its_arrival(gitea, tmp_path, page):
+    source = Repo.create(tmp_path / "source.git")
+    source.commit("Begin", {"heat.py": "def bit_width(x):\n    return x.size * 8\n"})
+    upstream = gitea.create("upstream/project", source)
+    fork = gitea.fork(upstream, "acme/project")
+    fork.commit("Add our backend", {"vendor/x.py": "from heat import bit_width\n"})
+    upstream.commit(
+        "Rename bit_width\n\nIt counts bits.", {"heat.py": "def bits(x):\n    return x.size * 8\n"}
+    )
+    fork.protect("main", checks=["build"])
+    rule = {"fork": fork.name, "upstream": upstream.name, "method": "merge", "schedule": "365d"}
+    (tmp_path / "mirrorbot.yml").write_text(json.dumps({"mirrors": [rule]}))
+    page.set_viewport_size({"width": 375, "height": 700})
+
+    with serving(tmp_path / "log") as url:
+        wait_until(lambda: "name at risk" in requests.get(url).text, "the first run")
+        page.goto(url)
+        page.locator("tbody th a").click()
+        card = page.locator(".card")
+        assert "build" in card.locator("div", has_text="Waits for").inner_text()
+        assert "bit_width is renamed to bits" in card.inner_text()
+        link = card.get_by_role("link", name="Pull request #1").get_attribute("href")
+        assert link.endswith("/pulls/1")
+        page.get_by_role("link", name="Show the patches").click()
+        page.locator("#patches", has_text="Add our backend carried").wait_for()
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+        fork.set_status(fork.tip("mirrorbot/main"), "build", "success")
+        page.get_by_role("button", name="Sync now").click()
+        page.get_by_text("1 commit landed").wait_for(timeout=120_000)
+        page.get_by_role("link", name="Changelog").first.click()
+        assert page.locator("h1").inner_text().startswith("Arrived in")
+        page.locator("#changes li summary").press("Enter")
+        page.wait_for_url("**#open=*")
+        page.reload()
+        page.get_by_text("It counts bits.").wait_for()
+        page.get_by_role("link", name="←").click()
+        card.wait_for()
+    assert "bits" in fork.repo.read("heat.py")
 
 
 def test_ten_thousand_mirrors_can_be_searched_and_paged_on_a_phone(page):

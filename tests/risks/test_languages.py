@@ -203,6 +203,11 @@ func Boil(e *h.Element) {
 	e.WarmUp(e.CoilCount, h.Element{SpareCount: h.MaxWatts})
 }
 """,
+        "vendor/y.go": """\
+package vendor
+import "example.test/kettle/heat"
+func c(heat T) { heat.New() }
+""",
         "heat/vendor.go": """\
 package heat
 func a() { helper := 1; _ = helper }

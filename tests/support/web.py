@@ -4,7 +4,9 @@ import hashlib
 import hmac
 import itertools
 import json
+import subprocess
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from pydantic import SecretStr
@@ -17,6 +19,8 @@ from mirrorbot.service.web.app import create_app
 from mirrorbot.settings.model import App, Config, Mirror, Web
 from mirrorbot.store import Store
 from mirrorbot.sync.context import SyncContext
+from tests.support.cli import COMMAND
+from tests.support.waiting import wait_until
 
 TOKEN = "the-token-of-the-page"
 SECRET = "the-secret-of-the-hook"
@@ -97,3 +101,22 @@ def signed(event, payload, *, secret=SECRET, delivery=None):
         "X-Hub-Signature-256": f"sha256={signature}",
     }
     return {"data": body, "headers": headers}
+
+
+@contextmanager
+def serving(log):
+    """Run `mirrorbot serve` in its own process, and give its address."""
+
+    def address():
+        assert process.poll() is None, log.read_text()
+        events = map(json.loads, log.read_text().split("\n")[:-1])
+        return next((e["message"].split()[-1] for e in events if "Serving" in e["message"]), None)
+
+    with log.open("w") as stream:
+        process = subprocess.Popen([*COMMAND, "serve", "--port=0", "--json-logs"], stderr=stream)
+    try:
+        yield wait_until(address, "the address")
+        process.terminate()
+        assert process.wait(30) == 0
+    finally:
+        process.kill()

@@ -12,8 +12,8 @@ from mirrorbot.render.templating import render_template
 from mirrorbot.service.web.reading import Busy
 from mirrorbot.wording import clip, span
 
-# A backtick between a shell's quotes, as in a branch's name, does not end the command.
-_COMMAND = re.compile(r"""`(mirrorbot (?:'[^']*'|"[^"]*"|[^`'"])*)`""")
+# A backtick in a branch's name neither starts code, nor ends a command in which it is quoted.
+_CODE = re.compile(r"""(?<![^\s(])`(mirrorbot (?:'[^']*'|"[^"]*"|[^`'"])*|[^`]+)`""")
 
 
 def render_page(template: str, **context: object) -> str:
@@ -45,12 +45,12 @@ def _age(moment: float) -> str:
 
 
 def _pieces(reason: str, length: int) -> list[str]:
-    """Prose and commands in turn. Only prose is cut, in its middle: the next step comes last."""
+    """Prose and code in turn. Only prose is cut, in its middle: the next step comes last."""
 
     def shortened(prose: str) -> str:
         if len(prose) <= length:
             return prose
         return f"{clip(prose, length // 2)} {prose[-length // 2 :].split(' ', 1)[-1]}"
 
-    pieces = _COMMAND.split(reason)
+    pieces = _CODE.split(reason)
     return [piece if number % 2 else shortened(piece) for number, piece in enumerate(pieces)]

@@ -120,7 +120,7 @@ def test_the_next_step_is_whole_despite_long_paths_and_a_backtick(pair):
     branch, paths = "it's-`a`", [f"{'folder/' * 30}{n}.py" for n in range(3)]
     for repo, content in ((pair.upstream, "theirs"), (pair.fork, "ours")):
         repo.commit(content, dict.fromkeys(paths, content), branch=branch, parents=[repo.tip()])
-    desk = pair.synced(branch=branch)
+    desk = pair.synced(branch=branch, upstream_branch=branch)
 
     for address in ("/", PAGE):
         [shown, *_] = re.findall('class="command">(.*?)<', desk.client().get(address).text)
