@@ -14,18 +14,17 @@ from mirrorbot.sync.branch import sync_branch
 from mirrorbot.sync.connection import CacheDiscarded, Connection, connect
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.describe.sentences import has_everything
-from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
 from mirrorbot.sync.observe.unchanged import Unchanged, find_unchanged
 from mirrorbot.sync.outcomes import blank_result, ended_by, worded_for_dry_run
 from mirrorbot.sync.selection import (
     branch_pairs,
     followed_branches,
     nothing_matches,
-    watched_branch,
 )
 from mirrorbot.sync.steps.deleted import find_deleted, report_deleted
 from mirrorbot.sync.steps.filling import fill_branch
 from mirrorbot.sync.steps.tags import sync_tags
+from mirrorbot.sync.watching import watch
 
 _TRIES_IN_A_RACE = 3
 _Step = Callable[[Writer, SyncResult], SyncResult]
@@ -61,7 +60,7 @@ class _Run:
                 self.blank, upstream=upstream.name, upstream_web_url=upstream.web_url
             )
             if self.mirror.fork is None:
-                self._watch(connection)
+                self.results[None] = watch(connection, self.blank)
             elif forge and forge.describe().archived:
                 reason = f"{self.blank.fork} is archived; unarchive it to have it synced."
                 self.results[None] = replace(
@@ -73,18 +72,6 @@ class _Run:
     def fail(self, error: Exception) -> None:
         earlier = self.results.get(self.blank.branch)
         self.results[self.blank.branch] = ended_by(error, earlier or self.blank)
-
-    def _watch(self, connection: Connection) -> None:
-        branch = watched_branch(connection)
-        tip = resolve_target(connection, fetch_upstream_tip(connection, branch))
-        self.results[None] = replace(
-            self.blank,
-            outcome=Outcome.UP_TO_DATE,
-            reason=f"Watching {branch}, which is at {tip[:10]}.",
-            upstream_branch=branch,
-            upstream_commit=tip,
-            merged_after=(tip,),
-        )
 
     def _sync_fork(self, connection: Connection) -> None:
         mirror, upstream = self.mirror, connection.upstream
