@@ -158,6 +158,14 @@ class PatchAccount:
 
 
 @dataclass(frozen=True)
+class BackportedCommit:
+    commit: str
+    title: str
+    reason: str = ""
+    """Why the change needs this earlier commit. Empty for the change's own."""
+
+
+@dataclass(frozen=True)
 class TakenPatch:
     """A commit of the fork's that upstream now has too."""
 
@@ -226,6 +234,8 @@ class SyncResult:
     patches: tuple[PatchAccount, ...] = ()
     was_synced_before: bool = False
     """The fork's markers show that the bot had synced this branch before the run."""
+    backported: tuple[BackportedCommit, ...] = ()
+    """The commits that a backport copies, oldest first."""
 
     @property
     def landed(self) -> bool:

@@ -19,6 +19,7 @@ _COMMANDS = (
     "undo",
     "find",
     "patches",
+    "backport",
     "serve",
     "worker",
     "init",

@@ -70,8 +70,15 @@ def recorded_mirrors() -> tuple[list[Mirror], SyncContext]:
     ], context
 
 
-def with_recorded_upstream(mirror: Mirror, context: SyncContext) -> Mirror:
-    """A plain remote has no parent to go by, so it goes on from where its branch last synced."""
+def with_recorded_upstream(
+    mirror: Mirror, context: SyncContext, old_branch: str | None = None
+) -> Mirror:
+    """A plain remote has no parent to go by, so it goes on from where its branch last synced.
+
+    A branch that is made from `old_branch` goes by that one's, and by no rule's `branches`.
+    """
+    if old_branch:
+        mirror = mirror.model_copy(update={"branches": ()})
     if mirror.upstream or mirror.branches or not mirror.fork:
         return mirror
     try:
@@ -85,7 +92,9 @@ def with_recorded_upstream(mirror: Mirror, context: SyncContext) -> Mirror:
         return mirror  # The run then asks for --upstream.
     if not positions:
         return mirror
-    if not (last := positions.get(mirror.branch or _default_branch(context, mirror) or "")):
+    if not (
+        last := positions.get(old_branch or mirror.branch or _default_branch(context, mirror) or "")
+    ):
         return mirror
     branch = mirror.upstream_branch or last.upstream_branch
     return mirror.model_copy(update={"upstream": last.upstream, "upstream_branch": branch})

@@ -11,7 +11,7 @@ import click
 from mirrorbot.cli import completion, options
 from mirrorbot.cli.output import exit_status, plain, print_json, showing_progress, warn
 from mirrorbot.cli.reports import print_next_step, print_results
-from mirrorbot.errors import MirrorbotError
+from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.results import Outcome, SyncResult
 from mirrorbot.settings.files import is_fork_config
 
@@ -29,12 +29,16 @@ Examples:
   mirrorbot sync acme/tensorflow
   mirrorbot sync acme/jax --upstream jax-ml/jax --to 'jax-v*' --method merge
   mirrorbot sync git@example.com:jax.git --upstream ../jax --keep '.github/**' --dry-run
+  mirrorbot sync acme/jax --branch vendor/v0.8.1 --from vendor/v0.8.0 --to jax-v0.8.1
   mirrorbot sync --json"""
 )
 @click.argument("fork", required=False, shell_complete=completion.forks)
 @options.upstream_option
 @options.branch_option
 @options.upstream_branch_option
+@click.option(
+    "--from", "old_branch", metavar="BRANCH", help="Create --branch from this branch's patches."
+)
 @options.to_option
 @options.method_option
 @options.keep_option
@@ -50,6 +54,7 @@ Examples:
 def command(
     fork: str | None,
     config_path: Path | None,
+    old_branch: str | None,
     no_pull_request: bool,
     blobless: bool,
     redo: bool,
@@ -68,8 +73,10 @@ def command(
     from mirrorbot.sync.context import Consent
 
     flags |= {"pull_request": False if no_pull_request else None, "blobless": blobless or None}
-    mirrors, context, runs = _prepare(config_path, fork, flags, dry_run=dry_run)
-    context.consent = Consent(redo, accept_rewrite)
+    if old_branch is not None and not (fork and flags["branch"] and old_branch):
+        raise UsageError("--from needs a FORK, the old branch, and the new one as --branch.")
+    mirrors, context, runs = _prepare(config_path, fork, flags, old_branch, dry_run=dry_run)
+    context.consent = Consent(redo, accept_rewrite, old_branch)
     # An after-sync digest may be printed, and must not end up inside the JSON.
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         results, recorded = _run(runs, mirrors, context, dry_run=dry_run)
@@ -88,7 +95,12 @@ def command(
 
 
 def _prepare(
-    config_path: Path | None, fork: str | None, flags: dict[str, Any], *, dry_run: bool
+    config_path: Path | None,
+    fork: str | None,
+    flags: dict[str, Any],
+    old_branch: str | None,
+    *,
+    dry_run: bool,
 ) -> "tuple[list[Mirror], SyncContext, Iterator[MirrorRun]]":
     """The runs happen as they are taken. An App's pass finds its mirrors only then."""
     from mirrorbot.cli.choosing import adjuster, choose_mirrors, with_recorded_upstream
@@ -104,7 +116,7 @@ def _prepare(
         return fleet_pass.mirrors, context, fleet_pass.run()
     mirrors, context = choose_mirrors(config_path, fork, **flags)
     if fork:
-        mirrors = [with_recorded_upstream(mirror, context) for mirror in mirrors]
+        mirrors = [with_recorded_upstream(mirror, context, old_branch) for mirror in mirrors]
     runs = (run_mirror(mirror, context, dry_run=dry_run) for mirror in mirrors)
     return mirrors, context, with_commands_run(runs)
 

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 from mirrorbot.changelog.model import Changelog
-from mirrorbot.results import CommitTitle, Conflict, NameAtRisk, PatchAccount, TakenPatch
-
-
-@dataclass(frozen=True)
-class BackportedCommit:
-    commit: str
-    title: str
-    reason: str = ""
-    """Why the change needs this earlier commit. Empty for the change's own."""
+from mirrorbot.results import (
+    BackportedCommit,
+    CommitTitle,
+    Conflict,
+    NameAtRisk,
+    PatchAccount,
+    TakenPatch,
+)
 
 
 @dataclass(frozen=True)

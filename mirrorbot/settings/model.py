@@ -25,6 +25,7 @@ from mirrorbot.settings.values import (
     Period,
     Person,
     RefGlobs,
+    ReleaseBranch,
     Repositories,
     Repository,
     ScheduleText,
@@ -162,7 +163,7 @@ def _sandbox_or_off(value: Any) -> Any:
 class Releases(Settings):
     tags: RefGlobs
     """Globs of upstream's release tags."""
-    branch: Text
+    branch: ReleaseBranch
     """The name of each release's branch, with `{tag}` in it."""
 
 

@@ -50,6 +50,14 @@ def branch_name(name: str) -> str:
     return name
 
 
+def _release_branch(pattern: str) -> str:
+    if pattern.count("{tag}") != 1 or re.search("[{}]", pattern.replace("{tag}", "")):
+        raise ValueError('needs {tag} once and nothing else in braces, as in "vendor/{tag}"')
+    if branch_name(pattern).startswith("mirrorbot/"):
+        raise ValueError("may not start with mirrorbot/, where the bot keeps its proposals")
+    return branch_name(pattern)
+
+
 def _few_wildcards(glob: str) -> str:
     # Each one multiplies the time that a failing match can take.
     if len(re.findall(r"\*+", glob)) > _MOST_WILDCARDS:
@@ -250,6 +258,7 @@ def one_of(choices: Iterable[str]) -> BeforeValidator:
 
 Text = Annotated[str, AfterValidator(_text)]
 BranchName = Annotated[Text, AfterValidator(branch_name)]
+ReleaseBranch = Annotated[Text, AfterValidator(_release_branch)]
 _Glob = Annotated[Text, AfterValidator(_few_wildcards)]
 BranchMapping = Annotated[_Glob, AfterValidator(_branch_mapping)]
 RefGlob = Annotated[_Glob, AfterValidator(_ref_glob)]

@@ -17,10 +17,12 @@ from mirrorbot.settings.model import Config
 
 @dataclass(frozen=True)
 class Consent:
-    """What a person has allowed for this one run."""
+    """What a person has allowed or asked for in this one run."""
 
     redo: bool = False
     accept_rewrite: bool = False
+    carry_from: str | None = None
+    """The branch whose patches a new branch is to get."""
 
 
 @dataclass

@@ -16,6 +16,13 @@ from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.describe.sentences import has_everything
 from mirrorbot.sync.observe.unchanged import Unchanged, find_unchanged
 from mirrorbot.sync.outcomes import blank_result, ended_by, worded_for_dry_run
+from mirrorbot.sync.releases.choosing import (
+    due_releases,
+    is_being_made,
+    make_branch,
+    make_release,
+    note_releases,
+)
 from mirrorbot.sync.selection import (
     branch_pairs,
     followed_branches,
@@ -92,8 +99,10 @@ class _Run:
         may_create = bool(mirror.branches) or not connection.fork.branches
         unchanged = self._unchanged(connection, pairs)
         for branch, source in pairs.items():
+            if is_being_made(connection, branch):
+                self._step(connection, branch, source, make_branch)
             # In a rule within one repository, an earlier branch may be this one's source.
-            if (seen := unchanged.get(branch)) and not self._has_moved(connection, source):
+            elif (seen := unchanged.get(branch)) and not self._has_moved(connection, source):
                 self._step(connection, branch, source, partial(_up_to_date, seen=seen))
             else:
                 step = partial(self._sync_pair, may_create=may_create)
@@ -101,6 +110,20 @@ class _Run:
         last = self.results[self.blank.branch]
         if self.mirror.tags and not self.paused and last.outcome is not Outcome.FAILED:
             self.results[self.blank.branch] = self._attempt(connection, sync_tags, last)
+        if mirror.releases and not self.paused and not self.context.consent.carry_from:
+            self._make_releases(connection)
+
+    def _make_releases(self, connection: Connection) -> None:
+        due, last = due_releases(connection), self.blank.branch
+        self.results[last] = self._attempt(connection, note_releases, self.results[last])
+        source = connection.mirror.upstream_branch or connection.upstream.default_branch()
+        awaited: list[str] = []
+        for release in due:
+            step = partial(make_release, release=release, awaited=tuple(awaited))
+            self._step(connection, release.branch, source, step)
+            is_given_up = self.results[release.branch].outcome is Outcome.SKIPPED
+            if not is_given_up and release.branch not in connection.fork.branches:
+                awaited.append(release.branch)
 
     def _unchanged(self, connection: Connection, pairs: dict[str, str]) -> dict[str, Unchanged]:
         if len(pairs) == 1:

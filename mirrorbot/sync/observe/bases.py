@@ -7,7 +7,13 @@ from mirrorbot.sync.observe.ownership import ForkWork, fork_work
 
 
 def work_on_any_release(connection: Connection, fork_branch: ForkBranch) -> ForkWork:
-    """The branch's own commits: those that are on none of upstream's branches and tags.
+    """The branch's own commits: those that are on none of upstream's branches and tags."""
+    bases, keep = upstream_bases(connection, fork_branch), connection.mirror.keep
+    return fork_work(connection.cache, fork_branch.tip, fork_branch.view, bases, keep)
+
+
+def upstream_bases(connection: Connection, fork_branch: ForkBranch) -> list[str]:
+    """The newest commits of upstream's branches and tags that the branch has.
 
     Only first parents count, so a patch that upstream has merged is still the fork's.
     """
@@ -18,7 +24,7 @@ def work_on_any_release(connection: Connection, fork_branch: ForkBranch) -> Fork
     tips = set(filter(None, cache.peeled(list(upstream.fetch(names).values()))))
     bases = _reached_by(cache, view, tips)
     bases |= {fork_branch.landing.upstream} if fork_branch.landing else set()
-    return fork_work(cache, fork_branch.tip, view, _newest(cache, bases), connection.mirror.keep)
+    return sorted(_newest(cache, bases))
 
 
 def _reached_by(cache: Repository, view: str, tips: set[str]) -> set[str]:

@@ -48,6 +48,8 @@ class ForkBranch:
     """The backup ref of each commit that has one."""
     followed: tuple[str, ...] = ()
     """The commits of the `followed` markers, but for any that upstream has lost."""
+    exists: bool = True
+    """False for a branch that landing creates. Its tip is then the commit that it starts from."""
 
     @property
     def proposal(self) -> str:

@@ -8,6 +8,7 @@ from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.observe.fork_branch import ForkBranch, observe_branch, upstream_in
 from mirrorbot.sync.observe.observation import Observation, ProposalHolds
 from mirrorbot.sync.observe.ownership import made_by_bot
+from mirrorbot.sync.observe.remembered import remembered_target
 from mirrorbot.sync.observe.rewrites import Rewrite, find_rewrite
 from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
 from mirrorbot.sync.stored.markers import Marker
@@ -16,7 +17,7 @@ from mirrorbot.sync.stored.state import State, read_state
 
 def observe(connection: Connection, branch: str, upstream_branch: str) -> Observation:
     upstream_tip = fetch_upstream_tip(connection, upstream_branch)
-    wanted = resolve_target(connection, upstream_tip)
+    wanted = remembered_target(connection, branch) or resolve_target(connection, upstream_tip)
     fork_branch = observe_branch(connection, branch, list(dict.fromkeys([wanted, upstream_tip])))
     rewrite = find_rewrite(connection, fork_branch, upstream_branch, upstream_tip)
     if rewrite:

@@ -95,7 +95,13 @@ class Redo:
 
     def _unlike(self, commit: Commit, merged: Merge) -> set[str]:
         """The paths in which the commit differs from the merge."""
-        differing = self.cache.changes(merged.tree, commit.tree).keys()
+        differing = {*self.cache.changes(merged.tree, commit.tree)}
+        # A resolution that was learned from this very sync shows that a person made it.
+        differing.update(
+            path
+            for path, stop in merged.stops.items()
+            if stop.resolution and stop.resolution.learned_from in self._undone
+        )
         rules = self.connection.mirror.resolvers
         # An undo runs no commands, so it trusts that a redo's would settle these files again.
         by_command = GitIgnoreSpec.from_lines(g for rule in rules if rule.run for g in rule.paths)
@@ -108,6 +114,12 @@ class Redo:
 
     def _merge_of(self, head: str) -> Merge:
         return merge_proposal(self.cache, self.before, self._view, head, self.landing.upstream)
+
+    @cached_property
+    def _undone(self) -> set[str]:
+        return set(
+            self.cache.shas(self.landing.after, f"^{self.before}", f"^{self.landing.upstream}")
+        )
 
     @cached_property
     def _view(self) -> str:

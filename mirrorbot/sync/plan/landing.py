@@ -54,7 +54,8 @@ def plan_landing(
         ]
     else:
         # Even a fast-forward needs the lease, or it would restore what someone just took off.
-        move = RefUpdate(f"refs/heads/{fork_branch.name}", candidate.landed, fork_branch.tip)
+        lease = fork_branch.tip if fork_branch.exists else ""
+        move = RefUpdate(f"refs/heads/{fork_branch.name}", candidate.landed, lease)
         record = plan_record(sync, fork_branch, fork_branch.tip, candidate.landed, state)
         first = "".join(f"save {each.name}, then " for each in backups)
         says = f"{first}set {fork_branch.name} to {candidate.landed[:10]}"

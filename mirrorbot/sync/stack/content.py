@@ -52,10 +52,12 @@ def fates(cache: Repository, tree: str, picked: Merge) -> set[Fate]:
     """What became of a change in `tree`, given its cherry-pick onto that tree without resolvers."""
     if applies_in_part(cache, tree, picked):
         return {Fate.MISSING}
+    is_upstreams = picked.sides and picked.sides.picked == "upstream"
     return {
         fate
-        for versions in picked.versions.values()
-        for fate in _file_fates(cache, versions.base, versions.fork, versions.upstream)
+        for each in picked.versions.values()
+        for sides in [(each.upstream, each.fork) if is_upstreams else (each.fork, each.upstream)]
+        for fate in _file_fates(cache, each.base, *sides)
     }
 
 

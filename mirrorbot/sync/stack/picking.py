@@ -45,8 +45,21 @@ class Stack:
     def tree(self) -> str:
         return self.merger.cache.commit(self.head).tree
 
-    def add(self, commit: Commit, picked: Merge, trailer: str = "") -> None:
-        """Commit the result of a cherry-pick onto the head."""
+    def pick(self, commit: Commit, trailer: str = "", *, stand_in: Commit | None = None) -> bool:
+        """Copy a commit onto the head, with the changes of `stand_in` if one is given.
+
+        Returns False if the head holds those changes already.
+        """
+        cache, tree, changes = self.merger.cache, self.tree, stand_in or commit
+        picked = Merger(cache).cherry_pick(changes, tree, owner=self.owner)
+        if fates(cache, tree, picked) <= {Fate.HELD} and not is_empty(cache, commit):
+            return False
+        if picked.conflicts and self.merger.resolver:
+            picked = self.merger.cherry_pick(changes, tree, owner=self.owner)
+        self._add(commit, picked, trailer)
+        return True
+
+    def _add(self, commit: Commit, picked: Merge, trailer: str) -> None:
         cache = self.merger.cache
         if picked.conflicts:
             self.stopped_at = self.stopped_at or self.head
@@ -80,14 +93,9 @@ def restack(stack: Stack, patches: Sequence[Commit], upstreams: Collection[str])
             if not ours or ours.isdisjoint(lines_by_commit(cache, [patch])[patch.sha].touched):
                 taken.add(patch.sha)
                 continue
-        picked = Merger(cache).cherry_pick(patch, tree)
-        if fates(cache, tree, picked) <= {Fate.HELD} and not is_empty(cache, patch):
-            # Otherwise it only repeats an earlier patch.
-            taken |= {patch.sha} if holds(cache, base_tree, patch) else set()
-        elif picked.conflicts and stack.merger.resolver:
-            stack.add(patch, stack.merger.cherry_pick(patch, tree))
-        else:
-            stack.add(patch, picked)
+        # One that only the head holds repeats an earlier patch.
+        if not stack.pick(patch) and holds(cache, base_tree, patch):
+            taken.add(patch.sha)
     return taken
 
 

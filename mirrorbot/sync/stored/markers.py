@@ -41,7 +41,9 @@ class Marker(StrEnum):
     TARGET = "target"
     """The upstream commit that a release branch was made for. Without `to`, syncs stay there."""
     CARRIED = "carried"
-    """The tip of the branch whose patches a new release branch is to get, until it has them."""
+    """A commit that tells what a new release branch is being made from, until it is finished."""
+    RELEASE = "release"
+    """Says that `releases` is not to create the branch: it has existed, or its tag is too old."""
     STATE = "state"
     """A commit whose message tells how the standing proposal was built, and how it has fared."""
 

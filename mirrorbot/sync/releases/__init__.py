@@ -1,0 +1,1 @@
+"""Makes a branch for an upstream release, out of the patches of an earlier one."""

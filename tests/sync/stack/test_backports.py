@@ -1,0 +1,140 @@
+"""`mirrorbot backport`, and the syncs that follow one."""
+
+import json
+
+import pytest
+
+from tests.support.cli import invoke
+from tests.support.resolving import follow_instructions
+from tests.support.scene import LINES, edited
+
+pytestmark = pytest.mark.thorough
+
+AUTHOR = "Other Author <other@example.invalid>"
+
+
+def backport(scene, change, *flags, expect):
+    arguments = (change, scene.fork.name, "--upstream", scene.upstream.name, "--json", *flags)
+    ran = invoke("backport", *arguments)
+    (result,) = json.loads(ran.stdout)["results"]
+    assert result["outcome"] == expect, result["reason"]
+    assert ran.exit_code == {"failed": 1, "conflict": 3, "held": 3}.get(expect, 0)
+    return result
+
+
+def titles(result):
+    return [each["title"] for each in result["backported"]]
+
+
+def merge(scene, result):
+    scene.fork.repo.git("update-ref", "refs/heads/main", result["proposal_commit"])
+
+
+def code(scene, revision="main"):
+    return scene.fork.repo.read("code.txt", revision) + "\n"
+
+
+def test_a_change_comes_with_only_the_commits_that_it_needs(plain_scene):
+    scene, upstream = plain_scene, plain_scene.upstream
+    tip = scene.fork.commit("Ours", {"ours": "1"})
+    upstream.commit("Add a helper", {"helper": "1\n"})
+    upstream.commit("Elsewhere in the file", {"code.txt": edited(l20="far")})
+    upstream.commit("Prepare", {"code.txt": edited(l20="far", l1="draft"), "helper": "2\n"})
+    upstream.commit("Unrelated", {"other": "1"})
+    files = {"code.txt": edited(l20="far", l1="fixed")}
+    fix = upstream.commit("Fix it\n\nPiperOrigin-RevId: 7001", files, author=AUTHOR)
+    refs = scene.fork.repo.refs()
+    assert titles(backport(scene, "7001", "--dry-run", expect="proposed"))[-1] == "Fix it"
+    too_many = backport(scene, "7001", "--limit", "1", expect="held")
+    assert (len(titles(too_many)), scene.fork.repo.refs()) == (3, refs)
+
+    result = backport(scene, "7001", expect="proposed")
+    head = result["proposal_commit"]
+    assert titles(result) == ["Add a helper", "Prepare", "Fix it"]
+    assert "conflicts in helper" in result["backported"][0]["reason"]
+    assert (scene.fork.tip(), code(scene, head)) == (tip, edited(l1="fixed"))
+    said = scene.fork.repo.git("log", "-1", "--format=%an%n%(trailers)", head)
+    assert said.startswith("Other Author\nPiperOrigin-RevId: 7001\n(cherry picked from commit ")
+    assert fix in said
+    assert backport(scene, "7001", expect="proposed")["actions"] == []
+    assert json.loads(invoke("status", "--json").stdout or "{}").get("mirrors", []) == []
+    merge(scene, result)
+    assert "already has" in backport(scene, fix, expect="up-to-date")["reason"]
+
+
+def test_a_pull_request_comes_whole_beside_a_standing_sync(github_scene):
+    scene, upstream = github_scene, github_scene.upstream
+    scene.fork.commit("Ours", {"ours": "1"})
+    upstream.commit("Begin", {"new": "1\n", "scrap": "1\n"}, branch="topic", parents=[scene.root])
+    topic = upstream.commit("Finish", {"new": "2\n", "scrap": None}, branch="topic")
+    main = upstream.commit("Unrelated", {"other": "1"})
+    message = "Merge pull request #12 from someone/topic\n\nAdd a thing"
+    upstream.commit(message, {"new": "2\n"}, parents=[main, topic])
+    standing = scene.sync(expect="proposed")
+    result = backport(scene, "#12", expect="proposed")
+    assert titles(result) == ["Begin", "Finish"]
+    assert scene.fork.repo.files(result["proposal_commit"]) == {"README", "code.txt", "new", "ours"}
+    assert [pull.state for pull in scene.fork.pulls()] == ["open", "open"]
+    assert result["pull_request"] != standing["pull_request"]
+    scene.sync_writing_nothing(expect="proposed")
+    scene.fork.merge_pull(result["pull_request"], "squash")
+    backport(scene, "#12", expect="up-to-date")
+
+
+def test_a_change_that_upstream_rolled_back_comes_with_a_warning(plain_scene):
+    fix = plain_scene.upstream.commit("Fix it", {"code.txt": edited(l1="fixed")})
+    plain_scene.upstream.commit("Second thoughts", {"code.txt": LINES})
+    assert "rolled" in backport(plain_scene, fix, expect="proposed")["warnings"][0]
+    assert "not found" in backport(plain_scene, "#99", expect="failed")["reason"]
+
+
+def test_kept_paths_stay_out_and_are_named(plain_scene):
+    plain_scene.configure(keep=["README"])
+    plain_scene.fork.commit("Ours", {"README": "ours\n"})
+    fix = plain_scene.upstream.commit("Fix it", {"README": "theirs\n", "fix": "1"})
+    result = backport(plain_scene, fix, expect="proposed")
+    assert result["kept_paths"] == ["README"]
+    assert plain_scene.fork.repo.read("README", result["proposal_commit"]) == "ours"
+
+
+@pytest.mark.parametrize("method", ["merge", "squash", "rebase", "replay"])
+def test_the_original_neither_conflicts_nor_doubles(plain_scene, method):
+    scene, upstream = plain_scene, plain_scene.upstream
+    scene.fork.commit("Ours", {"ours": "1"})
+    fix = upstream.commit("Fix it", {"code.txt": edited(l1="fixed", l10="line 10\nadded")})
+    merge(scene, backport(scene, fix, expect="proposed"))
+    final = edited(l1="fixed again", l10="line 10\nadded", l11="next to it")
+    upstream.commit("Go on", {"code.txt": final})
+    assert scene.sync("--method", method, expect="synced")["conflicts"] == []
+    assert code(scene) == final
+    assert scene.fork.repo.subjects().count("Fix it") == (2 if method == "merge" else 1)
+
+
+def test_a_backport_that_the_fork_reverted_does_not_hide_the_original(plain_scene):
+    fix = plain_scene.upstream.commit("Fix it", {"code.txt": edited(l1="fixed")})
+    merge(plain_scene, backport(plain_scene, fix, expect="proposed"))
+    plain_scene.fork.commit("Not yet", {"code.txt": LINES})
+    plain_scene.sync("--method", "merge", expect="synced")
+    assert code(plain_scene) == edited(l1="fixed")
+
+
+def test_a_conflict_is_resolved_once(plain_scene):
+    scene = plain_scene
+    scene.fork.commit("Ours", {"code.txt": edited(l1="ours")})
+    scene.upstream.commit("Unrelated", {"other": "1"})
+    fix = scene.upstream.commit("Fix it", {"code.txt": edited(l1="theirs")}, author=AUTHOR)
+    result = backport(scene, fix, expect="conflict")
+    assert titles(result) == ["Fix it"]
+    follow_instructions(scene, "--backport", fix[:10], content=edited(l1="both"))
+    result = backport(scene, fix, expect="proposed")
+    head = result["proposal_commit"]
+    assert scene.fork.repo.git("log", "--format=%an", f"main..{head}") == "Other Author"
+    merge(scene, result)
+    assert scene.sync("--method", "merge", expect="synced")["conflicts"] == []
+    assert code(scene) == edited(l1="both")
+
+
+def test_verify_judges_a_backport(plain_scene):
+    plain_scene.configure(verify="test ! -e broken", sandbox="off")
+    fix = plain_scene.upstream.commit("Break it", {"broken": "1"})
+    assert backport(plain_scene, fix, expect="held")["cause"] == "verify-failed"
