@@ -32,7 +32,7 @@ def command(config_path: Path | None, concurrency: int, json_logs: bool, verbose
     """Do the jobs of a `serve` that runs on several machines.
 
     It needs the same config as `serve`, with broker_url and database_url. SIGTERM lets running
-    jobs finish, and SIGHUP reloads the config.
+    syncs finish and stops commands, and SIGHUP reloads the config.
     """
     from mirrorbot.service.cluster import require_cluster
     from mirrorbot.service.logs import set_up_logs
@@ -43,4 +43,4 @@ def command(config_path: Path | None, concurrency: int, json_logs: bool, verbose
     from mirrorbot.service.cluster.worker import Worker
 
     set_up_logs(as_json=json_logs, verbose=verbose)
-    sys.exit(Worker(config, read_config, home).run(concurrency))
+    sys.exit(Worker(config, read_config, home, concurrency).run())

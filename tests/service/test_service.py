@@ -185,7 +185,7 @@ def test_forks_that_name_no_upstream_are_queued_by_the_one_they_had(github, monk
     Path("mirrorbot.yml").write_text(json.dumps({"mirrors": forks}))
     invoke("sync")
     jobs = []
-    monkeypatch.setattr(Runner, "run", lambda _, job: jobs.append(job) or [])
+    monkeypatch.setattr(Runner, "run", lambda _, job, _stop: jobs.append(job) or [])
     with serving() as service:
         wait_until(service.mirrors, "the mirrors")
         service.request_sync(forks)
@@ -229,10 +229,10 @@ def test_a_due_digest_waits_for_the_due_syncs_of_its_own_mirrors(plain_scene, st
     plain_scene.upstream.commit("Add the parser", {"parser.py": "1"})
     run = Runner.run
 
-    def sync_after_the_other_digest(runner, job):
+    def sync_after_the_other_digest(runner, job, should_stop):
         if job.kind == "sync":
             wait_until(lambda: store.digest_runs.last_at("other") > long_ago, "the other digest")
-        return run(runner, job)
+        return run(runner, job, should_stop)
 
     monkeypatch.setattr(Runner, "run", sync_after_the_other_digest)
     with serving():

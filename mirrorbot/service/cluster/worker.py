@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import os
 import signal
 import time
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from celery.exceptions import Reject
 from celery.utils.log import get_multiprocessing_logger
 from celery.worker import state
 
+from mirrorbot.commands.sandbox import has_commands
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.forges.github.app.budget import MemoryLedger
 from mirrorbot.home import Home
@@ -29,19 +31,28 @@ _log = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, config: Config, read_config: Callable[[], Config], home: Home) -> None:
+    def __init__(
+        self, config: Config, read_config: Callable[[], Config], home: Home, processes: int
+    ) -> None:
         self._config, self._read_config, self._home = config, read_config, home
         self._broker = Broker.reach(config)
         self._require_usable(config)
         self._machine = Machine.this(config, home)
-        self._execution = Execution(config, home, self._broker)
+        self._processes, self._pid = processes, os.getpid()
+        self._stopping = multiprocessing.RawValue("b", False)
+        self._execution = Execution(
+            config, home, self._broker, command_slots=processes, should_stop=self._should_stop
+        )
         self._reloads = multiprocessing.RawValue("i", 0)
         """Shared with the pool's processes, each of which has its own copy of the rest."""
         self._reloads_seen = 0
 
-    def run(self, processes: int) -> int:
+    def run(self) -> int:
         """Until a signal stops it. Returns the exit status."""
-        app = self._broker.celery
+        app, processes = self._broker.celery, self._processes
+        mirrors = (self._config.defaults, *self._config.mirrors)
+        # With every slot for commands taken, syncs still have the processes that were asked for.
+        spare = processes if any(map(has_commands, mirrors)) else 0
 
         @app.task(name=TASK, shared=False)
         def do_job(data: dict[str, Any], sent: float) -> None:
@@ -51,7 +62,7 @@ class Worker:
         _keep_our_log()
         # The plain controller, since Celery's program takes over signals and standard output.
         worker = app.WorkController(
-            concurrency=processes,
+            concurrency=processes + spare,
             pool_cls="prefork",
             ready_callback=lambda _: _log.info("Taking jobs, %d at a time.", processes),
             without_gossip=True,
@@ -59,11 +70,19 @@ class Worker:
             without_heartbeat=True,
         )
         for stop_signal in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(stop_signal, _finish_and_stop)
+            signal.signal(stop_signal, self._finish_and_stop)
         signal.signal(signal.SIGHUP, self._on_hangup)
         worker.start()
         _log.info("Stopped.")
         return worker.exitcode or 0
+
+    def _finish_and_stop(self, *_: object) -> None:
+        self._stopping.value = True
+        state.should_stop = 0  # type: ignore[assignment]
+
+    def _should_stop(self) -> bool:
+        """In a process of the pool: whether the worker is stopping, or was killed."""
+        return bool(self._stopping.value) or os.getppid() != self._pid
 
     def _require_usable(self, config: Config, *, ask_github: bool = False) -> None:
         require_same_servers(config, self._config)
@@ -106,7 +125,3 @@ def _keep_our_log() -> None:
         pool_log.propagate = True
     # Its one warning is a traceback for a job that we have given back and explained.
     logging.getLogger("celery.app.trace").setLevel(logging.ERROR)
-
-
-def _finish_and_stop(*_: object) -> None:
-    state.should_stop = 0  # type: ignore[assignment]
