@@ -1,6 +1,9 @@
-"""What a file is for, from its path: a workflow, dependency pins, a test or a document."""
+"""Tells what a file is for from its path, and an upgrade or a release from its title."""
 
 import re
+from functools import lru_cache
+
+from mirrorbot.changelog.notes.files import notes_form
 
 _WORKFLOW_FOLDERS = (
     ".github/workflows/",
@@ -35,14 +38,32 @@ _OWN_RELEASE = re.compile(
     r"(?:updat|bump)\w* (?:the |our )?(?:versions?(?! of)|to v?\d)"
     r"|version (?:string|number)|release"
 )
-_TEST_OR_DOCUMENT = re.compile(
-    r"(?:^|/)(?:tests?|testdata|__tests__|docs?|g3doc|examples?|demos?|benchmarks?)/|(?:^|/)test_"
-    r"|[_.](?:test|spec|benchmark)\.\w+$|Test\.\w+$|\.(?:md|rst|ipynb)$"
+_UPGRADE = re.compile(
+    r"(?:bump|upgrad|downgrad|updat|pin|roll)\w*+ (?:the )?(?:(?:dependency|module|package|crate"
+    r"|gem|rust crate) )?[`'\"]?(?!(?:our |the |own )?(?:versions?|to|minimum)\b)([\w@][\w@./:-]*+)"
+    r"[`'\"]?(?: \S++){0,2}? (?:from|to|->|→) (?:(?:version|commit|revision) )?"
+    r"[`~^<>=v]*+(?:\d|[0-9a-f]{7})"
 )
-_RELEASE_NOTES = tuple(
-    name + ending
-    for name in ("CHANGELOG", "CHANGES", "NEWS", "RELEASE", "RELEASE_NOTES", "changelog")
-    for ending in ("", ".md", ".rst", ".txt")
+_ABOUT_A_RELEASE = re.compile(
+    r"\W*+(?:\w++(?:\([^()]*+\))?: |\w++\] )?(?:v?\d++\.\d\S*+(?: release| \(.*)?$"
+    r"|(?:release[ds]?|releasing|version|cut|publish|prep\w*+|bump\w*+|tag)\b"
+    r"(?: (?:for|the|new|to|version|release|[\w-]++(?= v?\d++\.\d++\S*+$))){0,4}"
+    r"(?::? v?\d++\.\d| (?:release|packages|version)s?$))"
+    r"|(?!.*(?: and |, | \+ )).*\b(?:change ?log|release.notes?|what.?s ?new|news)\b"
+)
+_TEST_OR_DOCUMENT = re.compile(
+    r"/(?:tests?/|testdata/|__tests__/|spec/|docs?/|g3doc/|examples?/|demos?/|benchmarks?/|test_)"
+    r"|[_.](?:test|spec|benchmark)\.\w+$|Test\.\w+$"
+)
+_DOCUMENT_ENDINGS = (".md", ".rst", ".ipynb")
+_SOURCE_ENDINGS = frozenset(
+    """
+    py js jsx mjs cjs ts tsx go rs java kt scala groovy cs fs swift m h hh hpp c cc cpp cxx rb php
+    dart ex exs jl R proto
+    """.split()  # noqa: SIM905
+)
+_NOT_WRITTEN_HERE = re.compile(
+    r"/(?:vendor|third[-_]?party|node_modules|dist|generated)/|\.(?:pb|min|gen)\.|_pb2"
 )
 
 
@@ -66,10 +87,37 @@ def moves_pins(title: str, dependency_files: list[str], file_count: int) -> bool
     return only_locks or bool(_MOVES_A_PIN.search(title) and not _OWN_RELEASE.search(title))
 
 
+def upgraded_package(title: str) -> str | None:
+    """What a title such as `Bump zlib from 1.2 to 1.3` upgrades, in lower case."""
+    found = _UPGRADE.match(title.lower())
+    return found[1] if found else None
+
+
+def is_about_a_release(subject: str) -> bool:
+    """Whether a title is that of a release, or of work on its notes."""
+    return bool(_ABOUT_A_RELEASE.match(re.sub(r" \(#\d++\)$", "", subject[:200].lower())))
+
+
+def is_source(path: str) -> bool:
+    """Whether it is code of the project's own that users run."""
+    return (
+        path.rpartition(".")[2] in _SOURCE_ENDINGS
+        and not _is_test_or_document(path)
+        and not _NOT_WRITTEN_HERE.search(f"/{path}")
+    )
+
+
 def ships_nothing(paths: list[str]) -> bool:
-    """Only tests, examples and documents changed."""
-    return bool(paths) and all(map(_TEST_OR_DOCUMENT.search, paths))
+    """Whether only tests, examples, documents and release notes changed."""
+    return bool(paths) and all(map(_is_test_or_document, paths))
+
+
+@lru_cache(maxsize=1 << 16)
+def _is_test_or_document(path: str) -> bool:
+    if path.endswith(_DOCUMENT_ENDINGS) or _TEST_OR_DOCUMENT.search(f"/{path}"):
+        return True
+    return notes_form(path) is not None
 
 
 def edits_release_notes(paths: list[str]) -> bool:
-    return any(path.endswith(_RELEASE_NOTES) for path in paths)
+    return any(notes_form(path) == "notes" for path in paths)

@@ -1,5 +1,6 @@
 """Compares a range with a fork: what the fork already has, and what touches its own files."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain
 
@@ -10,6 +11,8 @@ from mirrorbot.changelog.model import Change, FoldedGroup
 from mirrorbot.changelog.rollbacks.past import SEARCHED_COMMITS
 from mirrorbot.errors import UsageError
 from mirrorbot.git.history import History, LoggedCommit, Span
+
+_PICKED_FROM = re.compile(r"\(cherry picked from commit ([0-9a-f]{40,64})\)")
 
 
 class ComparedFork:
@@ -23,22 +26,29 @@ class ComparedFork:
         self._paths = history.own_paths(self._tip, upstream) if upstream else set()
 
     def copies_among(
-        self, drafts: Iterable[Draft], in_range: Collection[str], reader: DraftReader
+        self, drafts: list[Draft], commits: Mapping[str, LoggedCommit], reader: DraftReader
     ) -> set[Draft]:
-        """The drafts that the fork has as other commits with the same origin id."""
+        """The drafts that the fork has as other commits: cherry-picks, or with their origin id."""
+        own = list(self._history.messages(Span([self._tip], self._upstream), SEARCHED_COMMITS))
+        reverted = _reverted_by(own, reader)
+        picked = {
+            sha
+            for commit in own
+            if not commit.sha.startswith(reverted)
+            for sha in _PICKED_FROM.findall(commit.message)
+        }
+        copies = {draft for draft in drafts if picked and _is_picked(draft, picked, commits)}
         by_id: dict[str, list[Draft]] = {}
         for draft in drafts:
             for origin_id in draft.change.origin_ids:
                 by_id.setdefault(origin_id, []).append(draft)
         if not by_id:
-            return set()
-        own = list(self._history.messages(Span([self._tip], self._upstream), SEARCHED_COMMITS))
-        reverted = _reverted_by(own, reader)
+            return copies
         latest = self._history.messages(Span([self._tip], []), SEARCHED_COMMITS)
-        return {
+        return copies | {
             draft
             for commit in chain(own, latest)
-            if commit.sha not in in_range
+            if commit.sha not in commits
             and not commit.sha.startswith(reverted)
             and not by_id.keys().isdisjoint(printable(commit.message).replace("=", " ").split())
             for copy in reader.read(commit)
@@ -68,6 +78,12 @@ class ComparedFork:
 
     def _own(self, paths: list[str]) -> list[str]:
         return [path for path in paths if path in self._paths]
+
+
+def _is_picked(draft: Draft, picked: set[str], commits: Mapping[str, LoggedCommit]) -> bool:
+    """Whether one commit that holds all of it was picked, or each of its commits but the merges."""
+    steps = [sha for sha in draft.change.commits if len(commits[sha].parents) < 2]
+    return not picked.isdisjoint(draft.whole_commits) or (bool(steps) and picked.issuperset(steps))
 
 
 def _reverted_by(newest_first: list[LoggedCommit], reader: DraftReader) -> tuple[str, ...]:

@@ -1,11 +1,13 @@
 """What a changelog is made of."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 Status = Literal["landed", "rolled-back", "relanded", "rollback"]
 OTHER_AREA = "Other"
+URGENT_KINDS = ("breaking", "security", "deprecation")
+"""The kinds of note that are also the reasons of highlights."""
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,16 @@ class Change:
     body: str = ""
     """The message after its title, without ids and export markers."""
     release_note: str | None = None
-    notes: list[Note] = field(default_factory=list)
+    notes: Sequence[Note] = ()
     """What upstream's release notes say of it, the most urgent first."""
     marked_breaking: bool = False
     """Its author said so with a convention such as `feat!:`."""
+    deprecation_marker: tuple[str, str] | None = None
+    """A path, and a line that it adds there to mark something as deprecated."""
+    parts: Sequence["Change"] = ()
+    """The commits of a merged pull request, each as it describes itself."""
+    undoes: str | None = None
+    """The title of what it takes back, when it keeps its own because it says more."""
     described_by_paths: bool = False
     """The message said nothing, so the title was made from the files."""
     titled_by_rollback: bool = False

@@ -1,6 +1,7 @@
 """The steps from a git range to a changelog, in order."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
 from itertools import chain
@@ -11,18 +12,23 @@ from mirrorbot.changelog.changes.duplicates import merge_duplicates
 from mirrorbot.changelog.changes.files import record_files
 from mirrorbot.changelog.changes.merges import join_pull_requests
 from mirrorbot.changelog.changes.series import fold_series, folded_group
+from mirrorbot.changelog.contents import Contents
 from mirrorbot.changelog.fork import ComparedFork
 from mirrorbot.changelog.messages.closing import closing_references
-from mirrorbot.changelog.messages.drafts import Draft, DraftReader, commits_undone_by
-from mirrorbot.changelog.model import Changelog, ChangelogOptions
+from mirrorbot.changelog.messages.drafts import Draft, DraftReader, commits_undone_by, credit
+from mirrorbot.changelog.model import Changelog, ChangelogOptions, FoldedGroup
+from mirrorbot.changelog.rollbacks.inverses import Inverses
 from mirrorbot.changelog.rollbacks.pairing import Paired, pair_rollbacks
 from mirrorbot.changelog.rollbacks.past import Past
 from mirrorbot.changelog.rollbacks.targets import Targets
 from mirrorbot.changelog.selection import count_commits, touching
 from mirrorbot.changelog.summary import summarise
+from mirrorbot.git.blobs import FetchBlobs
 from mirrorbot.git.history import History, LoggedCommit
 
 _DEFAULT_OPTIONS = ChangelogOptions()
+# A rollback that names no target is looked for this far back, and most come within days.
+_FEWEST_EARLIER_COMMITS = 200
 
 
 def read_changelog(
@@ -33,12 +39,13 @@ def read_changelog(
     fork: str | None = None,
     options: ChangelogOptions = _DEFAULT_OPTIONS,
     env: Mapping[str, str] | None = None,
+    fetch: FetchBlobs | None = None,
 ) -> Changelog:
     """The changelog of a range of a local repository.
 
     `revisions` mean what they do to `git log`. `since` leaves out what the branch already held
     at that moment. `fork` is a revision whose own changes the range is compared with. `env` is
-    added to git's environment.
+    added to git's environment. `fetch` gets the files that a blobless cache lacks.
     """
     history = History(repo, env)
     span = history.resolve([revisions] if isinstance(revisions, str) else revisions)
@@ -55,44 +62,88 @@ def read_changelog(
         drafts_of[commit.sha] = reader.read(commit)
         closes += closing_references(commit.message)
     boundary = sorted({p for commit in commits.values() for p in commit.parents} - commits.keys())
+    lacking = max(SAMPLE_COMMITS - len(commits), 0)
 
-    with closing(Past(history, boundary, reader)) as past:
-        undone = commits_undone_by(chain.from_iterable(drafts_of.values()))
-        past.fetch({name for name in undone if name not in commits})
-        merged = join_pull_requests(commits, drafts_of, lambda n: n in commits or past.has(n))
-        drafts = merge_duplicates(merged.drafts)
-        _number_own_imports(drafts, past)
-        copies = own_fork.copies_among(drafts, commits, reader) if own_fork else set()
-        paired = pair_rollbacks(drafts, Targets(drafts, commits, past))
-    _mark_undone_content(paired, own_fork, copies)
+    with ThreadPoolExecutor(1) as background:
+        with (
+            history.sample(boundary, max(lacking, _FEWEST_EARLIER_COMMITS)) as sample,
+            closing(Past(history, boundary, reader)) as past,
+        ):
+            contents = Contents(history, span, commits, fetch, background)
+            _credit_new_names(drafts_of, contents)
+            drafts, carriers = _as_changes(commits, drafts_of, past)
+            copies = own_fork.copies_among(drafts, commits, reader) if own_fork else set()
+            earlier = list(sample)
+            inverses = Inverses(drafts, earlier, past)
+            paired = pair_rollbacks(drafts, Targets(drafts, commits, past), inverses)
+            contents.attach_notes(paired.drafts, past)
+        _mark_undone_content(paired, own_fork, copies)
+        drafts, folded = _fold(paired.drafts, carriers, copies, commits)
 
-    age = {sha: index for index, sha in enumerate(commits)}
-    drafts = sorted(paired.drafts, key=lambda draft: age[draft.change.commits[0]])
-    copies |= _stories_of_copies(drafts, copies)
-    already_there = [draft for draft in drafts if draft in copies]
-    drafts, folded = fold_series([d for d in drafts if d not in copies], merged.carriers)
-    if already_there:
-        folded.append(folded_group("duplicate", "Changes that the fork already has", already_there))
-    for draft in drafts:
-        record_files(draft)
+        changes = [draft.change for draft in drafts]
+        batches = [d.change.commits[0] for d in drafts if d.in_batch and not d.files]
+        batch_paths = {sha: list(commits[sha].files) for sha in dict.fromkeys(batches)}
+        if own_fork:
+            folded += own_fork.touching_batches(batch_paths)
+            own_fork.mark(changes, folded)
+        folded.sort(key=lambda group: -len(group.commits))
+        habits = _activity(earlier[:lacking], reader) if changes else []
+        areas = group_into_areas(changes, earlier=habits, batch_paths=batch_paths, options=options)
+        contents.mark_deprecations(drafts)
 
-    changes = [draft.change for draft in drafts]
-    batches = [draft.change.commits[0] for draft in drafts if draft.in_batch and not draft.files]
-    batch_paths = {sha: list(commits[sha].files) for sha in dict.fromkeys(batches)}
-    if own_fork:
-        folded += own_fork.touching_batches(batch_paths)
-        own_fork.mark(changes, folded)
-    folded.sort(key=lambda group: -len(group.commits))
-
-    earlier = _activity(history, boundary, SAMPLE_COMMITS - len(commits), reader) if changes else []
-    areas = group_into_areas(changes, earlier=earlier, batch_paths=batch_paths, options=options)
     count = len(commits)
     if options.paths:
         areas, folded = touching(options.paths, areas, folded, commits)
         count = count_commits(areas, folded)
-    changelog = summarise(count, areas, folded, options=options, against_fork=bool(own_fork))
+    changelog = summarise(
+        count,
+        areas,
+        folded,
+        options=options,
+        against_fork=bool(own_fork),
+        unread_notes=contents.unread_notes,
+    )
     changelog.closing_references = list(dict.fromkeys(closes))
     return changelog
+
+
+def _credit_new_names(drafts_of: Mapping[str, list[Draft]], contents: Contents) -> None:
+    drafts = list(chain.from_iterable(drafts_of.values()))
+    if renamed := contents.renamed_authors({draft.author for draft in drafts}):
+        for draft in drafts:
+            if author := renamed.get(draft.author):
+                draft.change.author = credit(author, is_export=bool(draft.change.origin_ids))
+
+
+def _as_changes(
+    commits: Mapping[str, LoggedCommit], drafts_of: Mapping[str, list[Draft]], past: Past
+) -> tuple[list[Draft], list[Draft]]:
+    """One draft for each pull request and origin id, and the merges that only carry others."""
+    undone = commits_undone_by(chain.from_iterable(drafts_of.values()))
+    past.fetch({name for name in undone if name not in commits})
+    merged = join_pull_requests(commits, drafts_of, lambda name: name in commits or past.has(name))
+    drafts = merge_duplicates(merged.drafts)
+    _number_own_imports(drafts, past)
+    return drafts, merged.carriers
+
+
+def _fold(
+    drafts: list[Draft],
+    carriers: list[Draft],
+    copies: set[Draft],
+    commits: Mapping[str, LoggedCommit],
+) -> tuple[list[Draft], list[FoldedGroup]]:
+    """The changes to list, newest first, and groups for routine work and the fork's copies."""
+    age = {sha: index for index, sha in enumerate(commits)}
+    drafts = sorted(drafts, key=lambda draft: age[draft.change.commits[0]])
+    copies = copies | _stories_of_copies(drafts, copies)
+    already_there = [draft for draft in drafts if draft in copies]
+    drafts, folded = fold_series([draft for draft in drafts if draft not in copies], carriers)
+    if already_there:
+        folded.append(folded_group("duplicate", "Changes that the fork already has", already_there))
+    for draft in drafts:
+        record_files(draft)
+    return drafts, folded
 
 
 def _number_own_imports(drafts: list[Draft], past: Past) -> None:
@@ -135,11 +186,8 @@ def _stories_of_copies(drafts: list[Draft], copies: set[Draft]) -> set[Draft]:
     }
 
 
-def _activity(history: History, tips: list[str], limit: int, reader: DraftReader) -> list[Activity]:
+def _activity(earlier: list[LoggedCommit], reader: DraftReader) -> list[Activity]:
     """What was worked on just before a range that is too short to show the repository's areas."""
-    if limit <= 0:
-        return []
-    with history.sample(tips, limit) as sample:
-        drafts = [draft for commit in sample for draft in reader.read(commit)]
+    drafts = [draft for commit in earlier for draft in reader.read(commit)]
     by_people, _ = fold_series(drafts, [])
     return [Activity(d.change.tags, list(d.files), d.change.title) for d in by_people if d.files]

@@ -1,6 +1,7 @@
 """Reads the contents of many files with one git process, skipping those that a clone lacks."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import IO
 
 from mirrorbot.git.reader import GitReader
 
@@ -33,21 +34,27 @@ class Blobs:
         options = ("--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any")
         return set(self._git.text("rev-list", *options, "--stdin", lines=wanted).split())
 
-    def read(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-        """Each blob with its content, in the order given, but for the absent and the huge."""
+    def read(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
+        """Each blob once, in the order given, with its content unless it is absent or huge."""
         wanted = dict.fromkeys(blobs)
-        present = self.present(wanted)
-        if not present:
+        if not (present := self.present(wanted)):
+            yield from wanted.items()
             return
         request = filter(present.__contains__, wanted)
         with self._git.stream(("cat-file", "--batch", "--buffer"), request) as output:
-            for header in output:
-                blob, *_, length = header.split()
-                if not length.isdigit():
-                    continue
-                if (size := int(length)) <= _LARGEST_BYTES:
-                    yield blob.decode(), output.read(size)
-                else:
-                    for start in range(0, size, _LARGEST_BYTES):
-                        output.read(min(size - start, _LARGEST_BYTES))
-                output.read(1)
+            for blob in wanted:
+                yield blob, _next_content(output) if blob in present else None
+
+
+def _next_content(output: IO[bytes]) -> bytes | None:
+    length = output.readline().rpartition(b" ")[2].strip()
+    if not length.isdigit():
+        return None
+    size, content = int(length), None
+    if size <= _LARGEST_BYTES:
+        content = output.read(size)
+    else:
+        for start in range(0, size, _LARGEST_BYTES):
+            output.read(min(size - start, _LARGEST_BYTES))
+    output.read(1)
+    return content

@@ -19,6 +19,16 @@ def new_blob(edit: str) -> str | None:
     return edit.split()[3] if edit.startswith("100", 8) else None
 
 
+def blobs_of(edit: str) -> str:
+    """`OLD_BLOB NEW_BLOB`."""
+    return edit[15:-2]
+
+
+def swapped(blobs: str) -> str:
+    old, _, new = blobs.partition(" ")
+    return f"{new} {old}"
+
+
 def inverse(edit: str) -> str:
     """The edit that takes this one back."""
     old_mode, new_mode, old, new, letter = edit[1:].split()

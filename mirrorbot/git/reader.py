@@ -14,7 +14,7 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from mirrorbot.errors import MirrorbotError, UsageError
-from mirrorbot.git.remote import REPOSITORY_VARIABLES
+from mirrorbot.git.environment import foreign_variables
 
 _FIXED_CONFIG = (
     *("-c", "safe.bareRepository=all"),
@@ -40,8 +40,9 @@ class NotFetched(MirrorbotError):
 class GitReader:
     def __init__(self, repository: str | Path, env: Mapping[str, str] | None = None) -> None:
         self.path = Path(repository)
-        merged = {**os.environ, **(env or {}), **_FIXED_ENVIRONMENT}
-        self._env = {name: merged[name] for name in merged if name not in REPOSITORY_VARIABLES}
+        foreign = foreign_variables()
+        inherited = {name: value for name, value in os.environ.items() if name not in foreign}
+        self._env = {**inherited, **(env or {}), **_FIXED_ENVIRONMENT}
 
     def text(self, *arguments: str, lines: Iterable[str] = (), may_be_empty: bool = False) -> str:
         with self.stream(arguments, lines, may_be_empty=may_be_empty) as output:

@@ -13,18 +13,6 @@ __all__ = ["Remote", "config_environment"]
 
 _WEB_USER = re.compile(r"^(https?://)([^/]*)@")
 
-# A caller's hook or shell may have set these, which would aim git at another repository.
-REPOSITORY_VARIABLES = (
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_NAMESPACE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_QUARANTINE_PATH",
-)
-
 
 @dataclass(frozen=True)
 class Remote:

@@ -29,7 +29,7 @@ def prepare(format: str, templates: Path | None = None) -> None:
     from mirrorbot.render.templating import load_template
 
     for name in _TEMPLATES[format]:
-        load_template(name, templates=templates)
+        load_template(name, templates=templates, printed=True)
 
 
 def render_changelog(
@@ -53,13 +53,15 @@ def render_changelog(
 
     def render(name: str, shown: Outline, **more: object) -> str:
         context = {"changelog": changelog, "title": title, "web_url": web_url, "full": full}
-        return render_template(name, context | {"outline": shown, **more}, templates=templates)
+        return render_template(
+            name, context | {"outline": shown, **more}, templates=templates, printed=True
+        )
 
     page = _TEMPLATES[format][0]
     if format == "slack":
         from mirrorbot.render.slack import pack_messages
 
-        brief = {"changes": 30, "highlights": 12, "areas": 30, "folded": 0}
+        brief = {"changes": 30, "highlights": 12, "urgent": 18, "areas": 30, "folded": 0}
         shown = outline(changelog, **({} if full else brief))
         messages = pack_messages(title, render(page, shown), render("areas.slack.j2", shown))
         return json.dumps(messages, indent=2) + "\n"
@@ -70,6 +72,6 @@ def render_changelog(
         return render(page, shown, **page_context(changelog, shown, served))
     if full:
         return render(page, outline(changelog))
-    outliner = Outliner(changelog, highlights=24, areas=40, folded=5)
+    outliner = Outliner(changelog, highlights=24, urgent=26, areas=40, folded=5)
     spare_lines = max(MOST_LINES - render(page, outliner.outline(0)).count("\n"), 0)
     return render(page, outliner.outline(spare_lines, repeat_highlights=False))

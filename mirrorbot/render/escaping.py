@@ -3,7 +3,7 @@
 import html
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 
@@ -29,6 +29,7 @@ _LINK_START = re.compile(
     re.IGNORECASE,
 )
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,2})([^`]+)\1(?!`)")
+_SPAN_OR_WORD = re.compile(r"(?:`++[^`]*+`*+|[^\s`<>|]++)++")
 _MARKDOWN_SYNTAX = re.compile(
     r"(?P<harmless>(?<=[^\W_])_+(?=[^\W_])|\[\w[\w .:/+-]{1,60}\](?= )| -> )"
     r"|[\\`*_\[\]<>~|$]|&(?=[#\w])|^[-+=#]|#$"
@@ -54,11 +55,35 @@ def inert(text: str) -> str:
 @lru_cache(maxsize=2048)
 def markdown(text: str) -> str:
     """Inline Markdown that reads as `text` does. Only its `code spans` stay markup."""
-    pieces = _CODE_SPAN.split(plain(text).strip())
+    return _with_code_spans(plain(text), markdown_code)
+
+
+def _with_code_spans(text: str, format_code: Callable[[str], str]) -> str:
+    pieces = _CODE_SPAN.split(text.strip())
     parts = [_markdown_words(pieces[0])]
     for code, words in zip(pieces[2::3], pieces[3::3], strict=True):
-        parts += [markdown_code(code), _markdown_words(words)]
+        parts += [format_code(code), _markdown_words(words)]
     return _LIST_NUMBER.sub(r"\g<0>\\", "".join(parts))
+
+
+def printed_markdown(text: str) -> str:
+    """The same for a terminal, where an entity would show: links and mentions are set as code."""
+    text = plain(text)
+    if not _LINK_START.search(text):
+        return markdown(text)
+    return _with_code_spans(_SPAN_OR_WORD.sub(_link_as_code, text), printed_markdown_code)
+
+
+def _link_as_code(found: re.Match[str]) -> str:
+    word = found[0].lstrip("([“\"'").rstrip(")]”\"'.,;:!?")
+    # Beside another backtick, a new one would pair up wrongly.
+    if "`" in word or not _LINK_START.search(word):
+        return found[0]
+    return found[0].replace(word, f"`{word}`", 1)
+
+
+def printed_markdown_code(text: str) -> str:
+    return markdown_code(text) if _UNSAFE_IN_BACKTICKS.search(plain(text)) else f"`{plain(text)}`"
 
 
 @lru_cache(maxsize=2048)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from mirrorbot.changelog.model import Change, FoldedGroup, Highlight
+from mirrorbot.changelog.summary.highlights import quoted
 from mirrorbot.changelog.summary.statuses import status_prefix
 from mirrorbot.render import escaping
 from mirrorbot.render.destinations import Destination
@@ -39,6 +40,7 @@ def filters_for(destination: Destination) -> dict[str, Callable[..., Any]]:
         "lines": lambda text: Escaped("\n".join(map(destination.escape, _lines(str(text))))),
         "link": destination.link,
         "listed": listed,
+        "note": _note,
         "number": "{:,}".format,
         "prose": lambda text: Escaped(escaping.html_prose(str(text))),
         "references": partial(_references, destination),
@@ -57,6 +59,14 @@ def _headline(change: Change, length: int = 200) -> str:
     tags = "".join(f"[{tag}] " for tag in change.tags[:3] if tag.casefold() != area)
     title = status_prefix(change) + clip(tags + _kind_label(change, tags) + change.title, length)
     return f"{title} (relanded)" if change.status == "relanded" else title
+
+
+def _note(change: Change, length: int = 200) -> str:
+    """What upstream's notes say of it and where, to follow its line. Empty if they say nothing."""
+    for note in change.notes:
+        if note.text and not note.about_other_work and change.status != "rolled-back":
+            return f" — {quoted(note, length)}"
+    return ""
 
 
 def _kind_label(change: Change, tags: str) -> str:

@@ -6,7 +6,8 @@ from heapq import nsmallest
 from itertools import groupby
 from operator import attrgetter
 
-from mirrorbot.changelog.model import Area, Change, Changelog, FoldedGroup, Highlight
+from mirrorbot.changelog.file_roles import is_workflow, ships_nothing
+from mirrorbot.changelog.model import URGENT_KINDS, Area, Change, Changelog, FoldedGroup, Highlight
 from mirrorbot.changelog.summary.statuses import status_prefix
 from mirrorbot.changelog.summary.totals import count_rolled_back, folded_commit_counts
 
@@ -24,7 +25,11 @@ _REASONS = {
 }
 # Spare lines serve the areas better than a long list of one minor reason.
 _MOST_LINES_PER_SHARE = 4
+_EVERYDAY = ("workflow", "dependency")
+_FEWEST_EVERYDAY_LINES = 2
 _FORK_SHARE = 10
+_NOTED_SHARE = 4
+_FEATURE_SHARE = 2
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,10 @@ class Outline:
 
 
 class Outliner:
-    """Counts once, so that trying many sizes is cheap. A limit of None means no limit."""
+    """Makes outlines of many sizes cheaply, by counting once. A limit of None means no limit.
+
+    `urgent` lines come on top of `highlights`, for breaks, security fixes and deprecations.
+    """
 
     def __init__(
         self,
@@ -79,8 +87,9 @@ class Outliner:
         highlights: int | None = None,
         areas: int | None = None,
         folded: int | None = None,
+        urgent: int = 0,
     ) -> None:
-        self._highlights = _group_highlights(changelog.highlights, highlights)
+        self._highlights = _group_highlights(changelog.highlights, highlights, urgent)
         self._muted = _sum_areas([area for area in changelog.areas if area.muted])
         audible = [area for area in changelog.areas if not area.muted]
         self._areas = audible[:areas]
@@ -132,9 +141,10 @@ def outline(
     highlights: int | None = None,
     areas: int | None = None,
     folded: int | None = None,
+    urgent: int = 0,
 ) -> Outline:
-    """At most so many of each. Changes that are not highlighted already get the room."""
-    outliner = Outliner(changelog, highlights=highlights, areas=areas, folded=folded)
+    """Count the lines out by rank. Within one, each area gets a line, then bigger areas more."""
+    outliner = Outliner(changelog, highlights=highlights, areas=areas, folded=folded, urgent=urgent)
     return outliner.outline(changes, repeat_highlights=False)
 
 
@@ -148,33 +158,65 @@ def _sum_areas(areas: Sequence[Area]) -> Remainder:
 
 
 def _share_changes(areas: list[list[Change]], limit: int) -> list[list[Change]]:
-    """Every area gets its first line; after that, bigger areas and the fork's files get more."""
-    turns = [
-        (
-            change.status == "rolled-back",
-            place / len(changes) ** 0.5 / (_FORK_SHARE if change.touches_fork else 1),
-            index,
-        )
-        for index, changes in enumerate(areas)
+    """Share out the lines by rank. Within a rank, each area gets one, then bigger areas more."""
+    told: set[str] = set()
+    turns = (
+        (_rank(change, told), place / len(changes) ** 0.5 / _share(change), index, place)
+        for index, changes in enumerate(areas if limit else ())
         for place, change in enumerate(changes[:limit])
-    ]
-    taken = [turn[-1] for turn in nsmallest(limit, turns)]
-    return [changes[: taken.count(index)] for index, changes in enumerate(areas)]
-
-
-def _group_highlights(highlights: Sequence[Highlight], limit: int | None) -> list[HighlightGroup]:
-    groups = [(reason, list(items)) for reason, items in groupby(highlights, attrgetter("reason"))]
-    turns = sorted(
-        (place / _REASONS[reason][1], index)
-        for index, (reason, items) in enumerate(groups)
-        for place in range(min(len(items), _REASONS[reason][1] * _MOST_LINES_PER_SHARE))
     )
-    taken = [index for _, index in turns[:limit]]
+    shown: list[list[Change]] = [[] for _ in areas]
+    for index, place in sorted(turn[2:] for turn in nsmallest(limit, turns)):
+        shown[index].append(areas[index][place])
+    return shown
+
+
+def _rank(change: Change, told: set[str]) -> int:
+    """First the features that upstream announces, each once. Documents and tests come last."""
+    if change.status == "rolled-back":
+        return 3
+    for note in change.notes:
+        if "feature" in note.kinds and not note.about_other_work and note.text not in told:
+            told.add(note.text or note.path)
+            return 0
+    paths = [path for path in change.paths if not is_workflow(path)]
+    is_minor = (
+        change.kind in ("docs", "test") or ships_nothing(paths) or (change.paths and not paths)
+    )
+    return 2 if is_minor and not change.touches_fork else 1
+
+
+def _share(change: Change) -> int:
+    if change.touches_fork:
+        return _FORK_SHARE
+    return _NOTED_SHARE if change.notes else _FEATURE_SHARE if change.kind == "feature" else 1
+
+
+def _share_highlights(sizes: dict[str, int], limit: int, urgent: int) -> list[str]:
+    """The reason of each line. Workflows and pins get none while anything else goes without."""
+    turns = sorted(
+        (place / _REASONS[reason][1], index, reason)
+        for index, (reason, size) in enumerate(sizes.items())
+        for place in range(min(size, limit + urgent))
+        if reason in URGENT_KINDS or place < _REASONS[reason][1] * _MOST_LINES_PER_SHARE
+    )
+    weighty = [reason for *_, reason in turns if reason not in _EVERYDAY]
+    everyday = [reason for *_, reason in turns if reason in _EVERYDAY]
+    pressing = [reason for reason in weighty[limit:] if reason in URGENT_KINDS]
+    spare = max(limit - len(weighty), _FEWEST_EVERYDAY_LINES)
+    return (weighty[:limit] + pressing + everyday[:spare])[: limit + urgent]
+
+
+def _group_highlights(
+    highlights: Sequence[Highlight], limit: int | None, urgent: int
+) -> list[HighlightGroup]:
+    groups = [(reason, list(items)) for reason, items in groupby(highlights, attrgetter("reason"))]
+    taken = _share_highlights({reason: len(items) for reason, items in groups}, limit or 0, urgent)
     seen: set[tuple[str, ...]] = set()
     result = []
-    for index, (reason, items) in enumerate(groups):
+    for reason, items in groups:
         # A change may have several reasons; a scarce line goes to one not yet shown.
-        count = len(items) if limit is None else taken.count(index)
+        count = len(items) if limit is None else taken.count(reason)
         shown = nsmallest(count, items, key=lambda item: _identity(item) in seen)
         seen.update(map(_identity, shown))
         result.append(HighlightGroup(reason, _REASONS[reason][0], len(items), shown))

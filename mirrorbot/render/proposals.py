@@ -14,8 +14,13 @@ _FIRST_GUESS = 128
 _OUTPUT_LINES = 40
 _STATUS_SIZE = 5_500
 _CUT_SHORT = "The rest does not fit here.\n"
-# Highlights, areas and folded groups: as many as read well, then fewer if room is very short.
-_FRAMES = ((24, 100, 20), (8, 20, 3), (0, 0, 0))
+# As many as read well, then fewer if room is short.
+_FRAMES = (
+    {"highlights": 24, "urgent": 56, "areas": 100, "folded": 20},
+    {"highlights": 24, "areas": 100, "folded": 20},
+    {"highlights": 8, "areas": 20, "folded": 3},
+    {"highlights": 0, "areas": 0, "folded": 0},
+)
 
 
 def render_proposal(
@@ -46,8 +51,8 @@ def _title(view: ProposalView, templates: Path | None) -> str:
 
 
 def _text(view: ProposalView, room: int, templates: Path | None) -> str:
-    for highlights, areas, folded in _FRAMES:
-        outliner = Outliner(view.changelog, highlights=highlights, areas=areas, folded=folded)
+    for frame in _FRAMES:
+        outliner = Outliner(view.changelog, **frame)
         text = _fill(view, outliner, room, templates)
         if _size(text) <= room:
             return text

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from traceback import extract_tb
@@ -18,8 +19,8 @@ from jinja2 import (
 )
 
 from mirrorbot.errors import UsageError
-from mirrorbot.render.destinations import DESTINATIONS
-from mirrorbot.render.escaping import plain
+from mirrorbot.render.destinations import DESTINATIONS, Destination
+from mirrorbot.render.escaping import plain, printed_markdown, printed_markdown_code
 from mirrorbot.render.filters import filters_for
 from mirrorbot.render.sandbox import Sandbox, render_within_limits
 
@@ -27,6 +28,9 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # An editable install leaves its stale copy in site-packages, not beside this source.
 BUILT_IN = next(
     folder for folder in (_PACKAGE / "_templates", _PACKAGE.parent / "templates") if folder.is_dir()
+)
+_PRINTED_MARKDOWN = replace(
+    DESTINATIONS["md"], escape_text=printed_markdown, format_code=printed_markdown_code
 )
 
 
@@ -36,15 +40,19 @@ def render_template(
     *,
     templates: Path | None = None,
     override: Path | None = None,
+    printed: bool = False,
 ) -> str:
-    """Render `name`, or the file `override` in its place. Values are escaped by name's suffix."""
-    template = load_template(name, templates=templates, override=override)
+    """Render `name`, or the file `override` in its place. Values are escaped by name's suffix.
+
+    `printed` is for text that goes to a terminal or a pipe.
+    """
+    template = load_template(name, templates=templates, override=override, printed=printed)
     with _explained(override or name):
         return render_within_limits(template, context)
 
 
 def load_template(
-    name: str, *, templates: Path | None = None, override: Path | None = None
+    name: str, *, templates: Path | None = None, override: Path | None = None, printed: bool = False
 ) -> Template:
     if templates and not templates.is_dir():
         raise UsageError(f"The templates folder {templates} does not exist, or is not a folder.")
@@ -52,7 +60,8 @@ def load_template(
         raise UsageError(f"The template {override} does not exist, or is not a file.")
     suffix = name.removesuffix(".j2").rpartition(".")[2]
     folder = templates and templates.absolute()
-    environment = _environment(suffix, folder, folder and folder.stat().st_mtime_ns)
+    destination = _PRINTED_MARKDOWN if printed and suffix == "md" else DESTINATIONS[suffix]
+    environment = _environment(destination, folder, folder and folder.stat().st_mtime_ns)
     with _explained(override or name):
         if override:
             return _folder(override.parent).load(environment, override.name, environment.globals)
@@ -64,11 +73,12 @@ def _folder(folder: Path) -> BaseLoader:
 
 
 @lru_cache(maxsize=32)
-def _environment(suffix: str, templates: Path | None, _modified: int | None) -> Sandbox:
+def _environment(
+    destination: Destination, templates: Path | None, _modified: int | None
+) -> Sandbox:
     """Keyed by the folder's time too, so that a running service notices a new override."""
     if templates:
         _refuse_misnamed(templates)
-    destination = DESTINATIONS[suffix]
     loaders = [_folder(BUILT_IN), PrefixLoader({"default": _folder(BUILT_IN)})]
     environment = Sandbox(
         loader=ChoiceLoader([_folder(templates), *loaders] if templates else loaders),

@@ -1,14 +1,15 @@
 """Changelogs of upstream's commits, read from the cache."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from mirrorbot.changelog import read_changelog
 from mirrorbot.changelog.configured import options_from
-from mirrorbot.changelog.model import Changelog
+from mirrorbot.changelog.model import Changelog, ChangelogOptions
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Repository
+from mirrorbot.git.transfer import Link
 from mirrorbot.results import SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.connection import Connection, connect
@@ -38,12 +39,8 @@ def changelog_of(
         fork = None  # A plain copy has no changes of its own to mark.
     key = (cache.path, frozenset(tips), frozenset(known), fork, settings.model_dump_json())
     try:
-        changelog = remembered.pop(key, None) or read_changelog(
-            cache.path,
-            [*tips, *(f"^{commit}" for commit in known)],
-            fork=fork,
-            options=options_from(settings),
-            env=cache.environment(),
+        changelog = remembered.pop(key, None) or read_from_cache(
+            cache, tips, known, options=options_from(settings), fork=fork
         )
     except MirrorbotError as error:
         raise GitError(str(error)) from error  # So that a damaged cache gets noticed.
@@ -51,6 +48,26 @@ def changelog_of(
     if len(remembered) > _CHANGELOGS_REMEMBERED:
         remembered.popitem(last=False)
     return changelog
+
+
+def read_from_cache(
+    cache: Repository,
+    tips: Sequence[str],
+    known: Sequence[str],
+    *,
+    options: ChangelogOptions,
+    fork: str | None = None,
+) -> Changelog:
+    """Read a changelog. A blobless cache first gets the files that it needs, in one request."""
+
+    def fetch(blobs: list[str]) -> None:
+        if isinstance(upstream := cache.promisors.get("upstream"), Link):
+            with suppress(MirrorbotError):  # The changelog then says which notes it lacks.
+                upstream.fetch_objects(blobs)
+
+    revisions = [*tips, *(f"^{commit}" for commit in known)]
+    env = cache.environment()
+    return read_changelog(cache.path, revisions, fork=fork, options=options, env=env, fetch=fetch)
 
 
 @contextmanager

@@ -7,11 +7,12 @@ from mirrorbot.changelog.areas.activity import Activity, SampledChange
 from mirrorbot.changelog.areas.area_map import AreaMap, Placement, Region
 from mirrorbot.changelog.areas.balance import Members, balance
 from mirrorbot.changelog.areas.entries import place_entries
-from mirrorbot.changelog.areas.layout import FileGroups, deciding, spread
+from mirrorbot.changelog.areas.layout import BUILD, CODE, DEPENDENCIES, FileGroups, deciding, spread
 from mirrorbot.changelog.areas.matching import aliases_of
 from mirrorbot.changelog.areas.names import Spelling, fit, fold, tag_keys
 from mirrorbot.changelog.areas.overrides import Overrides
 from mirrorbot.changelog.areas.placing import Placer
+from mirrorbot.changelog.file_roles import lists_dependencies, upgraded_package
 from mirrorbot.changelog.model import OTHER_AREA, Area, Change, ChangelogOptions
 
 SAMPLE_COMMITS = 1500
@@ -78,7 +79,9 @@ def _place(
 ) -> Iterator[tuple[Change, Placement]]:
     entries_of: dict[str, list[Change]] = {}
     for change in changes:
-        if change.paths:
+        if change.paths and _is_upgrade(change, file_groups):
+            yield change, Placement(area_map.region(DEPENDENCIES))
+        elif change.paths:
             tags = tag_keys(change.tags) if change.tags else ()
             yield change, placer.by_files(tags, file_groups.of(change.paths))
         else:
@@ -86,6 +89,15 @@ def _place(
     for commit, entries in entries_of.items():
         files = [file_groups[path] for path in batches.get(commit, ())]
         yield from zip(entries, place_entries(entries, files, area_map, placer), strict=True)
+
+
+def _is_upgrade(change: Change, file_groups: FileGroups) -> bool:
+    """Whether it moves a dependency to another version, and does little else."""
+    if not upgraded_package(change.title) and "deps" not in change.tags:
+        return False
+    roles = [group.role for group in file_groups.of(change.paths)]
+    pins = sum(map(lists_dependencies, change.paths))
+    return (pins > 0 or BUILD in roles) and roles.count(CODE) <= pins
 
 
 def _as_areas(

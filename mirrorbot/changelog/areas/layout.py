@@ -7,9 +7,11 @@ from itertools import pairwise
 from typing import TypeVar
 
 from mirrorbot.changelog.areas.names import fold, word_set
+from mirrorbot.changelog.notes.files import notes_form
 
 # A file's role is also the name of the area that takes it when it has no code to follow.
 CODE, TESTS, DOCS, BUILD, CI = "Code", "Tests", "Docs", "Build", "CI"
+DEPENDENCIES = "Dependencies"
 
 MOST_FILES = 24
 _DEEPEST = 12
@@ -88,8 +90,13 @@ class FileGroups(dict[str, FileGroup]):
     def __init__(self) -> None:
         self._folder = cache(Folder)
         self._file_group = cache(FileGroup)
+        self.notes = FileGroup(Folder(""), "", DOCS)
+        """Release notes say nothing of where a change lies, wherever they are kept."""
 
     def __missing__(self, path: str) -> FileGroup:
+        if notes_form(path):
+            self[path] = self.notes
+            return self.notes
         folder_path, _, name = path.rpartition("/")
         folder = self._folder(folder_path)
         stem, role = _read_name(name, at_top=not folder_path)
@@ -99,7 +106,10 @@ class FileGroups(dict[str, FileGroup]):
         return file_group
 
     def of(self, paths: Sequence[str]) -> list[FileGroup]:
-        return list(map(self.__getitem__, spread(paths, MOST_FILES)))
+        groups = list(map(self.__getitem__, spread(paths, MOST_FILES)))
+        if self.notes in groups:
+            return [group for group in groups if group is not self.notes] or [self.notes]
+        return groups
 
 
 def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:

@@ -14,6 +14,7 @@ def word_set(text: str) -> frozenset[str]:
 
 _PUNCTUATION = re.compile(r"[^\w+#]|_")
 _LONGEST_ACRONYM = 4
+_FEWEST_USES = 3
 _ACRONYM = re.compile(r"[b-df-hj-np-tv-xz]+|[a-z]pu|io|ui|api|cli")
 _NESTING = re.compile(r"[:/,|]")
 _NOT_A_NAME = re.compile(r"[\W\d]*|v\d.*|[A-Z]+-\d+|#\d+|(\S+\s+){3}.*")
@@ -115,7 +116,9 @@ class Spelling:
         capitals = mixed.pop(key.upper(), 0)
         plain = self._text.count(f" {key} ")
         # People often type `webgl` for WebGL, but seldom `CORE` for core.
-        if mixed and mixed.total() * 10 >= plain + capitals:
+        # One person's habit would rename the area in every range that holds their commit.
+        is_habit = mixed.total() >= _FEWEST_USES or (key in self._tags and not plain)
+        if mixed and is_habit and mixed.total() * 4 >= plain + capitals:
             return _commonest(mixed)
         if capitals >= max(2, plain / 2) and len(key) <= _LONGEST_ACRONYM:
             return key.upper()

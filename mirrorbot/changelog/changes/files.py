@@ -4,7 +4,7 @@ from collections import Counter
 from posixpath import commonpath, dirname
 
 from mirrorbot.changelog.messages.drafts import Draft
-from mirrorbot.changelog.messages.titles import LONGEST_TITLE
+from mirrorbot.changelog.messages.titles import LONGEST_TITLE, finish_title
 from mirrorbot.changelog.messages.trailers import printable
 from mirrorbot.wording import clip, counted
 
@@ -19,6 +19,8 @@ def record_files(draft: Draft) -> None:
     change.files_deleted = edits.count("D")
     change.files_modified = len(draft.files) - change.files_added - change.files_deleted
     if not change.described_by_paths:
+        if change.title.endswith(":"):
+            finish_title(change)
         return
     if draft.files:
         change.title = clip(" ".join(printable(_describe(draft)).split()), LONGEST_TITLE)

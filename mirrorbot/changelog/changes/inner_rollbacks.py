@@ -46,6 +46,13 @@ def of_other_work(parts: list[Draft], has_commit: HasCommit) -> list[Draft]:
     ]
 
 
+def beside_rollbacks(merge: Draft, parts: list[Draft]) -> list[Draft]:
+    """The other work in a pull request that is titled as a revert, and holds that revert."""
+    others = [part for part in parts if not (part.claim and part.claim.undoes)]
+    is_revert = merge.claim and merge.claim.undoes and not merge.claim.in_part
+    return others if is_revert and len(others) < len(parts) else []
+
+
 def joint_claim(merge: Draft, rollbacks: list[Draft]) -> Claim | None:
     """What a pull request undoes, by its own words and those of its commits."""
     if merge.claim and merge.claim.in_part:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 
 from mirrorbot.changelog.changes.inner_rollbacks import (
     HasCommit,
+    beside_rollbacks,
     joint_claim,
     of_other_work,
     standing,
 )
 from mirrorbot.changelog.messages.batches import is_sync_heading
 from mirrorbot.changelog.messages.drafts import Draft
+from mirrorbot.changelog.messages.titles import comparable
 from mirrorbot.git.edits import combined
 from mirrorbot.git.history import LoggedCommit
 
@@ -19,7 +21,17 @@ _LONG_LIVED_BRANCH = re.compile(r"dev|develop|development|next|staging|release.*
 # A pull request from a long-lived branch with more commits than this is a release, not a change.
 _MOST_COMMITS_OF_A_TOPIC = 10
 _LONGEST_JOINED_BODY = 20_000
-_JOINS_BRANCHES = re.compile(r"merg(?:e|ing) .*\b(?:branch|master|main)\b", re.IGNORECASE)
+_MENTIONS_A_BRANCH = r"(?i)merg(?:e|ing) .*\b(?:branch|master|main)\b"
+_BRANCH = (
+    r"[`'\"]?(?:\S+/)?(?:main|master|trunk|dev|develop|next|stable\S*|release\S*|v?\d\S*)[`'\"]?"
+)
+_JOINS_BRANCHES = (
+    rf"(?i)(?:merg(?:e|ing)|sync|(?:back|forward).?merge) (?:back )?(?:(?:branch|tag|release) )?"
+    rf"(?:{_BRANCH}(?: branch)?(?: back)?(?: (?:in)?to \S+)?|\S+(?: back)? (?:in)?to {_BRANCH})"
+    r"(?: branch)?\.?"
+)
+_NAMES_MORE_WORK = r" (?:and|then|but) |[;+&]"
+_GATHERS_OTHERS = r"(?i)\b(?:merg|sync|backport|cherry.?pick|picks|release|promot|rollup|deploy)"
 
 
 @dataclass
@@ -33,7 +45,7 @@ class _Branch:
     """What a line of history has brought so far, oldest first."""
 
     loose: list[Draft] = field(default_factory=list)
-    """Commits with no id or pull request of their own."""
+    """Commits with no origin id, which a pull request that holds them makes one change of."""
     merges: list[Draft] = field(default_factory=list)
     settled: list[Draft] = field(default_factory=list)
 
@@ -64,7 +76,7 @@ def join_pull_requests(
             if commit.sha in reverted and first in brought.merges:
                 for carried in brought.loose + brought.settled:
                     carried.whole_commits.append(commit.sha)
-        elif first.in_batch or first.change.origin_ids or first.change.pull_request:
+        elif first.in_batch or first.change.origin_ids or first.pull_request:
             branch.settled += own
         else:
             branch.loose += own
@@ -101,6 +113,9 @@ def _merge(merge: Draft, brought: _Branch, has_commit: HasCommit) -> None:
         only = brought.settled[0]
         if only.change.pull_request in (None, merge.change.pull_request):
             brought.loose, brought.settled = [only], []
+    if not _is_one_topic(merge, brought):
+        brought.settled += [part for part in brought.loose if part.change.pull_request]
+        brought.loose = [part for part in brought.loose if not part.change.pull_request]
     parts = brought.loose
     if (
         len(parts) <= len(brought.settled)
@@ -110,13 +125,18 @@ def _merge(merge: Draft, brought: _Branch, has_commit: HasCommit) -> None:
         brought.merges.append(merge)
         return
     rollbacks = of_other_work(lasting, has_commit)
+    apart = rollbacks
     if merge.claim or len(rollbacks) == len(lasting):
         merge.claim = joint_claim(merge, rollbacks)
-    elif rollbacks:
-        # Hidden in a pull request about something else, they would leave their targets standing.
-        brought.settled += rollbacks
-        parts = [part for part in parts if part not in rollbacks]
-        lasting = [part for part in lasting if part not in rollbacks]
+        apart = beside_rollbacks(merge, lasting)
+        if apart and merge.claim and re.search(_NAMES_MORE_WORK, merge.subject.rpartition('"')[2]):
+            merge.claim, apart = merge.claim._replace(goes_further=True), []
+    # In one change with the rest, a rollback would leave its target standing, or hide other work.
+    for part in apart:
+        part.change.pull_request = part.change.pull_request or merge.change.pull_request
+    brought.settled += apart
+    parts = [part for part in parts if part not in apart]
+    lasting = [part for part in lasting if part not in apart]
     _describe(merge, lasting)
     _gather(merge, parts, brought.merges)
     brought.loose, brought.merges = [], []
@@ -132,12 +152,29 @@ def _is_pull_request(merge: Draft) -> bool:
     return bool(has_identity) and not merge.subject.startswith("Merge")
 
 
-def _is_release(merge: Draft, brought: _Branch) -> bool:
-    branch = merge.pull_request.branch if merge.pull_request else ""
-    if len(brought.loose) > 1 and _JOINS_BRANCHES.match(merge.change.title):
+def _is_one_topic(merge: Draft, brought: _Branch) -> bool:
+    """Whether a pull request is the change, although its commits bear the numbers of others."""
+    numbered = [part for part in brought.loose if part.change.pull_request]
+    if not numbered or len(brought.loose) == 1:
         return True
-    is_large = len(brought.loose) > _MOST_COMMITS_OF_A_TOPIC
-    return is_large and bool(_LONG_LIVED_BRANCH.fullmatch(branch))
+    branch = merge.pull_request.branch if merge.pull_request else ""
+    return not (
+        len(numbered) > _MOST_COMMITS_OF_A_TOPIC
+        or merge.change.described_by_paths
+        or _LONG_LIVED_BRANCH.fullmatch(branch)
+        or re.fullmatch(_BRANCH, branch)
+        or re.search(_GATHERS_OTHERS, merge.subject)
+    )
+
+
+def _is_release(merge: Draft, brought: _Branch) -> bool:
+    title, count = merge.change.title, len(brought.loose)
+    if title[:4].lower() in ("merg", "sync", "back", "forw") and (
+        re.fullmatch(_JOINS_BRANCHES, title) or (count > 1 and re.match(_MENTIONS_A_BRANCH, title))
+    ):
+        return True
+    branch = merge.pull_request.branch if merge.pull_request else ""
+    return count > _MOST_COMMITS_OF_A_TOPIC and bool(_LONG_LIVED_BRANCH.fullmatch(branch))
 
 
 def _describe(merge: Draft, parts: list[Draft]) -> None:
@@ -153,10 +190,12 @@ def _describe(merge: Draft, parts: list[Draft]) -> None:
         change.tags = lead.change.tags
     elif change.kind == "change" and len(parts) == 1:
         change.kind = lead.change.kind
-    change.tags = change.tags or lead.change.tags
+    change.tags = change.tags or _shared_tags(change.title, parts)
+    change.parts = [part.change for part in parts]
     change.author = lead.change.author
     texts = [change.body]
     for part in parts:
+        part.change.paths = list(part.files)
         texts += [
             "" if part.change.title == change.title else f"* {part.subject}",
             part.change.body,
@@ -164,6 +203,15 @@ def _describe(merge: Draft, parts: list[Draft]) -> None:
         change.marked_breaking |= part.change.marked_breaking
         change.release_note = change.release_note or part.change.release_note
     change.body = "\n\n".join(filter(None, texts))[:_LONGEST_JOINED_BODY]
+
+
+def _shared_tags(title: str, parts: list[Draft]) -> list[str]:
+    """The tags of the commit that has the pull request's title, or those that several all have."""
+    for part in parts:
+        if comparable(part.change.title) == comparable(title):
+            return part.change.tags
+    tags = parts[0].change.tags if len(parts) > 1 else []
+    return [tag for tag in tags if all(tag in part.change.tags for part in parts)]
 
 
 def _gather(merge: Draft, parts: list[Draft], inner_merges: list[Draft]) -> None:

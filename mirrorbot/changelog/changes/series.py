@@ -7,8 +7,9 @@ from itertools import chain
 
 from mirrorbot.changelog.messages.drafts import Draft
 from mirrorbot.changelog.messages.signals import titled_as_security_fix
-from mirrorbot.changelog.model import FoldedGroup
+from mirrorbot.changelog.model import URGENT_KINDS, FoldedGroup
 
+_NEWS = (*URGENT_KINDS, "feature")
 _SHORTEST_SERIES = 10
 # "Add part 1" and "Add part 2" are alike only because they say so little.
 _FEWEST_TELLING_WORDS = 3
@@ -44,6 +45,8 @@ def fold_series(
         change = draft.change
         if change.status != "landed" or change.marked_breaking or change.release_note:
             continue
+        if change.notes and any(kind in _NEWS for note in change.notes for kind in note.kinds):
+            continue
         if known := _known_group(draft):
             if known[0] != "dependencies" or not titled_as_security_fix(change):
                 groups[spellings.setdefault(known[1].casefold(), known)].append(draft)
@@ -74,6 +77,11 @@ def folded_group(reason: str, title: str, drafts: list[Draft]) -> FoldedGroup:
 
 def _distinct(lists: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(lists)))
+
+
+def is_routine(draft: Draft) -> bool:
+    """Whether a known robot made it."""
+    return _known_group(draft) is not None
 
 
 def _known_group(draft: Draft) -> tuple[str, str] | None:

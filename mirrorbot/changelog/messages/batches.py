@@ -8,12 +8,12 @@ from mirrorbot.changelog.messages.trailers import Trailers
 
 # Copybara's squashed exports: `--`, then `SHA by Name <mail>:` or `NUMBER by user:`.
 _AUTHORED_HEADER = re.compile(
-    r"^ *+(?P<id>[0-9a-f]{40}|\d{5,12}) ++by (?P<author>[^<\n]{1,100}?)(?: ?<[^<>\n]*+>)?: *+$",
+    r"^ *+(?P<id>[0-9a-f]{40}|\d{5,12}) ++by (?P<author>[^<\n]{1,100}?(?: ?<[^<>\n]*+>)?): *+$",
     re.MULTILINE,
 )
 _NUMBERED_HEADER = re.compile(r"^Change(?: (?P<id>\d{5,12})|:) *+(?=\n\t)", re.MULTILINE)
 _LISTED_ENTRY = re.compile(
-    r"^ *+- (?P<id>[0-9a-f]{40}) (?P<text>.{0,300}) by (?P<author>[^<\n]{1,100}) <[^<>\n]*+> *+$",
+    r"^ *+- (?P<id>[0-9a-f]{40}) (?P<text>.{0,300}) by (?P<author>[^<\n]{1,100} <[^<>\n]*+>) *+$",
     re.MULTILINE,
 )
 _UNLISTED_COUNT = re.compile(r"^ *+\(And (\d++) more changes\)", re.MULTILINE)

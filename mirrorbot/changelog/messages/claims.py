@@ -4,7 +4,9 @@ import re
 from typing import Literal, NamedTuple
 
 _OPENING = re.compile(
-    r"(?:\[[^\]]{0,40}\][ :]*+){0,4}?(?:[^ :]{1,40}+: (?=revert \"))?"
+    # Tags, emoji and the numbers of tickets
+    r"(?:(?:\[[^\]]{0,40}\]|:\w++:|[^\w\x00-\x7f]++|\(?(?:[a-z]\w*+-|#)\d++\)?)[ :,|-]*+){0,4}?"
+    r"(?:[^ :]{1,40}+: (?=revert \"))?"
     r"\[?(?:automated (?:g4 )?|partial(?:ly)? |temporar(?:y|ily) )?"
     # Gerrit numbers a chain: "Revert^2" brings back what "Revert" undid.
     r"(?:revert\^\d?[02468]"
@@ -50,6 +52,15 @@ _ANOTHER_TRY = re.compile(
     r"|(?:take|try|attempt) #?[2-9]|(?:second|third|2nd|3rd) (?:try|attempt))",
     re.IGNORECASE,
 )
+_GOES_FURTHER = re.compile(r"[ ,]*+(?:and|but|while|then)\b", re.IGNORECASE)
+_RESTORES = re.compile(
+    r"(?:bring|add|put)(?:s|ing)? (?:\S++ ){0,5}?back\b|restor|reinstat"
+    r"|re-?(?:add|enabl|introduc)",
+    re.IGNORECASE,
+)
+_SAYS_IT_UNDOES = re.compile(
+    r"\b(?:revert|roll(?:s|ed|ing)?[ -]?back|undo|undid|back(?:s|ed|ing)?[ -]?out)", re.IGNORECASE
+)
 _SQUASHED_COMMIT = re.compile(r"^\* ", re.MULTILINE)
 
 
@@ -72,6 +83,8 @@ class Claim(NamedTuple):
     """It says that some of its target stays."""
     unquoted: str | None = None
     """What follows "Revert", which may be the target's subject or any other words."""
+    goes_further: bool = False
+    """It says that it does something else as well."""
 
 
 _IN_PART = Claim(undoes=True, in_part=True)
@@ -101,7 +114,23 @@ def read_claim(
         return _IN_PART
     if button := _REVERT_BUTTON_BRANCH.match(branch):
         references += (Reference("pull_request", button[1]),)
-    return Claim(True, references, quoted, by_tool=True) if references else claim
+    further = any(_GOES_FURTHER.match(marker["rest"]) for marker in markers)
+    return Claim(True, references, quoted, True, goes_further=further) if references else claim
+
+
+def says_it_undoes(subject: str) -> bool:
+    return bool(_SAYS_IT_UNDOES.search(subject))
+
+
+def says_it_restores(title: str) -> bool:
+    return bool(_RESTORES.match(title))
+
+
+def other_squashed_work(body: str) -> str | None:
+    """The title of the first commit of a squashed revert that is no revert itself."""
+    titles = [part.partition("\n")[0] for part in _SQUASHED_COMMIT.split(body)[1:]]
+    others = [title for title in titles if not says_it_undoes(title)]
+    return others[0] if 0 < len(others) < len(titles) else None
 
 
 def is_only_a_marker(title: str) -> bool:

@@ -19,9 +19,13 @@ from mirrorbot.git.history import LoggedCommit
 
 _REIMPORT = re.compile(r"(?:\w++: )?merged? (?:in )?changes from github\b", re.IGNORECASE)
 _QUOTED_COMMIT = re.compile(r"^-{3}\nCommit [0-9a-f]{7,40} authored by ", re.MULTILINE)
-_SHARED_IDENTITY = re.compile(
-    r"^A\. Unique |^copybara|(?:^| )(?:authors|team(?: bot)?|gardener|robot)$", re.IGNORECASE
+_SHARED_NAME = re.compile(
+    r"^A\. Unique |^copybara|^(?:an? )?(?:googler|anonymous|unknown|no ?one|nobody)$"
+    r"|(?:^| )(?:authors|team(?: bot)?|gardener|robot|employees?|engineer(?:s|ing)?|contributors"
+    r"|developers|maintainers)$",
+    re.IGNORECASE,
 )
+_SHARED_ADDRESS = ("<noreply@", "<no-reply@", "<nobody@")
 
 
 @dataclass(slots=True, eq=False)
@@ -32,6 +36,8 @@ class Draft:
     claim: Claim | None = None
     files: dict[str, str] = field(default_factory=dict)
     pull_request: PullRequestMessage | None = None
+    author: str = ""
+    """`Name <address>`, as written."""
     in_batch: bool = False
     is_reimport: bool = False
     position: int = 0
@@ -112,17 +118,22 @@ def _draft(
 ) -> Draft:
     change, subject = read_change(message.text)
     change.origin_ids = message.origin_ids
-    change.author = _credit(message.notes.get("ORIGINAL_AUTHOR") or author)
+    author = message.notes.get("ORIGINAL_AUTHOR") or author
+    change.author = credit(author, is_export=bool(message.origin_ids))
     branch = pull_request.branch if pull_request else ""
     squashed = in_batch or bool(change.pull_request)
     claim = read_claim(subject, message.text, squashed=squashed, branch=branch)
     if pull_request:
         change.pull_request = pull_request.number
         change.pull_request_url = pull_request.url
-    return Draft(change, subject, claim, pull_request=pull_request, in_batch=in_batch)
+    return Draft(
+        change, subject, claim, pull_request=pull_request, author=author, in_batch=in_batch
+    )
 
 
 @lru_cache(maxsize=4096)
-def _credit(author: str) -> str | None:
-    name = printable(author[:200]).partition(" <")[0].strip()
-    return None if not name or _SHARED_IDENTITY.search(name) else name
+def credit(author: str, *, is_export: bool) -> str | None:
+    """The name to show, unless it is one that an export gives to everybody."""
+    name = printable(author[:200]).partition("<")[0].strip()
+    has_no_address = is_export and any(address in author for address in _SHARED_ADDRESS)
+    return None if not name or has_no_address or _SHARED_NAME.search(name) else name

@@ -7,6 +7,7 @@ tests/benchmarks/highlights.py measures them. All but the footer read lower-case
 import re
 
 from mirrorbot.changelog.file_roles import edits_release_notes, ships_nothing
+from mirrorbot.changelog.messages.titles import own_words
 from mirrorbot.changelog.model import Change
 from mirrorbot.wording import clip
 
@@ -18,7 +19,7 @@ _OPENING_VERBS = (
     *("remov", "delet", "drop", "finali", "finish", "complet", "expir", "renam", "bump", "increas"),
     *("rais", "updat", "disallow", "forbid", "requir", "error ", "chang", "mark ", "make ", "flip"),
 )
-_SECURITY_CUES = ("secur", "vulnerab", "cve-", "ghsa-", "free")
+_SECURITY_CUES = ("secur", "vulnerab", "cve-", "ghsa-", "sec-20", "free")
 _FLAW_CUES = (
     *("overflow", "overrun", "overread", "underflow", "corrupt", "bound", "oob", "xss", "srf"),
     *("redos", "injection", "traversal", "pollution", "denial", *_SECURITY_CUES),
@@ -50,7 +51,9 @@ _NO_LONGER = r"\S+ (?:is )?no longer (?:support|accept)"
 _LEAVES_THE_API = (
     rf"{_REMOVES}.{{1,100}} from (?:the )?(?:\S+ )?(?:public |apis?\b(?!\.\w))"
     r"(?!.*\b(?:doc|header))"
-    rf"|{_REMOVES}{_ARTICLES}public (?!doc)"
+    rf"|{_REMOVES}{_ARTICLES}public (?!doc)(?:\S*[_.`(]\w|(?:(?!from )\S+ ){{0,3}}?"
+    r"(?:api|function|method|class|symbol|interface|export|module|constructor|field|alias|member"
+    r"|type|propert|attribute|endpoint|header|target|access|visibility|op|constant|macro))"
     r"|renam\w* .{1,100} (?:to|->) .{1,60} in (?:the )?(?:\S+ )?api\b(?! doc)"
 )
 # "Remove pkg.module.name", and nothing about where from.
@@ -58,7 +61,7 @@ _REMOVES_A_NAME = (
     rf"{_REMOVES}`?(?P<name>[a-z]+(?:(?:\.|::)[a-z]\w*)+)(?:\(\))?`?"
     r"(?:\.?$|\. |,| and `?[a-z]+\.| (?:function|module|class|method|api)s?\b)"
 )
-# Too loose alone, but not when the authors also thought it worth a line in their release notes.
+# Too loose alone, but not beside a line in the release notes that could not be read.
 _TIGHTENS = (
     rf"{_REMOVES}|disallow|forbid|require |error on |raise (?:an? )?\w*error"
     r"|(?:change|flip) (?:the )?default|.*(?:keyword.only|positional.only|hard error| no longer )"
@@ -72,18 +75,22 @@ _NOT_FOR_USERS = (
     r"|warnings?|workarounds?|tests?|testing|examples?|docs?|documentation|comments?|scripts?"
     r"|ci|links?|and use|but keep|compatibility code|add (?:\S+ ){0,2}alias(?:es)?)\b|\._|_internal"
 )
+_TIDIES_UP_TOO = r"(?:,? and|[,;.]) (?:simplif|clean|updat|fix|adjust|tidy|remov|drop|delet).*"
 
-_ADVISORY = r"\bcve-\d{4}-\d{4,}|\bghsa(?:-\w{4}){3}"
+ADVISORY = r"\bcve-\d{4}-\d{4,}|\bghsa(?:-\w{4}){3}|\b(?:rustsec|pysec|go|osv)-20\d\d-\d{3,}"
 _MENDS = r"\b(?:fix|prevent|avoid|mitigat|resolv|address|patch|clos|guard|protect|plug)\w*"
 _FLAW = (
     r"vulnerabilit|\bsecurity (?:issue|bug|hole|flaw|problem|alert|warning|risk)"
     r"|use.after.free|double.free|(?:buffer|heap).(?:over|under)(?:flow|run|read)"
     r"|(?:memory|heap) corruption|(?:out.of.bounds?|oob) (?:memory|heap|buffer|read|write)"
-    r"|\b(?:xss|csrf|ssrf|redos)\b|(?:sql|command|code|script|shell|template|html) injection"
-    r"|(?:path|directory) traversal|prototype pollution|denial.of.service"
+    r"|\b(?:xss|csrf|ssrf|redos)\b|prototype pollution|denial.of.service"
+    # Before another noun these name a part of the program: "the code injection step".
+    r"|(?:(?:sql|command|code|script|shell|template|html) injection|(?:path|directory) traversal)"
+    r"s?(?! (?!(?:in|via|through|when|while|from|by|on|with|for|and|at|during|using|attack|risk"
+    r"|issue|bug|flaw|hole|vector|exploit)s?\b)[a-z])"
 )
 _SECURITY_TITLE = (
-    rf"{_ADVISORY}|\bsecurity (?:fix|patch|update)|^(?:fix )?security:|\[security\]"
+    rf"{ADVISORY}|\bsecurity (?:fix|patch|update)|^(?:fix )?security:|\[security\]"
     rf"|(?:{_MENDS}|\b(?:updat|upgrad|bump)\w*).{{0,100}}(?:{_FLAW})"
 )
 _SECURITY_BODY = (
@@ -95,7 +102,8 @@ _ONLY_ABOUT_IT = r"(?<![a-z])(?:docs?|documentation|notices?|typos?|error messag
 _DEPRECATES = (
     r"(?:^|[.;,] |\b(?:and|officially|formally|soft)[ -])deprecat(?:e|es|ed|ing) "
     r"|^mark\w* .{1,120} deprecated"
-    r"|^add\w* (?:\S+ ){0,2}deprecation (?:warning|notice)s? (?:for|to) "
+    r"|^add\w* (?:\S+ ){0,2}deprecation(?:s| warnings?| notices?)? (?:for|to|of|on|when) "
+    r"|^deprecat(?:e|ed|ions?)(?:\([^()]*\))?: "
 )
 
 
@@ -110,6 +118,10 @@ def read_signals(change: Change) -> dict[str, str]:
         found["deprecation"] = ""
     if (quote := _security(change, title, body)) is not None:
         found["security"] = quote
+    for part in change.parts:
+        if part.title != change.title and part.kind != "revert":
+            for reason, detail in read_signals(part).items():
+                found.setdefault(reason, detail or f"“{clip(part.title, _LONGEST_QUOTE)}”")
     return found
 
 
@@ -126,29 +138,32 @@ def _breaking(change: Change, title: str, body: str) -> str | None:
     if _declaration(title):
         return None if title.startswith(("don't", "do not", "avoid")) else ""
     if title.startswith(_OPENING_VERBS):
-        takes_away = _takes_something_away(title, change.paths)
+        takes_away = _takes_something_away(title, change)
     else:
         takes_away = "no longer" in title and bool(re.match(_NO_LONGER, title))
-    if takes_away and not re.search(_NOT_FOR_USERS, title):
+    if takes_away and not re.search(_NOT_FOR_USERS, re.sub(_TIDIES_UP_TOO, "", title)):
         quote = ""
-    elif body and (found := _declaration(body)):
-        quote = _quote(change.body, found)
+    elif body and _declaration(body):
+        own = own_words(title, change.body[:_BODY_READ])
+        if not (found := _declaration(own.lower())):
+            return None
+        quote = _quote(own, found)
     else:
         return None
     return None if ships_nothing(change.paths) else quote
 
 
-def _takes_something_away(title: str, paths: list[str]) -> bool:
+def _takes_something_away(title: str, change: Change) -> bool:
     if "deprecat" in title and re.match(_ENDS_A_DEPRECATION, title):
         return True
     if ("support" in title or "minimum" in title) and re.match(_DROPS_SUPPORT, title):
         return True
     if ("public" in title or "api" in title) and re.match(_LEAVES_THE_API, title):
         return True
-    if edits_release_notes(paths) and re.match(_TIGHTENS, title):
+    if not change.notes and edits_release_notes(change.paths) and re.match(_TIGHTENS, title):
         return True
     removed = ("." in title or "::" in title) and re.match(_REMOVES_A_NAME, title)
-    return bool(removed and _is_own_name(removed["name"], paths))
+    return bool(removed and _is_own_name(removed["name"], change.paths))
 
 
 def _is_own_name(name: str, paths: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+from mirrorbot.changelog.file_roles import upgraded_package
 from mirrorbot.changelog.model import Change
 from mirrorbot.wording import clip
 
@@ -74,8 +75,16 @@ _NEW_SENTENCE = (
 )
 _LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,2}[.)]) ++|[-=]{3}")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\.)[.!?] (?=[A-Z*\-])")
-_OPEN_ENDING = re.compile(
-    r"(?:,| (?:an?|and|as|by|for|from|in|into|is|of|on|or|that|the|to|using|when|with|without))$"
+_OPEN_WORDS = frozenset(
+    """
+    a all an and any are as at be between but by for from if in into is its new no not of on or
+    over than that the their to use uses using via when where which while with without
+    """.split()  # noqa: SIM905
+)
+# An ordinary word with a capital, or any word before a verb.
+_OPENS_A_SENTENCE = re.compile(
+    r"(?:[A-Z][a-z]*+(?:'[a-z]++)?,? (?!API)\S|\S++ (?:is|was|are|were|now|has|does|can|will|no) "
+    r"|[A-Za-z-]++(?:: |=))"
 )
 _SAYS_NOTHING = re.compile(
     r"(?:(?:an?|minor|small|some) )?(?:google.)?internal(?:.only)?"
@@ -93,6 +102,13 @@ _NO_RELEASE_NOTE = re.compile(r"(?:n/?a|none|no)?\W*+(?:\n|$)", re.IGNORECASE)
 _KIND_LINE = re.compile(
     r"^(FEATURE|BUG|FIX|PERF|DOC|DEV|INTERNAL|MISC|PROCESS)(?=[ \t]*+$|:| [A-Z])", re.MULTILINE
 )
+# `BUG: 4242` names a ticket, and says nothing of the kind of change.
+_TICKET = re.compile(r": *+(?:\S*\d|https?:|(?i:none|n/a|no)?\.? *+$)", re.MULTILINE)
+_COMMENT = re.compile(r"<!--(?:[^-<]|-(?!->)|<(?!!--))*+-->")
+_QUOTATION = (
+    r"(?ims)<(?:details|blockquote)>.*|^\W*(?:release notes|change ?log|what.s changed)\b.*"
+    r"|^ *(?:[>*+#-]|[0-9a-f]{7,} )[^\n]*|\(breaking(?: changes?)?\)"
+)
 _BREAKING_LINE = re.compile(
     r"^BREAKING(?:[ -]CHANGES?)?+\b(?![: ]*+(?i:none|no|n/a)\.? *+$)",
     re.MULTILINE,
@@ -102,6 +118,9 @@ _BREAKING_LINE = re.compile(
 def read_change(text: str) -> tuple[Change, str]:
     """The change that a text without trailers describes, and its subject as it was written."""
     change = Change("", [])
+    if "<!--" in text:  # A pull request's template leaves its advice in comments.
+        first, newline, rest = text.partition("\n")
+        text = (first + newline + _COMMENT.sub("", rest)).strip()
     if "RELNOTES" in text:
         text = _take_release_note(change, text)
     if "…" in text and (cut := _CUT_TITLE.match(text)):
@@ -115,12 +134,36 @@ def read_change(text: str) -> tuple[Change, str]:
         subject = f"{subject} {title}"
     change.body = body[:_LONGEST_BODY]
     change.title = clip(title, LONGEST_TITLE)
-    change.marked_breaking |= "BREAKING" in text and bool(_BREAKING_LINE.search(text))
+    if "BREAKING" in text:
+        change.marked_breaking |= bool(_BREAKING_LINE.search(own_words(title, text)))
     if len(title) < 50 and _SAYS_NOTHING.fullmatch(title.strip(" .:")):
         change.described_by_paths = True
     if change.kind == "change":
         change.kind = _infer_kind(change)
     return change, subject
+
+
+def own_words(title: str, body: str) -> str:
+    """The body without what an upgrade quotes from the notes of its dependency."""
+    if not upgraded_package(title):
+        return body
+    return re.sub(_QUOTATION, "", body)
+
+
+def finish_title(change: Change) -> None:
+    """Give a title that ends in a colon the start of what it announces."""
+    text = re.sub(r"(?m)^ *+(?:```|~~~).*+", "", change.body[:2000]).strip()
+    if _LIST_ITEM.match(text):
+        items = [
+            item.partition("\n\n")[0] for item in re.split(r"(?:^|\n) *+(?:[-*+]|\d++[.)]) ", text)
+        ]
+        rest = "; ".join(
+            item.rstrip(".; \n") for item in items if item and change.title not in item
+        )
+    else:
+        rest = text.partition("\n\n")[0]
+    length = max(len(change.title), _PARAGRAPH_WIDTH) + _WRAPPED_WIDTH
+    change.title = clip(" ".join(f"{change.title} {rest}".split()), min(length, LONGEST_TITLE))
 
 
 def comparable(title: str) -> str:
@@ -167,8 +210,12 @@ def _continues(subject: str, line: str) -> bool:
         return False
     if line.startswith(_NEW_SENTENCE):
         return False
-    is_open = _OPEN_ENDING.search(subject[-8:])
-    return bool(line[0].islower() or is_open or len(subject) >= _WRAPPED_WIDTH)
+    if line[0].islower() or subject[-1] == "," or subject.rpartition(" ")[2] in _OPEN_WORDS:
+        return True
+    if len(subject) < _WRAPPED_WIDTH:
+        return False
+    is_open = subject.count("(") > subject.count(")") or subject.count("`") % 2
+    return bool(is_open or not _OPENS_A_SENTENCE.match(line))
 
 
 def _take_labels(change: Change, title: str) -> str:
@@ -214,7 +261,8 @@ def _names_an_area(prefix: str, already_tagged: bool) -> bool:
 
 
 def _infer_kind(change: Change) -> str:
-    if change.body and (line := _KIND_LINE.search(change.body, 0, 2000)):
+    line = _KIND_LINE.search(change.body, 0, 2000) if change.body else None
+    if line and not _TICKET.match(change.body, line.end()):
         return _KIND_OF_LABEL[line[1].lower()]
     for tag in change.tags:
         if kind := _KIND_OF_LABEL.get(tag.lower()):

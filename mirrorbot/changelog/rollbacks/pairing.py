@@ -7,23 +7,14 @@ from typing import NamedTuple
 
 from mirrorbot.changelog.messages.claims import (
     Claim,
-    is_only_a_marker,
-    read_claim,
     says_another_try,
 )
 from mirrorbot.changelog.messages.drafts import Draft
 from mirrorbot.changelog.messages.titles import comparable, read_change
 from mirrorbot.changelog.model import Change, Status
+from mirrorbot.changelog.rollbacks.chains import Chains, has_own_words, keeps_its_title
+from mirrorbot.changelog.rollbacks.inverses import Inverses
 from mirrorbot.changelog.rollbacks.targets import Targets, UnclearTarget
-
-_LONGEST_CHAIN = 100
-_NAME_OF_REFERENCE = {"id": "Changelist {}", "commit": "Commit {:.10}", "pull_request": "PR #{}"}
-
-
-class _Effect(NamedTuple):
-    original: Draft
-    depth: int
-    """How many rollbacks lead back to the original. An odd number undoes it."""
 
 
 class _Event(NamedTuple):
@@ -37,11 +28,11 @@ class Paired(NamedTuple):
     """For each draft that ends undone, the original, where that is a real commit's."""
 
 
-def pair_rollbacks(drafts: list[Draft], targets: Targets) -> Paired:
-    chains = _Chains(targets)
+def pair_rollbacks(drafts: list[Draft], targets: Targets, inverses: Inverses) -> Paired:
+    chains = Chains(targets, inverses)
     stories: dict[Draft, list[_Event]] = defaultdict(list)
-    claimants = sorted((draft for draft in drafts if draft.claim), key=lambda d: d.position)
-    for draft in claimants:
+    claimants = sorted((draft for draft in drafts if draft.claim), key=_in_order)
+    for draft in sorted({*claimants, *inverses.suspects()}, key=_in_order):
         for original, depth in chains.effects(draft):
             if original is not draft:
                 stories[original].append(_Event(draft, depth))
@@ -61,6 +52,10 @@ def pair_rollbacks(drafts: list[Draft], targets: Targets) -> Paired:
     return paired
 
 
+def _in_order(draft: Draft) -> tuple[int, list[str]]:
+    return draft.position, draft.change.origin_ids
+
+
 def _label(draft: Draft, claim: Claim) -> None:
     """Take a message with no known target at its word, and leave every other change alone."""
     change = draft.change
@@ -71,83 +66,6 @@ def _label(draft: Draft, claim: Claim) -> None:
             change.title, change.tags = original.title or change.title, original.tags
     elif claim.undoes:
         change.kind = "revert"
-
-
-class _Chains:
-    def __init__(self, targets: Targets) -> None:
-        self._targets = targets
-        self._effects: dict[Draft, list[_Effect]] = {}
-        self._unseen: dict[object, Draft] = {}
-        self.mixed: set[Draft] = set()
-        """Rollbacks that do other work too, and so are also changes of their own."""
-
-    def effects(self, draft: Draft, steps: int = 0) -> list[_Effect]:
-        """The originals that a draft acts on. An ordinary change is its own original."""
-        if draft not in self._effects:
-            self._effects[draft] = [_Effect(draft, 0)]  # Ends a chain that runs in a circle.
-            undone = self._undone_by(draft) if steps < _LONGEST_CHAIN else []
-            effects = {
-                original: _Effect(original, depth + 1)
-                for target in undone
-                for original, depth in self.effects(target, steps + 1)
-            }
-            if effects and draft not in effects:
-                if all(depth % 2 for _, depth in effects.values()) and _does_more(draft, undone):
-                    self.mixed.add(draft)
-                    effects[draft] = _Effect(draft, 0)
-                self._effects[draft] = list(effects.values())
-        return self._effects[draft]
-
-    def _undone_by(self, draft: Draft) -> list[Draft]:
-        claim = draft.claim
-        if not claim or not claim.undoes:
-            return []
-        if not (claim.references or claim.quoted):
-            return self._targets.mirrored_by(draft, claim.unquoted) if claim.unquoted else []
-        try:
-            found = self._targets.of(draft, claim)
-        except UnclearTarget:
-            return []
-        if len(found) == 1 and _undoes_little(draft, found[0]):
-            return []
-        return found if found or says_another_try(draft.subject) else [self._stand_in(draft, claim)]
-
-    def _stand_in(self, rollback: Draft, claim: Claim) -> Draft:
-        """What can be told, from the rollback alone, of a target that this history lacks."""
-        key = claim.references or rollback
-        if key not in self._unseen:
-            if claim.quoted:
-                change, subject = read_change(claim.quoted)
-            else:
-                by, value = claim.references[0]
-                change, subject = read_change(_NAME_OF_REFERENCE[by].format(value))
-                change.tags, subject = rollback.change.tags, ""
-            self._unseen[key] = Draft(change, subject, read_claim(subject, ""))
-        return self._unseen[key]
-
-
-def _does_more(rollback: Draft, targets: list[Draft]) -> bool:
-    """Whether it has a title of its own, and adds a file or works mostly beyond its targets."""
-    if not _has_own_title(rollback) or not all(target.files for target in targets):
-        return False
-    theirs = {path for target in targets for path in target.files}
-    beyond = [edit[-1] for path, edit in rollback.files.items() if path not in theirs]
-    shared = len(rollback.files) - len(beyond)
-    return shared > 0 and (len(beyond) > shared or "A" in beyond)
-
-
-def _undoes_little(rollback: Draft, target: Draft) -> bool:
-    """Whether it has a title of its own, and keeps to fewer than half of its target's files."""
-    is_few = 0 < 2 * len(rollback.files) < len(target.files)
-    return is_few and rollback.files.keys() <= target.files.keys() and _has_own_title(rollback)
-
-
-def _has_own_title(rollback: Draft) -> bool:
-    return not (rollback.claim and rollback.claim.quoted) and _has_own_words(rollback.change)
-
-
-def _has_own_words(change: Change) -> bool:
-    return not is_only_a_marker(change.title) and not change.described_by_paths
 
 
 def _add_resubmissions(
@@ -213,13 +131,16 @@ def _take_warnings(change: Change, reland: Change) -> None:
 
 def _take_title(story: Draft, original: Draft, status: Status) -> None:
     change, source = story.change, original.change
+    if status == "rollback" and keeps_its_title(story):
+        change.undoes = source.title
+        return
     if status == "rollback":
         change.kind = "revert"
     else:
         change.kind, change.author = source.kind, source.author or change.author
         change.body, change.release_note = source.body or change.body, source.release_note
         change.marked_breaking |= source.marked_breaking
-    if status == "rollback" and not original.subject and _has_own_words(change):
+    if status == "rollback" and not original.subject and has_own_words(change):
         change.titled_by_rollback = True
     else:
         change.title, change.described_by_paths = source.title, source.described_by_paths

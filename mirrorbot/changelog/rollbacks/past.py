@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 
 from mirrorbot.changelog.changes.merges import join_pull_requests
 from mirrorbot.changelog.messages.drafts import Draft, DraftReader
@@ -48,6 +49,12 @@ class Past:
     def by_pull_request(self, number: int) -> list[Draft]:
         mention = re.compile(rf"(?:[#!]|/merge_requests/){number}\b")
         return self._latest(mention.search, lambda draft: draft.change.pull_request == number)
+
+    @cached_property
+    def pull_requests(self) -> set[int]:
+        """The numbers in the titles of the latest commits."""
+        titles = "\n".join(commit.message.partition("\n")[0] for commit in self._commits())
+        return set(map(int, re.findall(r"(?:\(|request |PR )#(\d{1,9})\b", titles)))
 
     def _latest(
         self, may_match: Callable[[str], object], matches: Callable[[Draft], bool]

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from mirrorbot.changelog.file_roles import is_workflow, lists_dependencies, moves_pins
 from mirrorbot.changelog.globs import path_matcher
 from mirrorbot.changelog.messages.signals import read_signals
-from mirrorbot.changelog.model import Change, ChangelogOptions, FoldedGroup
-from mirrorbot.wording import clip, listed
+from mirrorbot.changelog.messages.trailers import printable
+from mirrorbot.changelog.model import URGENT_KINDS, Change, ChangelogOptions, FoldedGroup, Note
+from mirrorbot.wording import clip, counted, listed
 
 REASONS = (
     "touches-fork",
@@ -26,6 +27,7 @@ Reasons = dict[str, str]
 """Each reason that applies, with a short phrase of evidence."""
 
 _LONGEST_NOTE = 240
+_LONGEST_QUOTE = 220
 
 
 class ReasonFinder:
@@ -41,17 +43,15 @@ class ReasonFinder:
         }
 
     def for_change(self, change: Change, *, muted: bool = False) -> Reasons:
-        reasons = {"rollback": ""} if change.undoes_fork_content else {}
+        reasons = {}
+        if change.undoes_fork_content:
+            reasons["rollback"] = f"undoes “{clip(change.undoes, 160)}”" if change.undoes else ""
         if change.status == "rolled-back":
             return {} if muted else reasons
         reasons |= self._from_paths(change)
         # A rollback's words describe what is being taken away, not what arrives.
-        if change.status != "rollback":
-            if change.kind != "revert" or change.marked_breaking:
-                reasons |= read_signals(change)
-            if change.release_note:
-                same = change.release_note.rstrip(".") == change.title.rstrip(".")
-                reasons["release-note"] = "" if same else clip(change.release_note, _LONGEST_NOTE)
+        if change.status != "rollback" or change.undoes is not None:
+            reasons |= _from_what_it_says(change)
         if self._watched_words:
             reasons = self._from_words(change.title, change.body, *change.tags) | reasons
         return _asked_for(reasons) if muted else reasons
@@ -86,6 +86,37 @@ class ReasonFinder:
         text = "\n".join(texts)
         words = [f"“{word}”" for word, find in self._watched_words.items() if find(text)]
         return {"watched": f"mentions {listed(words, 3)}"} if words else {}
+
+
+def quoted(note: Note, length: int = _LONGEST_QUOTE) -> str:
+    """The note with where it came from, which goes first so that no cut loses it."""
+    return f"`{note.path}`: “{clip(note.text, length)}”" if note.text else f"`{note.path}`"
+
+
+def _from_what_it_says(change: Change) -> Reasons:
+    """The reasons in its message, its code and its notes. The last give the best evidence."""
+    is_revert = change.kind == "revert" and not change.marked_breaking
+    reasons = {} if is_revert else read_signals(change)
+    if change.release_note:
+        same = change.release_note.rstrip(".") == change.title.rstrip(".")
+        reasons["release-note"] = "" if same else clip(change.release_note, _LONGEST_NOTE)
+    if change.notes:
+        reasons |= _from_notes(change.notes)
+    # A removal often leaves a marker that explains it.
+    if change.deprecation_marker and not is_revert and "breaking" not in reasons:
+        path, line = change.deprecation_marker
+        evidence = f"`{path}` adds `{clip(printable(line).replace('`', ''), 100)}`"
+        reasons["deprecation"] = reasons.get("deprecation") or evidence
+    return reasons
+
+
+def _from_notes(notes: Sequence[Note]) -> Reasons:
+    reasons = {}
+    for kind in URGENT_KINDS:
+        if own := [note for note in notes if kind in note.kinds and not note.about_other_work]:
+            more = f" and {counted(len(own) - 1, 'more note')}" if own[1:] else ""
+            reasons[kind] = quoted(own[0]) + more
+    return reasons
 
 
 def _asked_for(reasons: Reasons) -> Reasons:

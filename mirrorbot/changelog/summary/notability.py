@@ -12,6 +12,11 @@ _REASON_POINTS = {
     "deprecation": 30,
     "release-note": 30,
 }
+# Upstream has judged better than any rule here what its users care about.
+_NOTE_POINTS = {"feature": 28, "improvement": 16, "fix": 10, "internal": 0}
+_OTHER_NOTE_POINTS = 18
+ANNOUNCED_POINTS = 115
+"""Of a note whose change was not found: after those that have a change and a note."""
 _KIND_POINTS = {
     "feature": 6,
     "performance": 5,
@@ -48,7 +53,7 @@ _MOST_FILES_COUNTED = 16
 
 
 def notability(change: Change, reasons: Reasons) -> int:
-    """Reasons outweigh everything; then come its kind, its words and how much it touches."""
+    """Score a change: by its reasons and notes, then its kind, its words and its size."""
     if change.status == "rolled-back":
         return -1000
     points = _KIND_POINTS.get(change.kind, 0)
@@ -63,6 +68,8 @@ def notability(change: Change, reasons: Reasons) -> int:
         points += _MAJOR_POINTS
     if len(change.body) > _EXPLAINED_LENGTH:
         points += _EXPLAINED_POINTS
+    if change.notes and not (note := change.notes[0]).about_other_work:
+        points += _NOTE_POINTS.get(note.kinds[0] if note.kinds else "", _OTHER_NOTE_POINTS)
     for reason in reasons:
         points += _REASON_POINTS.get(reason, 0)
     return points

@@ -6,14 +6,16 @@ from operator import itemgetter
 
 from mirrorbot.changelog.model import (
     OTHER_AREA,
+    URGENT_KINDS,
     Area,
+    Change,
     Changelog,
     ChangelogOptions,
     FoldedGroup,
     Highlight,
 )
 from mirrorbot.changelog.summary.highlights import REASONS, ReasonFinder
-from mirrorbot.changelog.summary.notability import notability
+from mirrorbot.changelog.summary.notability import ANNOUNCED_POINTS, notability
 from mirrorbot.changelog.summary.statuses import status_prefix
 from mirrorbot.changelog.summary.totals import count_rolled_back, folded_commit_counts
 from mirrorbot.wording import clip, counted, listed
@@ -82,11 +84,23 @@ def _rank(
                     change.pull_request_url,
                 )
                 yield (REASONS.index(reason), -points), highlight
+            if change.notes and not area.muted and change.status != "rolled-back":
+                for highlight in _announced_by(change):
+                    yield (REASONS.index(highlight.reason), -ANNOUNCED_POINTS), highlight
         scored.sort(key=itemgetter(0), reverse=True)
         area.changes = [change for _, change in scored]
     for group in changelog.folded:
         for reason, detail in finder.for_group(group).items():
             yield (REASONS.index(reason), 0), Highlight(reason, group.title, group.commits, detail)
+
+
+def _announced_by(change: Change) -> Iterator[Highlight]:
+    """The notes of a release that tell of work which was not found, each under its own words."""
+    for note in change.notes:
+        if note.about_other_work:
+            detail = f"`{note.path}`, in “{clip(change.title, 80)}”"
+            for reason in [kind for kind in note.kinds if kind in URGENT_KINDS] or ["release-note"]:
+                yield Highlight(reason, note.text, change.commits, detail)
 
 
 def _totals(changelog: Changelog) -> Iterator[str]:

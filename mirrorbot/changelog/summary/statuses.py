@@ -11,7 +11,7 @@ def status_prefix(change: Change) -> str:
     """Goes before the title of work that was undone, so that it never reads as shipped."""
     if change.status == "rolled-back":
         return "Rolled back, not shipped: "
-    if change.status != "rollback":
+    if change.status != "rollback" or change.undoes is not None:
         return ""
     if change.titled_by_rollback:
         return "" if re.match(_SAYS_ROLLBACK, change.title) else "Rollback: "

@@ -128,7 +128,7 @@ def test_nothing_is_cancelled_on_a_guess(repo, original, message):
 def test_a_title_that_fits_two_changes_cancels_neither(repo):
     repo.commit("Fix typo", {"a": "1"})
     repo.commit("Fix typo", {"a": "2"})
-    repo.commit('Revert "Fix typo"', {"a": "1"})
+    repo.commit('Revert "Fix typo"', {"a": "3"})
     changelog = accounted(repo, "start..main")
     assert {change.status for change in changelog.changes} == {"landed"}
     assert titled(changelog, 'Revert "Fix typo"').kind == "revert"

@@ -1,0 +1,65 @@
+"""Tells from a path whether it holds release notes, or a fragment that will become one."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+NotesForm = Literal["notes", "fragment"]
+
+_TEXT_ENDINGS = frozenset({"md", "mdx", "markdown", "rst", "txt", "adoc"})
+_DATA_ENDINGS = frozenset({"yaml", "yml", "json"})
+# Few paths hold any of these, so the patterns below are seldom compiled.
+_CUE = re.compile(r"change|chlog|news|release|relnote|histor|upgrad|whats|\d\.[a-z]{4,11}\.")
+_NOT_UPSTREAMS = re.compile(
+    r"(?:^|/)(?:vendor|third[-_]?party|node_modules|tests?|test[-_]?data|_*fixtures_*|db)/"
+)
+_NOTES_NAME = (
+    r"(?:(?:next|unreleased|breaking)[-_])?"
+    r"(?:change[-_]?log|changes|news|(?:version|release)?[-_]?history|releases?|release[-_]?notes"
+    r"|relnotes|whats[-_]?new|upgrad(?:e|ing)|unreleased)"
+    r"(?:[-_.](?:v?\d[\w.-]*|unreleased|next))?"
+)
+_FRAGMENT_FOLDER = (
+    r"\.?change[-_]?(?:logs?|sets?|notes)(?:\.d|[-_]\w+)?|\.changes|changes\.d|\.chloggen"
+    r"|\.?newsfragments?|news\.d|release[-_]?notes(?:\.d)?|\.?unreleased\w*"
+    r"|(?:upcoming|next)_\w*(?:changes|new)"
+)
+# A website has these too, so only a file with a telling name counts there.
+_NOTES_FOLDER = r"changes?|\.?news|releases?|relnotes|whats[-_]?new"
+_VERSIONED = r"(?:^|[-_v])\d+\.\d+|^v\d+\b|^v\d+_\d|^(?:unreleased|upcoming|next|current)$"
+_TYPED = (
+    r"[^.]+(?:\.[^.]+)?\.(?:feat(?:ure)?|(?:bug)?fix|bug|docs?|remov(?:al|ed)|misc|breaking"
+    r"|deprecat(?:ion|ed)|security|added|changed?|fixed|improvement|enhancement)s?(?:\.\d+)?"
+)
+_NOT_A_FRAGMENT = r"[._]|readme|index\b|.*\b(?:template|tpl|example)\b|(?:config|pre)\.json"
+
+
+@lru_cache(maxsize=1 << 16)
+def notes_form(path: str) -> NotesForm | None:
+    lower = path.lower()
+    if not _CUE.search(lower):
+        return None
+    *folders, name = lower.split("/")
+    stem, _, ending = name.rpartition(".")
+    is_data = ending in _DATA_ENDINGS
+    if not is_data and ending not in _TEXT_ENDINGS:
+        if stem and len(ending) < 4 and ending.isalpha() and ending not in ("fix", "bug", "doc"):
+            return None
+        stem = name
+    if _NOT_UPSTREAMS.search(lower) or re.match(_NOT_A_FRAGMENT, name):
+        return None
+    # In lower case and with no ending, `release` or `upgrade` is a script.
+    is_script = stem == name and path.endswith(name) and name != "changelog"
+    if re.fullmatch(_NOTES_NAME, stem) and not is_data and not is_script:
+        return "notes"
+    for_fragments = any(re.fullmatch(_FRAGMENT_FOLDER, folder) for folder in folders)
+    for_notes = for_fragments or any(re.fullmatch(_NOTES_FOLDER, folder) for folder in folders)
+    if re.fullmatch(_TYPED, stem) and (for_notes or (stem[0].isdigit() and stem != name)):
+        return "fragment"
+    if for_notes and stem != name and not is_data and re.search(_VERSIONED, stem):
+        return "notes"
+    is_numbered = re.match(r"(?:issue-|pull-|pr-)?\d+(?:\.[a-z_]+)?$", stem)
+    if for_fragments and (stem != name or is_numbered):
+        return "fragment"
+    is_change_file = folders[:1] in (["change"], ["changes"]) and (is_data or is_numbered)
+    return "fragment" if is_change_file else None

@@ -1,0 +1,125 @@
+"""Says what kind of news a note is, from the headings above it and from its own words."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from mirrorbot.changelog.messages.signals import ADVISORY
+from mirrorbot.changelog.model import URGENT_KINDS
+
+_RELEASE = re.compile(r"\d\.\d|\d{4}-\d\d|\b(?:unreleased|upcoming|in development|next release)\b")
+_OPENS_WITH_VERSION = re.compile(r"\W*+(?:[\w@/-]++ )?v?\d++\.\d")
+
+# The first that a heading, a label or a fragment's type matches gives its kind.
+_HEADINGS = {
+    "changed": r"\b(?:non|not|no).breaking|\bbackwards?.compatible|what.?s new",
+    "breaking": r"\bbreaking\b|incompatib|\bbc.breaks?\b|^major(?: changes?)?$|\bexpired\b"
+    r"|^(?:upgrade(?: notes?)?|compatibility(?: notes)?|action required|urgent upgrade notes)$",
+    "security": r"^(?:security|vulnerabilit\w++)(?: (?:bug ?)?(?:fix|update|issue|advisor|note"
+    r"|patch|change|improvement|enhancement|vulnerabilit|related|and|&)\w*+.*)?$|^cves?\b",
+    "removal": r"\bremov(?:als?|ed)\b|^dropped\b",
+    "deprecation": r"\bdeprecat",
+    "fix": r"\b(?:bug ?)?fix(?:es|ed)?\b|^bugs?$|\bregressions\b|^patch(?: changes)?$",
+    "feature": r"\bfeat(?:ures?)?\b|^(?:added|additions?|new|highlights|minor(?: changes)?)$"
+    r"|^new \w++",
+    "improvement": r"\b(?:improve(?:ments?|d)|enhancements?|perf(?:ormance)?|optimi[sz]ations?)\b",
+    "internal": r"^(?:docs?|documentation|internals?|tests?|testing|ci|chores?|trivial|contrib"
+    r"|refactor\w*+|maintenance|development|dependenc\w++|deps|vendor\w*+)\b|\bcontributors?\b"
+    r"|\bthanks\b|\backnowledg|\bknown (?:issues|caveats)",
+}
+_LABEL = re.compile(
+    r"[^\w\[(|{`]*+(?:[\[(|{]([\w /-]{2,30})[\])|}]:?|([\w -]{2,30}?)(?:\([^()]*+\))?(!)?:) *+"
+)
+_SAYS_NOTHING = re.compile(
+    r"\W*+(?:none|n/?a|nothing|tbd|todo|no (?:\w++ ){0,2}(?:changes|fixes|deprecations)\b.*)?\W*+"
+    r"|<.*>|(?:this (?:release|version) has|there (?:are|were)) no .*"
+)
+_DECLARES_A_BREAK = re.compile(
+    r"(?<!non-)(?<!non )\bbreaking(?: changes?)?[:\])]|^\W*+breaking\b(?! [a-bd-z])"
+    r"|\bis (?:a )?(?:breaking change|backwards?.incompatible)"
+)
+_REMOVES = re.compile(
+    r"^(?:remov|dropp?|delet)(?:e|es|ed|ing|s)? (?!(?:\S++ ){0,3}?(?:unused|unne\w++|redundant|dead"
+    r"|duplicated?|internal|private|spurious|extra\w*+|stray|warnings?|need|limit\w*+|restrictions?"
+    r"|dependenc\w++|us(?:e|es|age) of|workarounds?|leftover|tests?|docs?|logs?|logging)\b)"
+    r"|\b(?:(?:has|have)(?: now)? been|was|were|(?:is|are) now) (?:\w++ and )?(?:removed|dropped)\b"
+)
+_BREAKS = re.compile(
+    r"\bno longer (?:support|accept|allow|available|export|expos|provid|work|permit|valid|ship"
+    r"|compatible|return|be (?:used|passed|imported))"
+    r"|\b(?:minimum|oldest|lowest) (?:\S++ ){0,4}?versions?\b.*\d|\bmsrv\b"
+    r"|\bnow (?:requires?|required|mandatory|rejects?|rejected|an error|errors|raises?|throws?"
+    r"|returns?|defaults? to|always|(?:\w++ )always)\b|\bnow\b[^.]{1,120} instead of\b"
+    r"|\b(?:been|was|were|is|are) (?:renamed|replaced)\b|^renamed? "
+    r"|^chang\w++ (?:the )?default|\bdefault\b[^.]{0,80} (?:changed|is now)\b"
+)
+_DEPRECATES = re.compile(
+    r"(?:^|[.;,] |\band )deprecat(?:e|es|ed|ing) |\b(?:now|newly|been|as) (?:\w++[ -])?deprecated\b"
+    r"|\b(?:is|are) deprecated(?:[.;,]|$| (?:and|in favou?r|since|as of)\b)"
+    r"|\b(?:now|will) \w++ (?:an? )?`?(?:pending)?deprecation ?warning"
+)
+_ORDER = (*URGENT_KINDS, "feature", "improvement", "fix", "internal")
+
+
+def opens_with_a_version(heading: str) -> bool:
+    return bool(re.match(r"\W*+[vV]?\d++\.\d", heading))
+
+
+@lru_cache(maxsize=1024)
+def names_a_release(heading: str) -> bool:
+    """`1.2.0 (2024-05-31)` and `Unreleased` do, and `Features removed in 1.2` does not."""
+    heading = heading.lower()
+    if not _RELEASE.search(heading):
+        return False
+    return bool(_OPENS_WITH_VERSION.match(heading)) or kind_of_heading(heading) in ("", "changed")
+
+
+@lru_cache(maxsize=1024)
+def kind_of_heading(heading: str) -> str:
+    words = " ".join(re.findall(r"[a-z&]++", re.sub(r"^:\w++:|`[^`]*+`", "", heading.lower())))
+    return next((kind for kind, rule in _HEADINGS.items() if re.search(rule, words)), "")
+
+
+def says_nothing(sentence: str) -> bool:
+    """Whether it only keeps a place, as `None.` does under `Breaking changes`."""
+    return bool(_SAYS_NOTHING.fullmatch(sentence.lower()))
+
+
+def kinds_of(sentence: str, whole: str, headings: Sequence[str]) -> tuple[str, ...]:
+    """The kinds of a note, most urgent first. `whole` is all of it, with its links."""
+    words = sentence.lower()
+    kinds = {"breaking"} if _DECLARES_A_BREAK.search(words) else set()
+    labels = []
+    while label := _LABEL.match(words):
+        labels.append("breaking" if label[3] else kind_of_heading(label[1] or label[2]))
+        words = words[label.end() :]
+    said = [
+        kind for kind in (*map(kind_of_heading, headings), *labels) if kind not in ("", "changed")
+    ]
+    if "internal" not in said[:1]:
+        kinds.update(kind for kind in labels if kind in ("breaking", "security"))
+    kinds.update(_under(said[0] if said else "", words, "deprecation" in labels))
+    if re.search(ADVISORY, f"{sentence} {whole}".lower()):
+        kinds.add("security")
+    return tuple(kind for kind in _ORDER if kind in kinds)
+
+
+def _under(heading: str, words: str, labelled_deprecation: bool) -> list[str]:
+    """A heading is believed. Under none, or one such as `Changed`, the words decide."""
+    if heading in ("breaking", "security", "internal"):
+        return [heading]
+    deprecates = labelled_deprecation or bool(_DEPRECATES.search(words))
+    removes = bool(_REMOVES.search(words))
+    if heading in ("removal", "deprecation"):
+        # Many projects keep the two under one heading.
+        is_notice = deprecates or heading == "deprecation"
+        return ["deprecation" if is_notice and not removes else "breaking"]
+    if heading:
+        return [heading, "deprecation"] if deprecates and not removes else [heading]
+    if removes or deprecates:
+        return ["breaking" if removes else "deprecation"]
+    if re.match(r"fix|correct|resolv", words):
+        return ["fix"]
+    if re.match(r"(?:add(?:s|ed)?|new|introduc\w++|implement\w*+|support) ", words):
+        return ["feature"]
+    return ["breaking"] if _BREAKS.search(words) else []

@@ -1,0 +1,178 @@
+"""Finds the change that each note tells of: the one that it cites, or else its writer."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+from mirrorbot.changelog.file_roles import is_about_a_release, ships_nothing, upgraded_package
+from mirrorbot.changelog.messages.closing import closing_references
+from mirrorbot.changelog.messages.drafts import Draft
+from mirrorbot.changelog.messages.signals import ADVISORY
+from mirrorbot.changelog.model import URGENT_KINDS, Note
+from mirrorbot.changelog.notes.kinds import kind_of_heading, kinds_of
+from mirrorbot.changelog.notes.sentences import citations, sentence, words_of
+from mirrorbot.changelog.notes.written import WrittenNote
+from mirrorbot.git.history import LoggedCommit
+from mirrorbot.wording import clip
+
+_LONGEST_NOTE = 500
+_MOST_CHANGES_OF_A_NOTE = 5
+_MOST_NOTES_OF_A_DOCUMENT_CHANGE = 2
+_LEAST_LIKENESS = 0.7
+_URGENCY = (*URGENT_KINDS, "feature", "improvement", "fix", "", "internal")
+
+
+def attach_notes(
+    written: list[WrittenNote],
+    drafts: list[Draft],
+    commits: Mapping[str, LoggedCommit],
+    was_told: Callable[[WrittenNote, list[int]], bool],
+) -> None:
+    """Fill in each change's `notes`. `was_told` says whether a note is about earlier work."""
+    index = _Index(drafts, commits)
+    counts = Counter(each.writer for each in written)
+    for each in written:
+        note = _note(each)
+        numbers, ids = citations(each.entry.text)
+        writers = index.by_commit.get(each.writer or "", [])
+        subjects = index.cited(numbers, ids)
+        if len(writers) == 1 and not _only_writes_notes(writers[0], counts[each.writer]):
+            is_own = not subjects or writers[0] in subjects
+            subjects = writers * (not each.in_older_release) if is_own else subjects
+        elif writers:
+            subjects = [draft for draft in subjects if draft not in writers or len(writers) > 1]
+            subjects = subjects or index.described_by(each, note, numbers, writers[0])
+            if not subjects and not each.in_older_release and _is_news(note):
+                note.about_other_work = bool(note.text)
+                subjects = [] if was_told(each, numbers) else writers[:1]
+        editors = (draft for sha in each.editors for draft in index.by_commit.get(sha, [])[:1])
+        subjects += [draft for draft in editors if not _only_writes_notes(draft, None)]
+        for draft in list(dict.fromkeys(subjects))[:_MOST_CHANGES_OF_A_NOTE]:
+            _give(draft, note)
+
+
+def _note(written: WrittenNote) -> Note:
+    headings = [sentence(heading).strip(" :") for heading in written.entry.headings]
+    if "breaking" in written.path.rpartition("/")[2].lower() and not written.is_fragment:
+        headings.insert(0, "Breaking changes")
+    kinds = kinds_of(written.sentence, written.entry.text, headings)
+    heading = next(filter(kind_of_heading, headings), headings[-1] if headings else "")
+    return Note(clip(written.sentence, _LONGEST_NOTE), written.path, heading, kinds)
+
+
+def _is_news(note: Note) -> bool:
+    return any(kind in (*URGENT_KINDS, "feature") for kind in note.kinds)
+
+
+def _only_writes_notes(draft: Draft, count: int | None) -> bool:
+    """Whether it is a release or the like, whose notes are about the work of other commits."""
+    if draft.is_reimport or is_about_a_release(draft.subject):
+        return True
+    is_many = count is None or count > _MOST_NOTES_OF_A_DOCUMENT_CHANGE
+    return is_many and ships_nothing(list(draft.files))
+
+
+def _give(draft: Draft, note: Note) -> None:
+    change = draft.change
+    if any((note.text, note.kinds) == (other.text, other.kinds) for other in change.notes):
+        return
+    change.notes = sorted(
+        [*change.notes, note],
+        key=lambda each: (each.about_other_work, _URGENCY.index((*each.kinds, "")[0])),
+    )
+    if "feature" in note.kinds and not note.about_other_work and change.kind != "revert":
+        change.kind = "feature"
+
+
+class _Index:
+    """The changes of the range, by each thing that a note may know them by."""
+
+    def __init__(self, drafts: list[Draft], commits: Mapping[str, LoggedCommit]) -> None:
+        self._drafts = drafts
+        self._commits = commits
+        self.by_commit: dict[str, list[Draft]] = defaultdict(list)
+        self._by_number: dict[int | None, Draft] = {}
+        for draft in drafts:
+            for sha in draft.change.commits:
+                self.by_commit[sha].append(draft)
+            for part in draft.change.parts:
+                self._by_number.setdefault(part.pull_request, draft)
+            self._by_number[draft.change.pull_request] = draft
+
+    def cited(self, numbers: list[int], ids: list[str]) -> list[Draft]:
+        found = [self._by_number[number] for number in numbers if number in self._by_number]
+        for name in ids:
+            for sha in self._by_short_id.get(name[:7], ()):
+                found += self.by_commit[sha][:1] if sha.startswith(name) else []
+        return found
+
+    def described_by(
+        self, written: WrittenNote, note: Note, numbers: list[int], writer: Draft
+    ) -> list[Draft]:
+        """The changes that close its issue or name its advisory, or whose title it repeats."""
+        names = [f"#{number}" for number in numbers]
+        names += re.findall(ADVISORY, written.entry.text.lower())
+        found = [draft for name in names for draft in self._by_mention.get(name, ())]
+        if not found and "security" in note.kinds:
+            found = self._upgrades(note.text.lower())
+        found = [draft for draft in found if draft is not writer]
+        return found or self._titled_like(written.words)
+
+    def _upgrades(self, text: str) -> list[Draft]:
+        """The upgrade of a package that the text names: to the version it names, or the last."""
+        words = set(re.findall(r"[\w@/-]++(?:\.[\w@/-]++)*+", text))
+        found = []
+        for package in sorted(words & self._by_package.keys()):
+            upgrades = self._by_package[package]
+            exact = [
+                d for d in upgrades if any(f" to {word} " in f"{d.subject} " for word in words)
+            ]
+            found += exact or [max(upgrades, key=lambda draft: draft.position)]
+        return found
+
+    def _titled_like(self, words: frozenset[str]) -> list[Draft]:
+        shared = Counter(title for word in words for title in self._by_word.get(word, ()))
+        likeness = {
+            draft: 2 * count / (len(words) + length)
+            for (draft, length), count in shared.most_common(20)
+            if count > 1
+        }
+        best = max(likeness.values(), default=0)
+        alike = [draft for draft, score in likeness.items() if score == best]
+        return alike if best >= _LEAST_LIKENESS and len(alike) == 1 else []
+
+    @cached_property
+    def _by_short_id(self) -> dict[str, list[str]]:
+        by_short_id = defaultdict(list)
+        for sha in self.by_commit:
+            by_short_id[sha[:7]].append(sha)
+        return by_short_id
+
+    @cached_property
+    def _by_mention(self) -> dict[str, list[Draft]]:
+        by_mention: dict[str, list[Draft]] = defaultdict(list)
+        for sha, drafts in self.by_commit.items():
+            message = self._commits[sha].message
+            lower = message.lower()
+            advisories = re.findall(ADVISORY, lower) if "cve-" in lower or "ghsa-" in lower else []
+            for name in closing_references(message) + advisories:
+                by_mention[name] += drafts[:1]
+        return by_mention
+
+    @cached_property
+    def _by_package(self) -> dict[str, list[Draft]]:
+        by_package = defaultdict(list)
+        for draft in self._drafts:
+            if package := upgraded_package(draft.change.title):
+                by_package[package].append(draft)
+        return by_package
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[tuple[Draft, int]]]:
+        by_word = defaultdict(list)
+        for draft in self._drafts:
+            words = words_of(draft.change.title)
+            for word in words:
+                by_word[word].append((draft, len(words)))
+        return by_word

@@ -1,0 +1,128 @@
+"""Which files hold notes, and what kind of news each entry is."""
+
+import pytest
+
+from mirrorbot.changelog.notes.files import notes_form
+from mirrorbot.changelog.notes.fragments import fragment_entries
+from mirrorbot.changelog.notes.kinds import kinds_of
+from mirrorbot.changelog.notes.markup import difference
+from mirrorbot.changelog.notes.sentences import citations, sentence
+
+
+def read(entries):
+    told = [(sentence(entry.text), entry) for entry in entries]
+    return [(text, " ".join(kinds_of(text, e.text, e.headings))) for text, e in told]
+
+
+@pytest.mark.parametrize(
+    ("form", "paths"),
+    [
+        ("notes", "CHANGELOG.md NEWS Changes CHANGES.rst lid/History.md RELEASE.md UPGRADE-7.0.md"),
+        ("notes", "docs/releases/5.1.txt doc/whatsnew/v2.2.0.rst CHANGELOG/CHANGELOG-1.30.md"),
+        ("notes", ".changes/v1.2.0.md doc/release/2.0.0-notes.rst docs/release-notes.md"),
+        ("fragment", "changelog/7.breaking.rst src/lid/newsfragments/7.removal news/7.bugfix.rst"),
+        ("fragment", ".changeset/calm-cats.md releasenotes/notes/lid-1a2b.yaml .changelog/7.txt"),
+        ("fragment", "changelog.d/20240531_1200_lid.md .changes/unreleased/Added-20240531-1.yaml"),
+        ("fragment", "Misc/NEWS.d/next/Security/2024-05-31-12-00-00.gh-issue-7.aB.rst"),
+        ("fragment", "changelog/unreleased/issue-7 changes/7.feature.1.md .chloggen/lid.yaml"),
+        (None, "lid/changelog/model.py changelog/README.rst .changeset/config.json bin/release"),
+        (None, "vendor/x/CHANGELOG.md news/our-new-office.md db/changelog/001.yaml src/history.ts"),
+        (None, ".github/workflows/release.yml changelog/_template.rst docs/releasing.md"),
+    ],
+)
+def test_files(form, paths):
+    assert {path: notes_form(path) for path in paths.split()} == dict.fromkeys(paths.split(), form)
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("### Removed\n\n- The lid.", "breaking"),
+        ("### ⚠ BREAKING CHANGES\n\n* The lid.", "breaking"),
+        ("### Major Changes\n\n- The lid.", "breaking"),
+        ("### Non-breaking changes\n\n- The lid.", ""),
+        ("* Breaking changes:\n  * The\n    lid.", "breaking"),
+        ("**Deprecations**\n\n- The lid.", "deprecation"),
+        ("SECURITY:\n\n* The lid.", "security"),
+        ("### Security scanner\n\n- The lid.", ""),
+        ("Features removed in 2.0\n-------\n\nParts\n~~~~~\n\nThe lid.", "breaking"),
+        ("Deprecations and Removals\n---------\n\n- Deprecated the lid.", "deprecation"),
+        ("### Deprecations\n\n- The deprecated lid has been removed.", "breaking"),
+        ("### Added\n\n```\n# Removed\n```\n<!--\n### Removed\n-->\n- The lid.", "feature"),
+        ("- [FEATURE] The lid.", "feature"),
+        ("### Changed\n\n- **Breaking:** the lid.", "breaking"),
+        ("### Changed\n\n- The minimum supported Go version is now 1.22.", "breaking"),
+        ("### Changed\n\n- `boil` no longer accepts ice.", "breaking"),
+        ("### Changed\n\n- `boil` is deprecated and will be removed in 3.0.", "deprecation"),
+        ("### Changed\n\n- Removed an unused import.", ""),
+        ("### Fixed\n\n- `boil` no longer returns early when the lid was removed.", "fix"),
+        (
+            "### Fixed\n\n- A leak ([advisory](https://x.invalid/GHSA-aaaa-bbbb-cccc)).",
+            "security fix",
+        ),
+        ("Fixed\n-----\n\n- A leak (:cve:`2024-12345`).", "security fix"),
+        ("### Documentation\n\n- Removed the old guide.", "internal"),
+    ],
+)
+def test_the_heading_or_else_the_words_give_the_kind(text, kinds):
+    old = "Kettle\n======\n\n## 1.0 (2020-01-01)\n\n### Removed\n\n- The cord.\n"
+    new = old.replace("## 1.0", f"2.0\n===\n\n{text}\n\n## 1.0")
+    assert [found for _, found in read(difference(old, new).added)] == [kinds]
+
+
+def test_only_what_changed_in_a_long_file_is_new():
+    releases = "".join(f"## 1.{n}\n\n### Removed\n\n- Part {n}.\n\n" for n in range(3000))
+    old = f"## Unreleased\n\n- A whistle.\n\n{releases}"
+    new = f"## Unreleased\n\n## 2.0\n\n- A whistle.\n- A lid.\n  - It shuts.\n\n{releases}"
+    changed = difference(old, new)
+    assert (read(changed.added), changed.removed) == ([("A lid.", "")], [])
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "kinds"),
+    [
+        ("changelog/7.breaking.rst", "The\nlid.\n\nMore.", "breaking"),
+        ("newsfragments/7.removal", "The lid.", "breaking"),
+        ("Misc/NEWS.d/next/Security/2024-05-31.gh-issue-7.aB.rst", "The lid.", "security"),
+        (".changeset/a.md", '---\n"a": patch\n"@b/c": major\n---\n\nThe lid.\n', "breaking"),
+        (".changeset/a.md", "---\n'a': minor\n---\n\nThe lid.\n", "feature"),
+        ("changelog.d/1_a.md", "<!--\n### Removed\n\n- x\n-->\n### Added\n\n- The lid.", "feature"),
+        (
+            "changelog.d/1_a.rst",
+            ".. Added\n.. -----\n..\nRemoved\n-------\n\n- The lid.",
+            "breaking",
+        ),
+        ("releasenotes/notes/a.yaml", "---\nupgrade:\n  - |\n    The\n    lid.\n", "breaking"),
+        ("changelogs/fragments/a.yml", "deprecated_features:\n- The lid.", "deprecation"),
+        ("changelogs/fragments/a.yml", "major_changes:\n- The lid.", "feature"),
+        (".changes/unreleased/a.yaml", "kind: Security\nbody: The lid.\n", "security"),
+        (".chloggen/a.yaml", "change_type: breaking\nnote: The lid.\nissues: [7]", "breaking"),
+        (".changelog/7.txt", "```release-note:breaking-change\nThe lid.\n```", "breaking"),
+        ("change/a.json", '{"type": "major", "comment": "The lid."}', "breaking"),
+    ],
+)
+def test_fragments(path, text, kinds):
+    assert read(fragment_entries(path, text)) == [("The lid.", kinds)]
+
+
+@pytest.mark.parametrize("text", ["a: [", "- 1", "? [a]\n: b", "[" * 5000, "fixes: {a: b}"])
+def test_a_malformed_fragment_has_no_notes(text):
+    assert fragment_entries("releasenotes/notes/a.yaml", text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "shown", "numbers"),
+    [
+        ("**Add** a [lid](https://x.invalid) (#7 and #8 by @a)", "Add a lid", [7, 8]),
+        (
+            "`#7 <https://x.invalid/issues/7>`_: Add :func:`~k.lid`, ``x``.",
+            "Add `k.lid`, `x`.",
+            [7],
+        ),
+        ("Mend {func}`lid` ({gh-issue}`#7`).", "Mend `lid`.", [7]),
+        ("Mend a leak introduced in #3. #7", "Mend a leak introduced in #3.", [7]),
+        ("As in other/project#7", "As in other/project#7", []),
+    ],
+)
+def test_a_note_loses_its_markup_and_gives_its_numbers(text, shown, numbers):
+    assert (sentence(text), citations(text)[0]) == (shown, numbers)
