@@ -18,6 +18,7 @@ from mirrorbot.settings.values import (
     BranchName,
     Command,
     Duration,
+    Environment,
     FilePath,
     Many,
     PathGlob,
@@ -34,7 +35,6 @@ from mirrorbot.settings.values import (
     SlackId,
     Target,
     Text,
-    VariableName,
     WebAddress,
     ZoneName,
     is_off,
@@ -147,7 +147,7 @@ class Sandbox(Settings):
     """Folders that commands may also read."""
     writable: Many[FilePath] = ()
     """Folders that commands may also write to."""
-    env: Annotated[dict[VariableName, str], BeforeValidator(lambda env: env or {})] = {}
+    env: Environment = {}
     """Environment variables for commands."""
 
 
@@ -215,7 +215,7 @@ class Mirror(Entry):
         BeforeValidator(lambda value: "off" if is_off(value) else value),
     ] = "propose"
     """Whether conflicts are resolved, and which resolutions land without a person."""
-    resolvers: tuple[ResolverRule, ...] = ()
+    resolvers: Many[ResolverRule] = ()
     """Your own rules for conflicted files. The first that matches is used."""
     verify: Command | None = None
     """A shell command that must pass in a checkout of the proposal before it lands."""

@@ -169,8 +169,8 @@ def _command(command: str) -> str:
     _required(command := command.strip())
     if len(command) > _LONGEST_COMMAND:
         raise ValueError(f"must be {_LONGEST_COMMAND:,} characters or fewer; move it to a script")
-    if _CONTROL.search(re.sub(r"[\n\t]", " ", command)):
-        raise ValueError("holds an invisible character; type it again")
+    if _CONTROL.search(re.sub(r"[\n\t]", " ", command)) or "\xa0" in command:
+        raise ValueError("holds a non-breaking space or an invisible character; type it again")
     if command.lower() in ("yes", "on", "no", "off"):
         raise ValueError("must be a shell command, such as `make test`, or null for none")
     return command
@@ -191,10 +191,12 @@ def _signing_key(key: Any) -> Any:
     return key
 
 
-def _variable_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][^=\s]*", name):
+def _environment(variables: dict[str, str]) -> dict[str, str]:
+    if not all(re.fullmatch(r"[A-Za-z_][^=\s\0]*", name) for name in variables):
         raise ValueError("must have names such as GOFLAGS, each written as `NAME: value`")
-    return name
+    if any("\0" in value for value in variables.values()):
+        raise ValueError("cannot hold a NUL character")
+    return variables
 
 
 def is_off(value: Any) -> bool:
@@ -271,7 +273,9 @@ SlackId = Annotated[Text, AfterValidator(_slack_id)]
 ScheduleText = Annotated[Text, _passing(Schedule.parse)]
 ZoneName = Annotated[Text, _passing(parse_zone)]
 Command = Annotated[str, AfterValidator(_command)]
-VariableName = Annotated[Text, AfterValidator(_variable_name)]
+Environment = Annotated[
+    dict[str, str], BeforeValidator(lambda value: value or {}), AfterValidator(_environment)
+]
 Person = Annotated[Text, AfterValidator(_person)]
 SigningKey = Annotated[Text, BeforeValidator(_signing_key)]
 Secret = Annotated[SecretStr, BeforeValidator(_secret)]
