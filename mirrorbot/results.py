@@ -222,6 +222,8 @@ class SyncResult:
     cause: Cause | None = None
     news: str = ""
     """The part of `reason` that tells what landed."""
+    landed_commits: int = 0
+    """How many of upstream's commits the run has landed."""
     waiting_for: tuple[str, ...] = ()
     """The checks, people or queue that the standing proposal waits for."""
     landed_pull_request: int | None = None

@@ -29,7 +29,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: serve
-          image: registry.example.com/mirrorbot:0.1.0-cluster
+          image: registry.example.com/mirrorbot:0.2.0-cluster
           args: [serve, --host, 0.0.0.0, --port, "8080", --json-logs]
           envFrom:
             - secretRef: {name: mirrorbot}
@@ -86,7 +86,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: worker
-          image: registry.example.com/mirrorbot:0.1.0-cluster
+          image: registry.example.com/mirrorbot:0.2.0-cluster
           args: [worker, --concurrency, "4", --json-logs]
           envFrom:
             - secretRef: {name: mirrorbot}

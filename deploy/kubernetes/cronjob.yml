@@ -38,7 +38,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: mirrorbot
-              image: registry.example.com/mirrorbot:0.1.0
+              image: registry.example.com/mirrorbot:0.2.0
               # Status 3 (a conflict or a held mirror) needs a person, but the job itself worked.
               command: [tini, -g, --, sh, -c, "mirrorbot sync || [ $? -eq 3 ]"]
               envFrom:
@@ -82,7 +82,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: mirrorbot
-              image: registry.example.com/mirrorbot:0.1.0
+              image: registry.example.com/mirrorbot:0.2.0
               args: [digest]
               envFrom:
                 - secretRef: {name: mirrorbot}

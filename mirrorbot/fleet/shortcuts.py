@@ -78,6 +78,7 @@ def repeated(last: SyncResult) -> SyncResult:
             result,
             reason=last.reason.removeprefix(last.news).strip(),
             news="",
+            landed_commits=0,
             landed_pull_request=None,
             landed_pull_request_url=None,
             backup_ref=None,

@@ -68,7 +68,7 @@ def combined(earlier: SyncResult, later: SyncResult) -> SyncResult:
         )
     news = earlier.news or earlier.reason
     last_landing = later if later.landed else earlier
-    lands_all = earlier.outcome is later.outcome is Outcome.SYNCED
+    lands_all = later.outcome is Outcome.SYNCED
     return replace(
         result,
         reason=f"{news} {later.reason}",
@@ -76,7 +76,8 @@ def combined(earlier: SyncResult, later: SyncResult) -> SyncResult:
         before=earlier.before,
         after=later.after or earlier.after,
         upstream_commit=later.upstream_commit or earlier.upstream_commit,
-        new_commits=later.new_commits + earlier.new_commits * lands_all,
+        new_commits=later.new_commits + earlier.landed_commits * lands_all,
+        landed_commits=earlier.landed_commits + later.landed_commits,
         behind=earlier.behind if later.behind is None else later.behind,
         merged_before=earlier.merged_before,
         merged_after=later.merged_after or earlier.merged_after,

@@ -96,8 +96,9 @@ def _through_the_gate(writer: Writer, sync: Sync, choice: Choice) -> Ending:
     if not stop:
         return _landed(writer, sync, choice, evidence, gate.warnings)
     ending = _left_standing(writer, sync, stop)
-    if not sync.build.lands_by_itself and gate.checks and sync.build.range.later_commits:
-        # It follows upstream once its checks are over, so a fleet pass must not skip it.
+    acts_on_checks = sync.build.range.later_commits or seen.mirror.bisect
+    if stop.outcome is Outcome.PROPOSED and gate.checks and acts_on_checks:
+        # It moves on once its checks are over, so a fleet pass must not skip it.
         ending = replace(ending, plan=replace(ending.plan, retry_at=gate.checks.retry_at))
     # A verdict may be known already, and the search need not wait a pass for it.
     has_news = not choice.evidence and bisection.has_verdict(search, gate)

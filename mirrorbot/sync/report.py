@@ -32,18 +32,14 @@ def report(writer: Writer, sync: Sync, ending: Ending, blank: SyncResult) -> Syn
         if behind
         else []
     )
-    reason, cause = plan.reason, plan.cause
-    if lands and commits.later_commits:
-        later = counted(commits.later_commits, "newer commit")
-        conflicts = seen.mirror.to == LAST_CLEAN and not ending.goes_on
-        reason = f"{reason[:-1]}; {later} not yet taken{', as the next conflicts' * conflicts}."
-        cause = Cause.CONFLICT_AHEAD if conflicts else None
+    reason, cause = _with_the_rest(sync, ending)
     return replace(
         blank,
         outcome=plan.outcome,
         reason=reason,
         cause=cause,
         news=plan.reason if new_tip else "",
+        landed_commits=commits.new_commits if new_tip else 0,
         before=fork_branch.tip,
         after=new_tip or fork_branch.tip,
         upstream_commit=commits.target,
@@ -72,6 +68,20 @@ def report(writer: Writer, sync: Sync, ending: Ending, blank: SyncResult) -> Syn
         first_bad=search.first_bad if search else None,
         output=stop.output if stop else "",
     )
+
+
+def _with_the_rest(sync: Sync, ending: Ending) -> tuple[str, Cause | None]:
+    """Add to the reason what upstream has beyond this round's target."""
+    plan, count = ending.plan, sync.build.range.later_commits
+    later = counted(count, "newer commit")
+    if count and plan.outcome is Outcome.SYNCED:
+        if sync.seen.mirror.to == LAST_CLEAN and not ending.goes_on:
+            rest = f"{later} not yet taken, as the next conflicts"
+            return f"{plan.reason[:-1]}; {rest}.", Cause.CONFLICT_AHEAD
+        return f"{plan.reason[:-1]}; {later} not yet taken.", None
+    if count and plan.outcome in (Outcome.WAITING, Outcome.PROPOSED) and not ending.search:
+        return f"{plan.reason} Upstream has {later}, to be proposed next.", plan.cause
+    return plan.reason, plan.cause
 
 
 def _warnings(sync: Sync, ending: Ending) -> list[str]:

@@ -116,6 +116,15 @@ def test_the_grace_period_runs_out_although_upstream_moves(github_scene, clock):
     assert scene.sync(*MERGE, expect="waiting")["merged_after"] == [first]
 
 
+def test_a_clock_that_is_put_back_does_not_stretch_the_grace_period(github_scene, clock):
+    scene = github_scene
+    scene.fork.commit("Add CI", {".github/workflows/ci.yml": "on: push"})
+    scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    for passed, outcome in ((100 * HOUR, "waiting"), (-100 * HOUR, "waiting"), (HOUR, "synced")):
+        clock(passed)
+        scene.sync(*MERGE, expect=outcome)
+
+
 def test_checks_that_never_end_hold_the_mirror_and_a_review_never_expires(github_scene, clock):
     scene = github_scene
     head = checked(scene, reviews=1)
@@ -229,6 +238,19 @@ def test_a_commit_taken_off_the_branch_does_not_return_with_the_proposal(github_
     github_scene.fork.set_status(head, "build", "success")
     github_scene.sync(*MERGE, expect="synced")
     assert "ours" not in github_scene.fork.repo.read("code.txt")
+
+
+def test_a_forged_state_cannot_land_what_was_not_checked(github_scene):
+    scene, name = github_scene, "refs/mirrorbot/state/main"
+    head = checked(scene)
+    repo = scene.fork.repo
+    other = scene.fork.commit("Slip it in", {"slip.txt": "1"}, branch="aside", parents=[head])
+    state = repo.git("log", "-1", "--format=%B", name)
+    forged = state.replace(f'"merge", "landed": "{head}"', f'"reset", "landed": "{other}"')
+    assert forged != state
+    repo.git("update-ref", name, repo.git("commit-tree", f"{name}^{{tree}}", "-m", forged))
+    scene.fork.set_status(head, "build", "success")
+    assert scene.sync(*MERGE, expect="synced")["after"] == head
 
 
 def test_a_refused_landing_is_told_in_the_pull_request_and_follows_upstream(github_scene):

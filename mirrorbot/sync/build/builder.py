@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePath
 
 from mirrorbot.git.committing import Committer
 from mirrorbot.merging.conflict_markers import added_conflict_markers
@@ -24,9 +25,7 @@ from mirrorbot.sync.stored.body import digest
 from mirrorbot.sync.stored.provenance import carries_upstream, tracked_commits, tracked_path
 from mirrorbot.sync.stored.state import SavedProposal
 
-_SHAPING_SETTINGS = {
-    *("to", "keep", "proposal", "resolvers", "committer", "signoff", "signing_key"),
-}
+_SHAPING_SETTINGS = {"to", "keep", "proposal", "resolvers", "committer", "signoff"}
 
 
 @dataclass(frozen=True)
@@ -205,7 +204,9 @@ class Builder:
     def _settings(self) -> str:
         mirror = self._seen.mirror
         shaping = mirror.model_dump_json(include=_SHAPING_SETTINGS)
-        return digest(f"{self._method.shape} {mirror.resolutions == 'off'} {shaping}")
+        # A runner may keep the key in another folder each time.
+        key = PurePath(mirror.signing_key or "").name
+        return digest(f"{self._method.shape} {mirror.resolutions == 'off'} {key} {shaping}")
 
     @property
     def _saved(self) -> SavedProposal | None:
@@ -224,7 +225,7 @@ class Builder:
         tip = self._seen.fork_branch.tip
         if not saved.landed or not self._cache.contains(tip, saved.onto):
             return None
-        if tip != saved.onto or not self._cache.resolve(saved.landed):
+        if tip != saved.onto or not self._is_sound(saved):
             carried = self._method.carry_over(self._inputs, saved.head)
             return carried and replace(carried, stops=saved.stops)
         return Candidate(
@@ -236,6 +237,17 @@ class Builder:
             dropped=saved.dropped,
             needs_a_push=saved.landed != saved.head and saved.style != "merge",
         )
+
+    def _is_sound(self, saved: SavedProposal) -> bool:
+        """Whether it lands what is checked, as the method would: whoever can push may write it."""
+        head, method = self._cache.commit(saved.head), self._method
+        is_checked = saved.landed == head.sha or (
+            head.parents == (saved.landed,)
+            and self._cache.commit(head.parents[0]).tree == head.tree
+        )
+        may_reset = method.replays or method.drops_own_commits
+        is_on_tip = saved.style != "reset" and self._cache.contains(head.sha, saved.onto)
+        return is_checked and (may_reset or is_on_tip)
 
     def _finished(self, candidate: Candidate) -> Build:
         seen, materials, tip = self._seen, self.materials, self._seen.fork_branch.tip

@@ -62,7 +62,7 @@ def waiting_since(stop: Stop, pull_request: PullRequest | None, head: str, now: 
     record = read_record(pull_request.body if pull_request else "")
     if record.head != head or record.waits not in ("", stop.waits):
         return int(now)
-    return record.waited or record.since or int(now)
+    return min(record.waited or record.since or int(now), int(now))
 
 
 def within_limit(

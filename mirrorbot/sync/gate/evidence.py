@@ -47,6 +47,6 @@ def gather(
     return Evidence(
         forge.readiness(pull_request, head, branch, has_workflows=has_workflows),
         verdict,
-        record.since if record.head == head and record.since else now,
+        min(record.since, now) if record.head == head and record.since else now,
         skips_ci=bool(_SKIPS_CI.search(cache.commit(head).message)),
     )

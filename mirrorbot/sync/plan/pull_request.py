@@ -8,6 +8,8 @@ from mirrorbot.sync.plan.actions import Action, Decorate, EditPullRequest, OpenP
 from mirrorbot.sync.plan.sync import Sync
 from mirrorbot.sync.stored.body import Record, digest, read_record, text_in, with_section
 
+_CLOCKS_DIFFER_BY = 60
+
 
 @dataclass(frozen=True)
 class Status:
@@ -79,7 +81,8 @@ def plan_status(pull_request: PullRequest | None, status: Status) -> tuple[Actio
 
 def _record(sync: Sync, known: Record, title: str, text: str) -> Record:
     head = sync.candidate.commit
-    if known.head != head or not known.since:
+    # A time in the future was written before the clock was put back.
+    if known.head != head or not 0 < known.since <= sync.seen.now + _CLOCKS_DIFFER_BY:
         known = replace(known, head=head, since=int(sync.seen.now), waits="", waited=0)
     return replace(known, upstream=sync.build.range.target, title=digest(title), text=digest(text))
 

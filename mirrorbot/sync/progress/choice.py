@@ -155,7 +155,7 @@ def _followed(connection: Connection, seen: Observation, kept: Choice, gate: Gat
     state = replace(state, outdated=0, verified_onto=None)
     if not (checks and checks.is_failure):
         return Choice(build, state)
-    since = state.failing_since or int(seen.now)
+    since = min(state.failing_since or int(seen.now), int(seen.now))
     names = ", ".join(checks.names[:5])
     warning = f"The proposal of {kept.build.range.target[:10]} failed ({names}) and was replaced."
     state = replace(state, failing=checks.names, failing_since=since)
