@@ -9,6 +9,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from mirrorbot.cli import cli
+from mirrorbot.settings.load import load_config
 
 TOP = Path(__file__).parents[1]
 DEPLOY = TOP / "deploy"
@@ -84,11 +85,18 @@ def test_state_outlives_each_run_and_belongs_to_the_user_who_runs():
         volume = next(each for each in pod["volumes"] if each["name"] == mounts[home])
         assert volume["persistentVolumeClaim"] == {"claimName": "mirrorbot-home"}
         assert pod["securityContext"]["runAsUser"] == pod["securityContext"]["fsGroup"] == user
-    restored, saved = (workflow_step(f"{verb} MIRRORBOT_HOME") for verb in ("Restore", "Save"))
-    assert restored["with"]["path"] == saved["with"]["path"]
 
 
-def test_the_workflows_digest_waits_for_a_schedule_that_it_has():
-    schedules = documents("github-actions/mirrorbot.yml")[0]["on"]["schedule"]
-    awaited = re.search(r"schedule == '(.*?)'", workflow_step("Digest")["if"])[1]
-    assert {"cron": awaited} in schedules
+def test_the_workflow_runs_only_with_a_state_repository_as_its_header_suggests(monkeypatch):
+    def guard():
+        return subprocess.run(["sh", "-c", workflow_step("Check that the state is kept")["run"]])
+
+    Path("mirrorbot.yml").write_text("mirrors: [acme/jax]\n")
+    assert guard().returncode == 2
+
+    workflow = (DEPLOY / "github-actions/mirrorbot.yml").read_text()
+    Path("mirrorbot.yml").write_text(re.search(r"# +(state_repository: .*)", workflow)[1])
+    monkeypatch.setenv("GITHUB_REPOSITORY", "acme/bot")
+    assert guard().returncode == 0
+    assert load_config("mirrorbot.yml").state_repository == "acme/bot"
+    assert "actions/cache" not in workflow

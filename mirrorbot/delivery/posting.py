@@ -157,6 +157,7 @@ def _render(destination: Destination, view: DigestView) -> list[Any]:
         destination.format,
         threaded=destination.threaded,
         full=destination.digest.length == "full",
+        printed=destination.printed,
         templates=destination.context.config.templates,
         template=destination.digest.template,
     )

@@ -12,6 +12,9 @@ from mirrorbot.store.records import Post
 _FIRST_BACK_OFF = 30
 _LONGEST_BACK_OFF = 3600
 
+# By destination, in monotonic time. It outlasts a sender, since a pass may post after each sync.
+_next_part_at: dict[str, float] = {}
+
 _Outcome = Post | Literal["arrived", "taken"]
 """The post if it is still in the outbox, or `taken` if another sender has it."""
 
@@ -68,7 +71,6 @@ class _Sender:
     def __init__(self, destination: Destination, outbox: Outbox, urgency: Urgency) -> None:
         self._destination, self._outbox, self._urgency = destination, outbox, urgency
         self._give_up_at = time.monotonic() + urgency.patience
-        self._next_part_at = 0.0
 
     def send(self, post: Post) -> _Outcome:
         """Try the post if it is due, and again after each Retry-After that patience allows."""
@@ -106,11 +108,11 @@ class _Sender:
         destination = self._destination
         if post.format != destination.format:
             raise PostFailed(f"This post was made for a {post.format} destination.", rejected=True)
-        time.sleep(max(0, self._next_part_at - time.monotonic()))
+        time.sleep(max(0, _next_part_at.get(destination.digest.name, 0) - time.monotonic()))
         try:
             return destination.send(post.parts[post.parts_sent], post)
         finally:
-            self._next_part_at = time.monotonic() + destination.pause
+            _next_part_at[destination.digest.name] = time.monotonic() + destination.pause
 
 
 def _after_failure(post: Post, failure: PostFailed) -> Post:

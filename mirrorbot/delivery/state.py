@@ -7,7 +7,7 @@ from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.store import Store
 from mirrorbot.sync.context import SyncContext
 
-STATE_REF = "refs/mirrorbot/state"
+STATE_REF = "refs/mirrorbot/digests"
 _FILE = "state.json"
 
 

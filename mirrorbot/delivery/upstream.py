@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from mirrorbot.changelog import read_changelog
 from mirrorbot.changelog.configured import options_from
 from mirrorbot.changelog.model import Area, Changelog, ChangelogOptions, FoldedGroup
 from mirrorbot.changelog.selection import within_areas
@@ -14,7 +13,7 @@ from mirrorbot.git.trees import with_parents
 from mirrorbot.render.digests import abbreviated, commits_of
 from mirrorbot.settings.model import Mirror
 from mirrorbot.store.records import Position, Tips
-from mirrorbot.sync.arrivals import upstream_history
+from mirrorbot.sync.arrivals import read_from_cache, upstream_history
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.stored.provenance import view_of
 
@@ -116,13 +115,7 @@ class Upstream:
         if not commits:
             return None
         tips, known = self.range_around(commits)
-        changelog = read_changelog(
-            self.cache.path,
-            [*tips, *(f"^{commit}" for commit in known)],
-            fork=fork,
-            options=options,
-            env=self.cache.environment(),
-        )
+        changelog = read_from_cache(self.cache, tips, known, options=options, fork=fork)
         if not commits_of(changelog) <= commits:
             changelog = _only_commits(changelog, commits, options, against_fork=bool(fork))
         if areas:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from mirrorbot.changelog.model import Change, Changelog, Highlight
 from mirrorbot.render.digest_views import Section
@@ -16,8 +15,6 @@ _AREAS_NAMED, _THREAD_AREAS_NAMED = 8, 30
 _LISTED_IN_FULL = 15
 # Security fixes come on top of the other lines, up to this many.
 _MOST_SECURITY_FIXES = 10
-# Highlights that never take a line from one of another kind.
-_EVERYDAY = ("workflow", "dependency")
 # A change with several reasons is listed once, under the first of these that it has.
 _WEIGHTIEST = ("security", "breaking")
 _ALSO = {
@@ -40,17 +37,13 @@ def short_outlines(sections: Sequence[Section], *, for_thread: bool = False) -> 
     def shown(whole: Changelog) -> Outline:
         changelog = _each_highlight_once(whole)
         few = len(changelog.changes) <= _LISTED_IN_FULL / sharers
-        pick = partial(
-            outline,
+        picked = outline(
+            changelog,
             changes=max(len(changelog.changes) if few else 0, int(changes / sharers)),
             highlights=max(int(_HIGHLIGHT_LINES / sharers), 2),
             areas=None if few else max(int(areas / sharers), 3),
             folded=0,
         )
-        picked = pick(changelog)
-        if any(len(g.shown) < g.total for g in picked.highlights if g.reason not in _EVERYDAY):
-            weighty = [item for item in changelog.highlights if item.reason not in _EVERYDAY]
-            picked = pick(replace(changelog, highlights=weighty))
         fixes = [item for item in changelog.highlights if item.reason == "security"]
         fixes = fixes[: max(int(_MOST_SECURITY_FIXES / sharers), 2)]
         groups = [

@@ -34,12 +34,14 @@ def render_digest(
     *,
     threaded: bool = False,
     full: bool = False,
+    printed: bool = False,
     templates: Path | None = None,
     template: Path | None = None,
 ) -> list[Any]:
     """The parts to send, in order, or none if the template leaves nothing.
 
-    `threaded` puts Slack's areas in messages of their own, and `full` lists everything.
+    `threaded` puts Slack's areas in messages of their own, `full` lists everything, and `printed`
+    is for Markdown that goes to a terminal.
     """
     if format == "json":
         return [_as_json(view)]
@@ -56,7 +58,7 @@ def render_digest(
         "full": full,
     }
     name = "digest.md.j2" if format == "markdown" else "digest.slack.j2"
-    text = render_template(name, context, templates=templates, override=template)
+    text = render_template(name, context, templates=templates, override=template, printed=printed)
     if not text.strip():
         return []
     if format == "markdown":

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from mirrorbot.decoding import from_json
 from mirrorbot.results import Cause, NameAtRisk, SyncResult
+from mirrorbot.settings.repositories import without_credentials
 
 Tips = tuple[str, ...]
 BranchKey = tuple[str, str]
@@ -71,7 +72,7 @@ class Position:
 
     @property
     def repository(self) -> str:
-        return self.upstream_web_url or self.upstream
+        return without_credentials(self.upstream_web_url or self.upstream)
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ class Cursor:
     @property
     def repository(self) -> str:
         """Cursors that share it never describe one commit twice."""
-        return self.source.rpartition(" ")[0]
+        return without_credentials(self.source.rpartition(" ")[0])
 
 
 @dataclass(frozen=True)

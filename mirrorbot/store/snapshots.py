@@ -64,7 +64,7 @@ def merge_snapshot(connection: sa.Connection, snapshot: bytes, *, runs_after: in
         _merge_mirrors(connection, document, runs_after)
     except (ValueError, KeyError, TypeError) as error:
         raise StoreError(
-            "The state repository's refs/mirrorbot/state holds something that mirrorbot did not "
+            "The state repository's refs/mirrorbot/digests holds something that mirrorbot did not "
             "write. Restore that ref, or delete it to go on from this machine's database."
         ) from error
 

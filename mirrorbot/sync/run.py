@@ -31,6 +31,7 @@ from mirrorbot.sync.selection import (
 from mirrorbot.sync.steps.deleted import find_deleted, report_deleted
 from mirrorbot.sync.steps.filling import fill_branch
 from mirrorbot.sync.steps.tags import sync_tags
+from mirrorbot.sync.stored.markers import Marker, Markers
 from mirrorbot.sync.watching import watch
 
 _TRIES_IN_A_RACE = 3
@@ -143,7 +144,9 @@ class _Run:
     def _step(self, connection: Connection, branch: str, source: str, step: _Step) -> None:
         self.blank = replace(self.blank, branch=branch, upstream_branch=source)
         if branch not in self.results:
-            result = self._attempt(connection, step, self.blank)
+            synced = Markers(branch, connection.fork.listing.refs)[Marker.SYNCED]
+            blank = replace(self.blank, was_synced_before=bool(synced))
+            result = self._attempt(connection, step, blank)
             self.results[branch] = self._noting_chains(connection, result)
 
     def _sync_pair(self, writer: Writer, blank: SyncResult, *, may_create: bool) -> SyncResult:

@@ -17,7 +17,7 @@ from tests.support.repos import Repo
 pytestmark = pytest.mark.thorough
 
 DATABASE = Path("home/mirrorbot.db")
-STATE = "refs/mirrorbot/state"
+STATE = "refs/mirrorbot/digests"
 
 
 @pytest.fixture
@@ -137,6 +137,17 @@ def test_a_lost_database_is_said_and_its_span_can_be_sent(office, slack):
     office.run("digest", "--since", "1d", "--post")
     assert "Speed up the linker" in slack.messages[-1].text
     assert accounted("".join(entries()), "watched") == short(told, missed)
+
+
+def test_a_fork_shows_that_the_database_was_lost(office, slack):
+    office.add_fork()
+    office.config["digests"] = [{"slack_webhook": slack.webhook}]
+    office.ship("Teach the parser tuples")
+    office.sync_and_digest()
+    assert "Database" not in slack.text
+    fresh(office, "sync")
+    office.run("digest")
+    assert "Database lost" in slack.messages[-1].text
 
 
 def test_entries_of_the_first_release_show_that_the_database_was_lost(office):

@@ -34,6 +34,8 @@ class Destination(ABC):
     """What a part is: an entry with its `text`, a Slack message, or the JSON document."""
     threaded: ClassVar[bool] = False
     """Whether the areas follow the summary in parts of their own."""
+    printed: ClassVar[bool] = False
+    """Whether its Markdown is read as it stands, in a terminal."""
     pause: ClassVar[float] = 0
     """Seconds to leave between two parts."""
 

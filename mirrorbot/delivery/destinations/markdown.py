@@ -49,6 +49,7 @@ class MarkdownFolder(Destination):
 
 class StandardOutput(Destination):
     format = "markdown"
+    printed = True
 
     def send(self, part: Entry, post: Post) -> None:
         try:

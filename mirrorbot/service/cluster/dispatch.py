@@ -74,7 +74,12 @@ class Dispatch:
 
     def notes(self, job: Job) -> Notes:
         with self._broker.redis() as redis:
-            return Notes(**{name: float(at) for name, at in redis.hgetall(_key(job)).items()})
+            notes = Notes(**{name: float(at) for name, at in redis.hgetall(_key(job)).items()})
+            if max(notes.sent, notes.begun, notes.done) <= self._broker.now():
+                return notes
+            # The broker's clock has been set back, so every new message would count as done.
+            redis.delete(_key(job))
+        return Notes()
 
     def note_begun(self, job: Job, crashes: float) -> float:
         self._note(job, begun=(now := self._broker.now()), crashes=crashes)
