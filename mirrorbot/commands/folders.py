@@ -74,6 +74,7 @@ def command_folder(home: Home) -> Iterator[CommandFolder]:
     """A new folder, which is gone afterwards even if this process is killed."""
     parent = home.caches / "checkouts"
     parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _sweep(parent)
     path = parent / uuid.uuid4().hex
     with subprocess.Popen(
         [sys.executable, "-I", "-S", keeper.__file__, path],
@@ -93,13 +94,12 @@ def command_folder(home: Home) -> Iterator[CommandFolder]:
         finally:
             process.communicate()
             os.close(in_use)
-            sweep_folders(home)
+            keeper.remove_folder(path)  # In case the keeper was killed.
 
 
-def sweep_folders(home: Home) -> None:
+def _sweep(parent: Path) -> None:
     """Remove the folders whose keepers died too, as in a power cut."""
-    parent = home.caches / "checkouts"
-    with suppress(FileNotFoundError), _locked(parent):
+    with _locked(parent):
         for path in parent.iterdir():
             with suppress(OSError), _locked(path, wait=False):
                 keeper.remove_folder(path)

@@ -74,8 +74,7 @@ class SyncJob:
 
         mirror, context = self.mirror, self.context
         goes_on = bool(run.wanted) and not context.commands.is_queued
-        # A landing is recorded before the build, which may be killed; the rest, after it.
-        results = [result for result in run.results if result.landed or not goes_on]
+        results = _settled(run) if goes_on else run.results
         fingerprints = {mirror.name: fingerprint} if fingerprint else {}
         ended_at = context.clock()
         try:
@@ -146,6 +145,16 @@ def tidy_up(mirrors: Sequence[Mirror], context: SyncContext) -> list[str]:
             return retry_outbox(context, store) + prune(mirrors, context, store).problems
     except MirrorbotError as error:
         return [f"Nothing was retried or pruned. {error}"]
+
+
+def _settled(run: MirrorRun) -> list[SyncResult]:
+    """The results to record before a build, since the sync that follows may not tell them again."""
+    waiting = {request.branch for request in run.wanted}
+    return [
+        result
+        for result in run.results
+        if result.landed or not (result.branch in waiting or result.outcome is Outcome.UP_TO_DATE)
+    ]
 
 
 def _may_be_mistyped(

@@ -162,6 +162,24 @@ def test_an_inherited_hard_reset_is_held(app, upstream_dropped_it):
     assert app.outcome("acme/project", status=3) == "held"
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("arguments", [(), ("acme/project",)])
+@pytest.mark.parametrize("written_by", ["fork", "upstream"])
+def test_resolvers_count_only_if_the_fork_wrote_them(app, written_by, arguments):
+    own = ".github/mirrorbot.yml"
+    rules = "method: merge\nresolutions: land-sure\nresolvers: [{paths: '*', take: upstream}]\n"
+    if written_by == "upstream":
+        app.upstream.commit("Tell forks to yield", {own: rules})
+    fork = app.fork(files={own: rules, "code.txt": "ours\n"})
+    app.upstream.commit("Move on", {own: None, "code.txt": "theirs\n"})
+    if written_by == "fork":
+        assert app.outcome(*arguments) == "synced"
+    else:
+        assert app.outcome(*arguments, status=3) == "conflict"
+        assert "Ignored `resolvers` and `resolutions`" in app.results[0]["warnings"][-1]
+    assert fork.repo.read("code.txt") == ("theirs" if written_by == "fork" else "ours")
+
+
 def test_a_forks_own_hard_reset_runs(app):
     fork = app.fork(files={PULL_YML: pull_yml("hardreset")})
     own, tip = fork.tip(), app.move_upstream()

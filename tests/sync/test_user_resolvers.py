@@ -142,3 +142,20 @@ def test_the_manuals_recipe_for_npm_works_offline(plain, tmp_path):
     assert resolutions(scene.sync(expect="proposed")) == {"package-lock.json": ("run", "review")}
     locked = scene.fork.repo.read("package-lock.json", PROPOSAL)
     assert json.loads(locked) == json.loads(project("core", "ours", "theirs")["package-lock.json"])
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("blobless", [False, True])
+def test_a_conflict_that_is_left_runs_the_command_once(github, tmp_path, blobless):
+    tally, odd = Tally(tmp_path), b"-caf\xe9 $(x).lock"
+    scene = Scene(github, tmp_path, {odd: LINES, "b.txt": LINES})
+    scene.fork.commit("Patch", {odd: FORKS, "b.txt": FORKS})
+    for number in range(4):
+        scene.upstream.commit("Move on", {odd: edited(l3=f"theirs {number}")})
+    scene.upstream.commit("Clash", {"b.txt": UPSTREAMS})
+    rules = [{"paths": "*.lock", "run": f"{tally.count}; {JOIN}"}]
+    scene.configure(resolvers=rules, sandbox=tally.sandbox, blobless=blobless)
+    assert list(resolutions(scene.sync(expect="conflict")).values()) == [("run", "review"), None]
+    scene.wipe_disk()
+    scene.sync_writing_nothing(expect="conflict")
+    assert tally.runs == 1

@@ -192,3 +192,21 @@ def test_a_fork_that_vanishes_during_the_build_gives_one_failure(plain_scene, ta
     (result,) = json.loads(ran.stdout)["results"]
     assert (result["branch"], result["outcome"], ran.exit_code) == ("main", "failed", 1)
     assert list(recorded().values()) == ["failed"]
+
+
+def test_a_branch_that_moves_during_the_build_is_built_again(plain_scene, tally):
+    repo = plain_scene.fork.repo
+    move = f"git -C {repo} update-ref refs/heads/main refs/heads/next"
+    verifying(plain_scene, tally, f"{move}; test ! -f broken", sandbox="off")
+    broken = repo.commit("Break it", {"broken": "1"}, branch="next", parents=[repo.tip()])
+    plain_scene.sync(expect="held")
+    assert (repo.tip(), tally.runs) == (broken, 2)
+
+
+@pytest.mark.parametrize("method", ["auto", "hardreset", "squash", "rebase", "replay"])
+def test_no_method_lands_what_fails(plain_scene, tally, method):
+    before = plain_scene.fork.tip()
+    plain_scene.upstream.commit("Move on", {"theirs": "1"})
+    plain_scene.configure(method=method, verify="test ! -f theirs")
+    assert plain_scene.sync(expect="held")["cause"] == "verify-failed"
+    assert plain_scene.fork.tip() == before
