@@ -1,4 +1,6 @@
-"""The API requests that a sync costs, as docs/capacity.md states them."""
+"""The requests that a sync costs, as docs/capacity.md states them."""
+
+from collections import Counter
 
 import pytest
 
@@ -7,10 +9,11 @@ from tests.support.cli import invoke
 
 
 def requests_of_a_sync(github, fork):
+    """Count those to the API and those of git."""
     github.fake.requests.clear()
     ran = invoke("sync", fork.name, "--method", "merge")
     assert ran.exit_code == 0, ran.output
-    return len(github.fake.log("read", "write"))
+    return Counter("api" if request.is_api else "git" for request in github.fake.requests)
 
 
 @pytest.mark.thorough
@@ -23,11 +26,10 @@ def test_a_sync_that_opens_and_lands(github, source, is_patched):
     # By the third, there are as many earlier proposals to ask about as there will ever be.
     for number in range(3):
         tip = upstream.commit("News", {"news.txt": f"{number}\n"})
-        assert requests_of_a_sync(github, fork) <= 13
+        assert requests_of_a_sync(github, fork) <= Counter(api=13, git=12)
         assert tip in fork.repo.commits("main")
 
 
-@pytest.mark.thorough
 def test_a_sync_that_waits_for_a_workflow(github, source):
     source.commit("Add CI", WORKFLOW)
     upstream = github.create("upstream/project", source)
@@ -36,10 +38,10 @@ def test_a_sync_that_waits_for_a_workflow(github, source):
     tip = upstream.commit("News", {"news.txt": "1\n"})
 
     opening = requests_of_a_sync(github, fork)
-    assert requests_of_a_sync(github, fork) <= 10
+    assert requests_of_a_sync(github, fork) <= Counter(api=10, git=4)
     head = fork.tip("mirrorbot/main")
     fork.state.check_runs[head] = [("build", "in_progress")]
-    assert requests_of_a_sync(github, fork) <= 8
+    assert requests_of_a_sync(github, fork) <= Counter(api=8, git=4)
     fork.state.check_runs[head] = [("build", "success")]
-    assert opening + requests_of_a_sync(github, fork) <= 22
+    assert opening + requests_of_a_sync(github, fork) <= Counter(api=21, git=18)
     assert tip in fork.repo.commits("main")
