@@ -15,6 +15,7 @@ _COMMANDS = (
     "digest",
     "status",
     "check",
+    "preview",
     "resolve",
     "undo",
     "find",

@@ -8,22 +8,19 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mirrorbot.cli.conflict_reports import conflict_report, named
 from mirrorbot.cli.output import plain, print_table
 from mirrorbot.results import (
-    CommitTitle,
-    Conflict,
     NameAtRisk,
     Outcome,
     PatchAccount,
     SyncResult,
-    TakenPatch,
 )
 from mirrorbot.wording import listed
 
 if TYPE_CHECKING:
     from mirrorbot.settings.model import Mirror
 
-_COMMITS_PER_SIDE = 5
 _LINES_PER_LIST = 50
 _ROWS_AT_A_GLANCE = 10
 
@@ -64,18 +61,6 @@ def print_next_step(mirror: "Mirror", result: SyncResult, config_path: Path | No
         click.echo(plain(f"To land it, {merging}, or sync with --method merge."), err=True)
 
 
-def conflict_lines(conflicts: Sequence[Conflict], *, full: bool = False) -> list[str]:
-    """Every file, with as many of the commits that touched it as fit on a screen."""
-
-    def showing(most: int | None) -> list[str]:
-        return [line for conflict in conflicts for line in _conflict_lines(conflict, most)]
-
-    if full:
-        return showing(None)
-    choices = map(showing, range(_COMMITS_PER_SIDE, 0, -1))
-    return next((lines for lines in choices if len(lines) <= _LINES_PER_LIST), showing(0))
-
-
 def at_risk_lines(at_risk: Sequence[NameAtRisk], *, full: bool = False) -> Iterator[str]:
     """A heading, then each use as `path:line`, which editors and terminals can open."""
 
@@ -91,24 +76,23 @@ def at_risk_lines(at_risk: Sequence[NameAtRisk], *, full: bool = False) -> Itera
 
 
 def dropped_lines(result: SyncResult, *, full: bool = False) -> Iterator[str]:
-    commits = [f"  {_named(commit)}" for commit in result.dropped]
+    commits = [f"  {named(commit)}" for commit in result.dropped]
     return _section("Taken off the branch, and kept in the backup:", commits, full=full)
 
 
 def _details(result: SyncResult, *, full: bool) -> Iterator[str]:
-    if conflicts := conflict_lines(result.conflicts, full=full):
-        is_whole = conflicts == conflict_lines(result.conflicts, full=True)
-        yield "Conflicts:" if is_whole else "Conflicts (`--full` lists every commit):"
-        yield from conflicts
+    yield from conflict_report(result.conflicts, full=full)
     if result.last_clean_commit:
         yield f"Last clean upstream commit: {result.last_clean_commit[:10]} (--to last-clean)"
     yield from at_risk_lines(result.at_risk, full=full)
     yield from _patch_lines(result.patches, full=full)
     yield from dropped_lines(result, full=full)
-    taken = [f"  {_named(patch)} (by {patch.matched_by})" for patch in result.taken]
+    taken = [f"  {named(patch)} (by {patch.matched_by})" for patch in result.taken]
     yield from _section("The fork's patches that upstream has taken:", taken, full=full)
     kept = [f"  {plain(path)}" for path in result.kept_paths]
     yield from _section("Upstream's changes to kept paths, skipped:", kept, full=full)
+    printed = [f"  {plain(line)}" for line in result.output.splitlines()]
+    yield from _section("The end of what `verify` printed:", printed, full=full)
     if result.dry_run and result.actions:
         yield "A real run would:"
         yield from (f"  {plain(action)}" for action in result.actions)
@@ -123,7 +107,7 @@ def _patch_lines(patches: Sequence[PatchAccount], *, full: bool) -> Iterator[str
     for status in ("left", "adjusted", "taken", *["unchanged"] * full):
         for patch in (patch for patch in patches if patch.status == status):
             paths = f" ({plain(listed(patch.conflicts, 3))})" if patch.conflicts else ""
-            lines.append(f"  {status:9} {_named(patch)}{paths}")
+            lines.append(f"  {status:9} {named(patch)}{paths}")
     if patches:
         counts = Counter(patch.status for patch in patches)
         heading = f"Patches: {listed([f'{count:,} {status}' for status, count in counts.items()])}"
@@ -137,17 +121,3 @@ def _section(heading: str, lines: Sequence[str], *, full: bool) -> Iterator[str]
         yield from shown
     if len(lines) > len(shown):
         yield f"  and {len(lines) - len(shown):,} more (all are in --json)"
-
-
-def _conflict_lines(conflict: Conflict, most: int | None) -> Iterator[str]:
-    renamed = f", also named {', '.join(conflict.earlier_paths)}" if conflict.earlier_paths else ""
-    yield "  " + plain(f"{conflict.path} ({conflict.kind}{renamed})")
-    for side, commits in (("upstream", conflict.upstream_commits), ("fork", conflict.fork_commits)):
-        lines = [f"    {side:8} {_named(commit)}" for commit in commits[:most]]
-        if lines and len(commits) > len(lines):
-            lines[-1] += f" (and {len(commits) - len(lines):,} more)"
-        yield from lines
-
-
-def _named(commit: CommitTitle | TakenPatch | PatchAccount) -> str:
-    return f"{commit.commit[:10]} {plain(commit.title)[:100]}"

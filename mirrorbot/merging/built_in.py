@@ -1,13 +1,16 @@
 """The built-in resolver: which rules get to see a conflicted file, and in what order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mirrorbot.git.repository import Repository
-from mirrorbot.git.trees import PathFilter, entries_at, read_blobs
+from mirrorbot.git.trees import PathFilter, entries_at
+from mirrorbot.home import Home
 from mirrorbot.merging.draft import Draft, HunkRule, Ruling
 from mirrorbot.merging.manifests.formats import format_of
+from mirrorbot.merging.memory.index import index_folder
 from mirrorbot.merging.memory.recall import Memory
+from mirrorbot.merging.memory.sources import ForkHistory
 from mirrorbot.merging.merge import Merge
 from mirrorbot.merging.rules.adjacent_edits import adjacent_edits
 from mirrorbot.merging.rules.insertions import insertions
@@ -19,7 +22,7 @@ from mirrorbot.merging.syntax import breaks_syntax, language_of
 from mirrorbot.merging.texts import Text, read_texts
 from mirrorbot.results import Resolution, Trust
 
-_WHOLE_FILE_KINDS = ("content", "add/add", "modify/delete")
+_WHOLE_FILE_KINDS = ("content", "binary", "add/add", "modify/delete")
 
 
 @dataclass(frozen=True)
@@ -85,10 +88,7 @@ class BuiltInRules:
         if kind != "modify/delete":
             return None
         if versions.fork:
-            blob = versions.fork.object_id
-            if versions.fork.mode != "160000" and taken.upstream_had(
-                path, read_blobs(self.cache, [blob])[blob]
-            ):
+            if taken.upstream_had(path, versions.fork.object_id):
                 return Resolution("upstream-took-it", Trust.SURE, None)
             return Resolution("upstream-deleted", Trust.SUGGESTION, None)
         return Resolution("stays-deleted", Trust.SURE, None) if self._had(merged, path) else None
@@ -100,6 +100,12 @@ class BuiltInRules:
             return True
         bases = self.cache.merge_bases(self.fork_tip, merged.sides.upstream)
         return any(entries_at(self.cache, base, [path]) for base in bases)
+
+
+def built_in_rules(
+    cache: Repository, home: Home, fork: str, upstream: str, history: Callable[[], ForkHistory]
+) -> BuiltInRules:
+    return BuiltInRules(cache, Memory(cache, history, index_folder(home)), fork, upstream)
 
 
 def _fault(path: str, text: Text, content: bytes) -> str | None:

@@ -4,9 +4,12 @@ import re
 from collections.abc import Sequence
 
 from mirrorbot.git.repository import Repository
+from mirrorbot.merging.merge import Owner
 
 _OUTER_MARKER = re.compile(rb"(?m)^(<+|>+)( |\r?$)")
 _DIVIDER = re.compile(rb"(?m)^(=+)\r?$")
+_LABEL = re.compile(rb"(?m)^(<{7,}|>{7,}|\|{7,}) .*")
+_COMMIT_LABEL = re.compile(rb"(?m)^([- ]?(<+|>+) )[0-9a-f]{40,64}\b")
 _USUAL_SIZE = 7
 
 
@@ -22,6 +25,16 @@ def count_markers(content: bytes) -> int:
         len(run) in (_USUAL_SIZE, *whole) or (len(run) > _USUAL_SIZE and after == b" ")
         for run, after in found
     )
+
+
+def without_labels(content: bytes) -> bytes:
+    return _LABEL.sub(rb"\1", content)
+
+
+def with_owners(content: bytes, incoming: Owner) -> bytes:
+    """Label the markers in a file, or in a diff of one, `fork` and `upstream` and not by commit."""
+    owners = (b"fork", b"upstream") if incoming == "upstream" else (b"upstream", b"fork")
+    return _COMMIT_LABEL.sub(lambda found: found[1] + owners[found[2].startswith(b">")], content)
 
 
 def added_conflict_markers(cache: Repository, commit: str, sides: Sequence[str]) -> list[str]:

@@ -1,17 +1,16 @@
 """Shows each resolution as a short diff."""
 
-import re
 from dataclasses import replace
 
 from mirrorbot.git.repository import Entry, Repository
 from mirrorbot.git.trees import entries_at
+from mirrorbot.merging.conflict_markers import with_owners
 from mirrorbot.merging.merge import Merge
 from mirrorbot.results import Resolution
 from mirrorbot.wording import clip, counted
 
 _MOST_LINES = 40
 _LONGEST_LINE = 200
-_LABEL = re.compile(r"(?m)^([- ](<+|>+) )[0-9a-f]{40,64}(:.*)?\r?$")
 
 
 def with_diffs(cache: Repository, stopped: Merge, resolved: Merge) -> Merge:
@@ -39,10 +38,9 @@ def _diff(
     if any(e and e.mode == "160000" for e in (versions.base, versions.fork, versions.upstream)):
         return f"The submodule is at {resolution.blob}." if resolution.blob else ""
     if marked not in (fork, upstream) and resolution.blob:
-        names = {"<": "fork", ">": "upstream"}
-        if stopped.sides and stopped.sides.picked == "fork":
-            names = {"<": "upstream", ">": "fork"}
-        return _LABEL.sub(lambda m: m[1] + names[m[2][0]], _between(cache, marked, resolution.blob))
+        assert stopped.sides
+        diff = _between(cache, marked, resolution.blob)
+        return with_owners(diff.encode(), stopped.sides.incoming).decode()
     # With no markers to start from, what matters is the change that is lost.
     if resolution.blob == fork:
         return f"Upstream's change, which is skipped:\n{_between(cache, base, upstream)}"

@@ -19,6 +19,8 @@ class Versions:
     upstream: Entry | None = None
     moved_aside: tuple[str, ...] = ()
     """The names that git gave it in the tree, since a folder or a link has its own."""
+    unmerged: tuple[str, ...] = field(default=(), compare=False)
+    """Its entries, as `git ls-files --unmerged` prints them."""
 
     @property
     def mode(self) -> str:
@@ -34,8 +36,14 @@ class Sides:
 
     fork: str
     upstream: str
-    picked: Owner | None = None
-    """Whose commit was cherry-picked; None in a merge."""
+    incoming: Owner = "upstream"
+    """Whose commit git calls theirs."""
+    is_pick: bool = False
+
+    @property
+    def picked(self) -> Owner | None:
+        """Whose commit was cherry-picked; None in a merge."""
+        return self.incoming if self.is_pick else None
 
 
 @dataclass(frozen=True)

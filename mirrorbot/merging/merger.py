@@ -16,11 +16,6 @@ __all__ = ["Merge", "Merger", "Resolver"]
 _KIND = re.compile(r"CONFLICT \((submodule|[^)]+)")
 # When a file and a folder want one name, git moves the file to `name~commit`.
 _MOVED_ASIDE = re.compile(r"~[0-9a-f]{40,64}(_\d+)?$")
-_PLAIN_MERGE = [
-    ("merge.default", "text"),
-    ("merge.renormalize", "false"),
-    ("merge.conflictStyle", "merge"),
-]
 
 
 @dataclass(frozen=True)
@@ -30,10 +25,10 @@ class Merger:
     """The paths at which a merge keeps our version."""
     resolver: Resolver | None = None
 
-    def merge(self, ours: str, theirs: str) -> Merge:
-        """Merge upstream's commit, `theirs`, into the fork's."""
-        merged = _merge_keeping(self.cache, ours, theirs, self.kept)
-        return self._resolved(replace(merged, sides=Sides(ours, theirs)))
+    def merge(self, ours: str, theirs: str, *, theirs_is: Owner = "upstream") -> Merge:
+        merged = _merge_keeping(self.cache, ours, theirs, theirs_is, self.kept)
+        sides = Sides(ours, theirs) if theirs_is == "upstream" else Sides(theirs, ours)
+        return self._resolved(replace(merged, sides=replace(sides, incoming=theirs_is)))
 
     def cherry_pick(self, commit: Commit, onto_tree: str, *, owner: Owner = "fork") -> Merge:
         """Apply a commit of `owner`'s to the other side's tree. Kept paths play no part."""
@@ -46,16 +41,16 @@ class Merger:
         onto = with_parents(cache, onto_tree, parents)
         ends = (commit.sha, onto) if owner == "fork" else (onto, commit.sha)
         merged = _merge(cache, onto, picked, theirs_is=owner)
-        return self._resolved(replace(merged, sides=Sides(*ends, picked=owner)))
+        return self._resolved(replace(merged, sides=Sides(*ends, incoming=owner, is_pick=True)))
 
     def _resolved(self, merged: Merge) -> Merge:
         return self.resolver(merged) if self.resolver and merged.conflicts else merged
 
 
-def _merge(cache: Repository, ours: str, theirs: str, theirs_is: Owner = "upstream") -> Merge:
+def _merge(cache: Repository, ours: str, theirs: str, theirs_is: Owner) -> Merge:
     with attributes_of(cache, ours) as in_work_tree:
         arguments = (*in_work_tree, "merge-tree", "--write-tree", "-z", ours, theirs)
-        finished = cache.attempt(*arguments, config=_PLAIN_MERGE, env={"GIT_ATTR_NOSYSTEM": "1"})
+        finished = cache.attempt(*arguments)
     tree, _, rest = os.fsdecode(finished.output).partition("\0")
     # Status 1 is also how git reports a commit that it cannot read.
     if finished.status not in (0, 1) or not re.fullmatch("[0-9a-f]{40,64}", tree):
@@ -76,21 +71,18 @@ def _merge(cache: Repository, ours: str, theirs: str, theirs_is: Owner = "upstre
 
 def read_stages(lines: Iterable[str], theirs_is: Owner) -> dict[str, Versions]:
     """Each conflicted file's versions, from lines as `git ls-files --unmerged` prints them."""
-    stages: dict[str, dict[str, Entry]] = {}
-    aside: dict[str, set[str]] = {}
+    by_path: dict[str, list[str]] = {}
     for line in lines:
-        summary, _, name = line.partition("\t")
-        mode, object_id, stage = summary.split()
-        path = _MOVED_ASIDE.sub("", name)
-        stages.setdefault(path, {})[stage] = Entry(mode, object_id)
-        aside.setdefault(path, set()).update({name} - {path})
-    fork, upstream = "23" if theirs_is == "upstream" else "32"
-    return {
-        path: Versions(
-            found.get("1"), found.get(fork), found.get(upstream), (*sorted(aside[path]),)
-        )
-        for path, found in stages.items()
-    }
+        by_path.setdefault(_MOVED_ASIDE.sub("", line.partition("\t")[2]), []).append(line)
+    order = "123" if theirs_is == "upstream" else "132"
+    versions = {}
+    for path, unmerged in by_path.items():
+        fields = [(*head.split(), name) for head, _, name in (u.partition("\t") for u in unmerged)]
+        stages = {stage: Entry(mode, object_id) for mode, object_id, stage, _ in fields}
+        base, fork, upstream = map(stages.get, order)
+        aside = sorted({name for *_, name in fields} - {path})
+        versions[path] = Versions(base, fork, upstream, tuple(aside), tuple(unmerged))
+    return versions
 
 
 def _kinds(fields: Iterator[str]) -> dict[str, str]:
@@ -107,14 +99,16 @@ def _kinds(fields: Iterator[str]) -> dict[str, str]:
     return kinds
 
 
-def _merge_keeping(cache: Repository, ours: str, theirs: str, kept: PathFilter | None) -> Merge:
+def _merge_keeping(
+    cache: Repository, ours: str, theirs: str, theirs_is: Owner, kept: PathFilter | None
+) -> Merge:
     """Merge, with our version of the kept paths.
 
     They go into the base and their side first. Restoring them afterwards would leak our
     edits into a file that they renamed out of the kept folder.
     """
     if kept is None:
-        return _merge(cache, ours, theirs)
+        return _merge(cache, ours, theirs, theirs_is)
 
     def disguise(commit: str, parents: Sequence[str]) -> str:
         return with_parents(
@@ -123,6 +117,9 @@ def _merge_keeping(cache: Repository, ours: str, theirs: str, kept: PathFilter |
 
     bases = [disguise(base, [base]) for base in cache.merge_bases(ours, theirs)]
     merged = _merge(
-        cache, with_parents(cache, cache.commit(ours).tree, bases), disguise(theirs, bases)
+        cache,
+        with_parents(cache, cache.commit(ours).tree, bases),
+        disguise(theirs, bases),
+        theirs_is,
     )
     return replace(merged, tree=take_paths(cache, merged.tree, ours, kept))

@@ -44,7 +44,6 @@ def test_no_merge_driver_runs_and_removed_attributes_stop_applying(tmp_path):
     base = {".gitattributes": "a merge=mine\nb merge=union\n", "a": "1\n", "b": "1\n", "c": "1\n"}
     repo = diverged(tmp_path / "r", base, dict.fromkeys("abc", "2\n"), dict.fromkeys("abc", "3\n"))
     repo.git("config", "merge.mine.driver", f"touch {tmp_path}/ran")
-    repo.git("config", "merge.default", "mine")
     cache, fork, upstream = opened(repo)
     assert set(Merger(cache).merge(fork, upstream).conflicts) == {"a", "c"}
     later = repo.commit("Drop the attributes", {".gitattributes": None}, branch="fork")

@@ -4,8 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache as once
 from functools import cached_property
 
+from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.trees import read_blobs
 from mirrorbot.merging.draft import HunkRule, Place, Ruling
@@ -13,6 +15,7 @@ from mirrorbot.merging.hunks import Lines
 from mirrorbot.results import Trust
 
 _MOST_VERSIONS = 100
+_MOST_BYTES = 64 << 20
 _START, _END = b"\0start\n", b"\0end"
 
 
@@ -26,13 +29,18 @@ class TakenPatches:
     upstream: str
 
     def rule_for(self, path: str, base: bytes) -> HunkRule:
+        most = min(_MOST_VERSIONS, _MOST_BYTES // (len(base) + 1))
+        upstreams = once(lambda: self._read(self._upstreams[path][-most:]))
+        forks = once(lambda: self._read(self._forks[path][-most:]))
+
         def rule(place: Place) -> tuple[Lines, Ruling] | None:
             hunk = place.hunk
-            by_upstream = _keeps_removals(hunk.base, hunk.fork, hunk.upstream) and _went_on(
-                place, hunk.fork, base, self._upstreams.get(path, ())
-            )
-            by_fork = _keeps_removals(hunk.base, hunk.upstream, hunk.fork) and _went_on(
-                place, hunk.upstream, base, self._forks.get(path, ())
+            by_upstream, by_fork = (
+                _keeps_removals(hunk.base, change, taker) and _went_on(place, change, base, read())
+                for change, taker, read in (
+                    (hunk.fork, hunk.upstream, upstreams),
+                    (hunk.upstream, hunk.fork, forks),
+                )
             )
             if by_upstream == by_fork:
                 return None
@@ -42,35 +50,39 @@ class TakenPatches:
 
         return rule
 
-    def upstream_had(self, path: str, content: bytes) -> bool:
-        """Whether that was the last version that upstream wrote."""
-        return self._upstreams.get(path, [])[-1:] == [content]
+    def upstream_had(self, path: str, blob: str) -> bool:
+        """Whether that is the last version that upstream wrote."""
+        return self._upstreams[path][-1:] == [blob]
+
+    def _read(self, blobs: Sequence[str]) -> list[bytes]:
+        try:
+            contents = read_blobs(self.cache, blobs)
+        except GitError:  # A partial clone lacks one.
+            return []
+        return [contents[blob] for blob in blobs]
 
     @cached_property
-    def _upstreams(self) -> dict[str, list[bytes]]:
-        return _versions_on_the_way(self.cache, self.upstream, self.fork, self.paths)
+    def _upstreams(self) -> dict[str, list[str]]:
+        return self._versions(self.upstream, f"^{self.fork}")
 
     @cached_property
-    def _forks(self) -> dict[str, list[bytes]]:
-        return _versions_on_the_way(self.cache, self.fork, self.upstream, self.paths)
+    def _forks(self) -> dict[str, list[str]]:
+        # An old fork has thousands of commits, and those before the last sync took nothing new.
+        bases = self.cache.merge_bases(self.fork, self.upstream)
+        since = min((self.cache.commit(base).time for base in bases), default=0)
+        return self._versions(f"--max-age={since}", self.fork, f"^{self.upstream}")
 
-
-def _versions_on_the_way(
-    cache: Repository, tip: str, other: str, paths: Collection[str]
-) -> dict[str, list[bytes]]:
-    """What each file held in the newest commits that `tip` has and `other` lacks, oldest first."""
-    selection = ("--topo-order", "--no-merges", tip, f"^{other}", "--", *paths)
-    commits = cache.output("--literal-pathspecs", "rev-list", *selection)
-    options = ("--stdin", "-r", "-z", "--no-renames", "--no-commit-id", "--", *paths)
-    changes = (
-        cache.text("--literal-pathspecs", "diff-tree", *options, stdin=commits) if commits else ""
-    )
-    blobs: dict[str, list[str]] = defaultdict(list)
-    for mode, blob, path in re.findall(r":\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0", changes):
-        if mode.startswith("100") and len(blobs[path]) < _MOST_VERSIONS:
-            blobs[path].append(blob)
-    contents = read_blobs(cache, (blob for each in blobs.values() for blob in each))
-    return {path: [contents[blob] for blob in reversed(each)] for path, each in blobs.items()}
+    def _versions(self, *selection: str) -> dict[str, list[str]]:
+        """The blobs that these commits put at each path, oldest first."""
+        order = ("--topo-order", "--reverse", "--no-merges")
+        layout = ("--format=", "--raw", "--no-abbrev", "--no-renames", "-z")
+        asked = ("log", *order, *layout, *selection, "--", *self.paths)
+        changes = self.cache.text("--literal-pathspecs", *asked)
+        blobs = defaultdict(list)
+        for mode, blob, path in re.findall(r":\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0", changes):
+            if mode.startswith("100"):
+                blobs[path].append(blob)
+        return blobs
 
 
 def _keeps_removals(base: Lines, change: Lines, taker: Lines) -> bool:

@@ -1,11 +1,12 @@
 """Chooses how a mirror's conflicts are resolved, and where its fork's decisions are read from."""
 
+from dataclasses import replace
+from functools import partial
+
 from mirrorbot.changelog.globs import path_matcher
 from mirrorbot.git.trees import PathFilter
-from mirrorbot.merging.built_in import BuiltInRules
+from mirrorbot.merging.built_in import built_in_rules
 from mirrorbot.merging.finishing import finished
-from mirrorbot.merging.memory.index import index_folder
-from mirrorbot.merging.memory.recall import Memory
 from mirrorbot.merging.memory.sources import ForkHistory
 from mirrorbot.merging.merger import Resolver
 from mirrorbot.settings.model import Mirror
@@ -31,9 +32,9 @@ def resolver_for(
     mirror, cache = connection.mirror, connection.cache
     if mirror.resolutions == "off":
         return None
-    index = index_folder(connection.context.home)
-    memory = Memory(cache, lambda: _fetch_history(connection, fork_branch, target), index)
-    built_in = BuiltInRules(cache, memory, fork_branch.view, target, decided_by_user(mirror))
+    history = partial(_fetch_history, connection, fork_branch, target)
+    rules = built_in_rules(cache, connection.context.home, fork_branch.view, target, history)
+    built_in = replace(rules, skipped=decided_by_user(mirror))
     resolver = with_user_rules(connection, fork_branch.name, built_in, at_once=at_once)
     return finished(cache, resolver or built_in)
 

@@ -1,59 +1,69 @@
-"""Lays out a conflicted sync in a folder, for a person to finish."""
+"""Finds the conflict that `resolve` is asked about: a sync's, a release's or a backport's."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from mirrorbot.errors import UsageError
 from mirrorbot.git.repository import Repository
-from mirrorbot.git.workspace import Workspace
-from mirrorbot.results import Conflict
+from mirrorbot.merging.merger import Merger
 from mirrorbot.settings.model import Method, Mirror
+from mirrorbot.sync.backports.resolving import backport_picks
 from mirrorbot.sync.build.builder import Build, Builder, build_towards
+from mirrorbot.sync.build.resolver import resolver_for
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.describe.description import find_out
-from mirrorbot.sync.observe.fork_branch import is_built_on_fork, observe_branch
+from mirrorbot.sync.observe.fork_branch import ForkBranch, is_built_on_fork, observe_branch
 from mirrorbot.sync.observe.observation import Observation
 from mirrorbot.sync.observe.observer import observe, observe_towards
 from mirrorbot.sync.observe.rewrites import Rewrite
+from mirrorbot.sync.operations.layouts import Layout, lay_out_markers, lay_out_merge, lay_out_picks
+from mirrorbot.sync.releases.stacking import is_unfinished, release_picks
 from mirrorbot.sync.selection import branch_pairs
+from mirrorbot.sync.side_proposal import Picks
 from mirrorbot.sync.stored.aliases import read_aliases
-from mirrorbot.sync.stored.markers import Marker, Markers, proposal_branch
+from mirrorbot.sync.stored.markers import Marker, Markers
 from mirrorbot.sync.stored.provenance import is_keeping_commit
 
 
-@dataclass(frozen=True)
-class Layout:
-    conflicts: tuple[Conflict, ...]
-    proposal_branch: str
-    commands: tuple[tuple[str, ...], ...]
-    """To be run in the folder once the files are fixed."""
-
-
 def lay_out_conflict(
-    mirror: Mirror, context: SyncContext, folder: Path, *, from_proposal: bool
+    mirror: Mirror,
+    context: SyncContext,
+    folder: Path,
+    *,
+    from_proposal: bool,
+    backport: str | None = None,
 ) -> Layout | None:
     """None when there is no conflict."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} already holds something; name a new folder with --into.")
     mirror = mirror.model_copy(update={"blobless": False})  # A work tree needs the files.
     with connect(mirror, context, upstream_optional=True) as connection:
-        seen = _observe_proposal(connection) if from_proposal else None
-        build = seen and build_towards(replace(connection, mirror=seen.mirror), seen)
-        if not (build and build.candidate) and connection.has_upstream:
-            seen = observe(connection, *_only_pair(connection))
-            build = build_towards(connection, seen)
-        if not (seen and build):
+        branch = mirror.branch or connection.fork.default_branch()
+        if is_unfinished(connection, branch):
+            return _lay_out_other(connection, branch, release_picks(connection, branch), folder)
+        seen, build = (None, None) if backport else _sync_in_question(connection, from_proposal)
+        if seen and build and (layout := _lay_out_sync(connection, seen, build, folder)):
+            return layout
+        picks = backport_picks(connection, branch, backport)
+        if not (picks or backport or build):
             raise UsageError(
                 f"{mirror.name} has no proposal to resolve; run `mirrorbot sync` first, or name "
                 "the upstream with --upstream."
             )
-        if build.files_with_markers:
-            return _lay_out_markers(connection, seen, build, Workspace(folder))
-        if not build.candidate or not build.candidate.conflicts:
-            return None
-        return _lay_out(replace(connection, mirror=seen.mirror), seen, build, Workspace(folder))
+        return _lay_out_other(connection, branch, picks, folder)
+
+
+def _sync_in_question(
+    connection: Connection, from_proposal: bool
+) -> tuple[Observation | None, Build | None]:
+    seen = _observe_proposal(connection) if from_proposal else None
+    build = build_towards(replace(connection, mirror=seen.mirror), seen) if seen else None
+    if not (build and build.candidate) and connection.has_upstream:
+        seen = observe(connection, *_only_pair(connection))
+        build = build_towards(connection, seen)
+    return seen, build
 
 
 def _observe_proposal(connection: Connection) -> Observation | None:
@@ -90,56 +100,53 @@ def _only_pair(connection: Connection) -> tuple[str, str]:
     return next(iter(pairs.items()))
 
 
-def _remotes(connection: Connection) -> dict[str, str]:
-    remotes = {"origin": connection.fork.endpoint.remote.url}
-    if connection.has_upstream:
-        remotes["upstream"] = connection.upstream.endpoint.remote.url
-    return remotes
-
-
-def _lay_out_markers(
-    connection: Connection, seen: Observation, build: Build, workspace: Workspace
-) -> Layout:
-    assert build.candidate
-    branch, head = proposal_branch(seen.fork_branch.name), build.candidate.commit
-    workspace.create(connection.cache, branch, head, head, _remotes(connection))
-    files = tuple(Conflict(path, "conflict markers") for path in build.files_with_markers)
-    finish = ("git", "commit", "--all", "--message", "Remove conflict markers")
-    return Layout(files, branch, (finish, ("git", "push", "origin", f"HEAD:refs/heads/{branch}")))
-
-
-def _lay_out(
-    connection: Connection, seen: Observation, build: Build, workspace: Workspace
-) -> Layout:
-    assert build.candidate
-    cache, fork_branch = connection.cache, seen.fork_branch
-    materials, candidate = Builder(connection, seen, build.range.target).materials, build.candidate
-    head, theirs = fork_branch.proposal_tip, candidate.stack_so_far or candidate.commit
-    branch, ours = proposal_branch(fork_branch.name), fork_branch.tip
-    replays = bool(candidate.stack_so_far)
-    if (
-        fork_branch.view != ours
-        and not replays
-        and not is_built_on_fork(cache, ours, theirs, build.range.target)
-    ):
-        # Without this, git would raise again every conflict that earlier squashes settled.
+def _lay_out_sync(
+    connection: Connection, seen: Observation, build: Build, folder: Path
+) -> Layout | None:
+    connection = replace(connection, mirror=seen.mirror)
+    cache, fork_branch, target = connection.cache, seen.fork_branch, build.range.target
+    candidate, branch = build.candidate, fork_branch.proposal
+    if candidate and build.files_with_markers:
+        return lay_out_markers(
+            connection, branch, candidate.commit, build.files_with_markers, folder
+        )
+    if not candidate or not (candidate.conflicts or candidate.stops):
+        return None
+    findings = find_out(cache, seen, build, candidate)
+    if not candidate.conflicts:
+        return Layout(findings.conflicts, branch, ())
+    materials = Builder(connection, seen, target).materials
+    resolver = materials.merger.resolver and resolver_for(
+        connection, fork_branch, target, at_once=True
+    )
+    ours, theirs = fork_branch.tip, candidate.commit
+    if onto := candidate.stack_so_far:
+        head, patches = fork_branch.proposal_tip, candidate.patches_left
+        picks = Picks(branch, head, ours, onto, patches, findings, "fork")
+        return lay_out_picks(connection, fork_branch.name, picks, target, resolver, folder)
+    if fork_branch.view != ours and not is_built_on_fork(cache, ours, theirs, target):
+        # Without this, the result would not say that earlier squashes are merged.
         title = "Note the upstream commits that were squashed in earlier"
         ours = materials.commit(cache.commit(ours).tree, [ours, *build.range.bases], title)
-    workspace.create(cache, branch, ours, theirs, _remotes(connection))
-    if replays:
-        workspace.start_rebase(theirs, candidate.patches_left)
+    if seen.persons_proposal:
+        merged = Merger(cache, resolver=resolver).merge(ours, theirs)
     else:
-        workspace.start_merge(
-            theirs, f"Resolve the conflicts with upstream's {build.range.target[:10]}"
-        )
+        merged = replace(materials, merger=replace(materials.merger, resolver=resolver)).merge()
+    message = f"Resolve the conflicts with upstream's {target[:10]}"
+    return lay_out_merge(
+        connection, fork_branch, (ours, theirs), message, merged, findings.conflicts, folder
+    )
 
-    lease = (
-        [f"--force-with-lease={branch}:{head}"] if head and not cache.contains(theirs, head) else []
+
+def _lay_out_other(
+    connection: Connection, branch: str, picks: Picks | None, folder: Path
+) -> Layout | None:
+    """Lay out a backport, whose commits are upstream's, or the patches of a release branch."""
+    if picks is None:
+        return None
+    tip, upstream = (
+        (picks.source, picks.onto) if picks.owner == "fork" else (picks.onto, picks.source)
     )
-    finish = ("git", "rebase", "--continue") if replays else ("git", "commit", "--no-edit")
-    push = ("git", "push", *lease, "origin", f"HEAD:refs/heads/{branch}")
-    return Layout(
-        find_out(cache, seen, build, candidate).conflicts,
-        branch,
-        (("git", "add", "--all"), finish, push),
-    )
+    fork_branch = ForkBranch(branch, tip, tip, Markers(branch, {}))
+    resolver = resolver_for(connection, fork_branch, upstream, at_once=True)
+    return lay_out_picks(connection, branch, picks, upstream, resolver, folder)
