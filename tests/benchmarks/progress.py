@@ -40,6 +40,7 @@ class Replay:
         (self.upstream.path / "objects/info/alternates").write_text(f"{history}/objects\n")
         self._move_upstream()
         self.fork, self.strict = host.create("acme/jax", self.upstream), strict
+        self.fork.repo.git("commit-graph", "write", "--reachable")  # As a server would have.
         self.fork.commit("Our patch", {"acme/patch.txt": "0"})
         self.fork.protect("main", checks=["build"], strict=strict)
         self.own_commits, self.running, self.lags, self.landings = 0, {}, [], 0
