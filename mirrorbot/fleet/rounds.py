@@ -128,7 +128,7 @@ class Round:
             return []
         current = self._fingerprints.of(mirror, refs)
         if fingerprints.get(mirror.name) == current:
-            branches = {seen.branch for seen in refs.branches}
+            branches = {seen.branch for seen in refs.branches} | dict(refs.unpaired).keys()
             results = (state.result for state in last[mirror.name])
             return [shortcuts.repeated(result) for result in results if result.branch in branches]
         fingerprints[mirror.name] = current

@@ -24,7 +24,7 @@ from mirrorbot.git.listing import (
 from mirrorbot.git.process import Finished, GitError, Watch
 from mirrorbot.git.remote import Remote
 from mirrorbot.git.repository import Repository
-from mirrorbot.redaction import redact
+from mirrorbot.redaction import basic_credentials, redact, remember_secret
 
 __all__ = ["Link", "Listing", "Progress", "RefUpdate"]
 
@@ -208,7 +208,8 @@ class Link:
             return replace(remote, anonymous=True)
         if isinstance(refusal, Unauthenticated) and remote.url_user and not remote.token:
             # No credential helper knows the URL's user, which may be a token with no password.
-            return replace(remote, user=remote.url_user, token=str)
+            remember_secret(basic_credentials(remote.url_user, ""))
+            return replace(remote, user=remote.url_user, token=lambda: "")
         return None
 
     def _checked(self, attempt: Callable[[], Finished]) -> Finished:

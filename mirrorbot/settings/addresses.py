@@ -3,10 +3,10 @@
 import os
 import re
 from dataclasses import dataclass, field
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from mirrorbot.errors import UsageError
-from mirrorbot.redaction import redact, remember_secret
+from mirrorbot.redaction import SHORTEST_TOKEN, redact, remember_secret
 
 PUBLIC_GITHUB = "https://github.com"
 _DEFAULT_PORTS = {"https": 443, "http": 80, "ssh": 22, "git": 9418, "file": None}
@@ -98,6 +98,9 @@ def parse_url(text: str, short_name: str | None = None) -> Address:
         raise _refusal(text)
 
     user, password = _credentials(parts.username, parts.password)
+    for _, value in parse_qsl(parts.query):
+        if len(value) >= SHORTEST_TOKEN:
+            remember_secret(value)
     server = parts.netloc.rpartition("@")[2]
     # Without a password the user name stays: ssh and credential helpers need it.
     if user and (password is None or scheme == "ssh"):

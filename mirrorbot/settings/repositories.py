@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from mirrorbot.errors import UsageError
+from mirrorbot.redaction import SHORTEST_TOKEN, without_known_secrets
 from mirrorbot.settings.addresses import (
     PUBLIC_GITHUB,
     Address,
@@ -26,7 +27,13 @@ def is_pattern(repository: str) -> bool:
 
 
 def without_credentials(repository: str) -> str:
-    """Works on the text, since an address that cannot be parsed is shown too."""
+    """The repository as it may be shown and stored. The text need not be a valid address."""
+    if not is_remote(repository):
+        return repository
+    return without_known_secrets(_without_login(repository), SHORTEST_TOKEN)
+
+
+def _without_login(repository: str) -> str:
     if "://" not in repository:
         return repository
     return _PASSWORD.sub(r"\1@", _WEB_CREDENTIALS.sub(r"\1", repository)).partition("?")[0]
@@ -36,7 +43,7 @@ def identity(repository: str) -> str:
     """Equal for the usual spellings of one repository."""
     if repository.startswith(("/", ".")):
         return os.path.normpath(repository)
-    spelling = without_credentials(repository)
+    spelling = _without_login(repository)
     if name := _name_on_public_github(spelling):
         spelling = shortened(f"{PUBLIC_GITHUB}/{name}")
     return spelling.rstrip("/").removesuffix(".git").casefold()
@@ -77,7 +84,7 @@ def sibling(repository: str, owner: str | None, name: str | None) -> str | None:
 
 def _hosted(repository: str) -> tuple[str, str, str] | None:
     """What stands before `owner/name`, the owner and the name."""
-    text = without_credentials(repository).rstrip("/")
+    text = _without_login(repository).rstrip("/")
     address = _on_a_server(text)
     if address and "://" in text:
         path = "/".join(address.path.split("/")[-2:])  # A forge may be served below a path.

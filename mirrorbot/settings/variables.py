@@ -18,6 +18,9 @@ _SET_FOR_COMMANDS = (
     *("MIRRORBOT_BASE", "MIRRORBOT_FORK", "MIRRORBOT_UPSTREAM"),
 )
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|_KEY$", re.IGNORECASE)
+_TOKEN_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|(\b|_)PAT(\b|_)", re.IGNORECASE)
+# A web address's user and password are known by their place; a token anywhere else is not.
+_PAST_THE_LOGIN = re.compile(r"https?://.*[/?]|(?!https?:)[\w+]+://")
 # These say which entry it is, so they keep their text when a variable is missing.
 _IDENTIFYING_KEYS = (
     *("name", "fork", "upstream", "branch", "upstream_branch", "branches"),
@@ -146,6 +149,8 @@ class Variables:
                 )
             # CI systems pass a secret that nobody defined as an empty variable.
             elif self._environment.get(name, "").strip():
+                if _TOKEN_NAME.search(name) and _PAST_THE_LOGIN.match(written[: match.start()]):
+                    remember_secret(self._environment[name].strip())
                 return self._environment[name]
             elif fallback is not None:
                 return fallback
