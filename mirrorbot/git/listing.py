@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 HEADS, TAGS = "refs/heads/", "refs/tags/"
@@ -20,10 +20,17 @@ _OCTAL = re.compile(rb"\\(?:37777777[67][0-7]{2}|[23][0-7]{2})")
 class Listing:
     refs: Mapping[str, str]
     default_branch: str | None
+    _outside: dict[str, Mapping[str, str]] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def branches(self) -> Mapping[str, str]:
         return self.under(HEADS)
+
+    def branches_outside(self, prefix: str) -> Mapping[str, str]:
+        if prefix not in self._outside:
+            branches = self.branches.items()
+            self._outside[prefix] = {n: sha for n, sha in branches if not n.startswith(prefix)}
+        return self._outside[prefix]
 
     def under(self, prefix: str) -> dict[str, str]:
         return {

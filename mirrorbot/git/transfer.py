@@ -96,8 +96,9 @@ class Link:
         stale = {name: sha for name, sha in wanted.items() if cached.get(local[name], "") != sha}
         if not stale:
             return {name: cached[local[name]] for name in wanted}
-        gone = cached.keys() - map(self.cached_name, listing.refs)
-        self.cache.set_refs({name: None for name in gone if name.startswith(self.namespace)})
+        own = {name for name in cached if name.startswith(self.namespace)}
+        gone = own.difference(map(self.cached_name, listing.refs))
+        self.cache.set_refs(dict.fromkeys(gone))
         # Any commit that a ref pointed at is here with all of its history.
         complete = set(cached.values())
         if complete.issuperset(stale.values()):
@@ -108,8 +109,17 @@ class Link:
         ):
             cached_refs.adopt_object_format(self.cache, example, self.remote.url)
         # Git compares each name with every ref, which ids spare it, along with one request.
-        self._fetch(f"+{sha or name}:{local[name]}" for name, sha in stale.items())
-        cached = self.cache.refs(*folders)
+        refspecs = [f"+{sha or name}:{local[name]}" for name, sha in stale.items()]
+        if self.namespace == "refs/":
+            self._fetch(refspecs)
+            cached = self.cache.refs(*folders)
+        else:
+            # A fetch walks every ref that it can see, and those of other forks are many.
+            seen = {name: sha for name, sha in cached.items() if name not in gone}
+            with cached_refs.only(self.cache, seen) as git_dir:
+                self._fetch(refspecs, f"--git-dir={git_dir}")
+                cached = Repository(git_dir).refs(*folders)
+            self.cache.set_refs({local[n]: cached[local[n]] for n in stale if local[n] in cached})
         for name, sha in wanted.items():
             if local[name] not in cached or sha not in (None, cached[local[name]]):
                 raise MirrorbotError(

@@ -37,10 +37,9 @@ class Side:
         return self.known_listing
 
     @property
-    def branches(self) -> dict[str, str]:
+    def branches(self) -> Mapping[str, str]:
         """Each branch with its tip, but for the bot's proposal branches."""
-        heads = self.listing.branches
-        return {name: sha for name, sha in heads.items() if not name.startswith(PROPOSAL_PREFIX)}
+        return self.listing.branches_outside(PROPOSAL_PREFIX)
 
     def fetch(self, names: Iterable[str]) -> dict[str, str]:
         """Fetch those of the refs that exist."""
