@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from mirrorbot.errors import MirrorbotError
 from mirrorbot.git.failures import RemoteMoved
 from mirrorbot.git.listing import HEADS
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import Cause, Outcome, SyncResult
-from mirrorbot.settings.repositories import identity
+from mirrorbot.settings.repositories import identity, without_credentials
 from mirrorbot.sync.apply import Writer
 from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.observe.fork_branch import observe_branch
 from mirrorbot.sync.observe.ownership import fork_work
+from mirrorbot.sync.observe.recorded import recorded_states
 from mirrorbot.sync.plan.actions import Push
 from mirrorbot.sync.selection import followed_branches, makes_branch, unpaired_branches
 from mirrorbot.sync.steps.leftovers import clearing
@@ -61,24 +61,16 @@ def _has_other_rule(connection: Connection, branch: str) -> bool:
 
 def _history(connection: Connection) -> dict[str, Deleted]:
     """What each branch last followed. A branch that the bot never had to move has no marker."""
-    from mirrorbot.store import Store
-
-    context = connection.context
-    try:
-        with Store.open(context.config, context.home, create=False) as store:
-            states = store.mirrors.states([connection.mirror.name])
-    except MirrorbotError:
-        return {}  # Recording the run meets the same trouble, and reports it.
     return {
         state.branch: Deleted(
             position.upstream_branch,
             position.merged,
             state.result.cause is Cause.UPSTREAM_BRANCH_DELETED,
         )
-        for state in states
+        for state in recorded_states(connection)
         if (position := state.position)
         and position.upstream_branch
-        and position.upstream == connection.upstream.endpoint.name
+        and without_credentials(position.upstream) == connection.upstream.endpoint.name
     }
 
 
