@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from tests.support.cli import invoke
 from tests.support.commands import Tally, checkouts
 from tests.support.needs import need_program
 from tests.support.scene import LINES, PROPOSAL, Scene, edited
@@ -112,6 +113,30 @@ def test_a_replay_runs_it_for_each_patch_and_verify_last_in_one_sync(scene, tmp_
     )
     scene.sync(expect="synced")
     assert (scene.fork.repo.read("a.lock"), tally.runs) == ("ours again", 3)
+
+
+@pytest.mark.real
+def test_resolve_starts_with_the_commands_file_done(scene, tmp_path):
+    need_program("bwrap")
+    scene.configure(resolvers=[{"paths": "a.lock", "run": JOIN}])
+    refs = scene.fork.repo.refs()
+    invoke("resolve", scene.fork.name, "--into", tmp_path / "work")
+    assert (tmp_path / "work/a.lock").read_text() == FORKS + UPSTREAMS
+    assert "<<<<<<<" in (tmp_path / "work/b.txt").read_text()
+    assert scene.fork.repo.refs() == refs
+
+
+@pytest.mark.real
+def test_resolve_here_runs_the_command_only_from_a_named_config(scene, tmp_path, monkeypatch):
+    tally, clone = Tally(tmp_path), scene.clone()
+    monkeypatch.chdir(clone.path)
+    rules = [{"paths": "a.lock", "run": f"{tally.count}; {JOIN}"}]
+    scene.configure(resolvers=rules, sandbox=tally.sandbox)
+    clone.git("fetch", "-q", str(scene.upstream.repo), "main")
+    subprocess.run(["git", "merge", "FETCH_HEAD"], capture_output=True, check=False)
+    assert (invoke("resolve", "--here").exit_code, tally.runs) == (3, 0)
+    invoke("resolve", "--here", "--config", "mirrorbot.yml")
+    assert Path("a.lock").read_text() == FORKS + UPSTREAMS
 
 
 @pytest.mark.real

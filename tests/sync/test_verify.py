@@ -61,9 +61,13 @@ def test_a_failure_holds_and_is_built_once_until_something_changes(scene, tally,
     assert (result["cause"], scene.fork.tip()) == ("verify-failed", before)
     assert result["output"] == "@everyone <b> ***\n[exit status 1]"
     if scene.host.has_forge:
-        assert "[exit status 1]" in scene.fork.pulls()[-1].body
+        shown = scene.fork.pulls()[-1].body.partition("<pre>")[2].partition("</pre>")[0]
+        assert "&lt;b&gt;" in shown
+        assert "exit status 1" in shown
+        assert "a-licence-key" not in shown
     scene.wipe_disk()
     scene.sync_writing_nothing(expect="held")
+    assert "  @everyone <b> ***\n" in invoke("sync").stdout
     assert tally.runs == 1
     scene.sync("--redo", expect="held")
     assert tally.runs == 2
@@ -111,6 +115,7 @@ def test_a_broken_sandbox_is_no_verdict(plain_scene, tally, tmp_path):
     result = plain_scene.sync(expect="held")
     assert (result["cause"], "tools does not exist" in result["reason"]) == ("refused", True)
     assert not plain_scene.fork.repo.refs(VERDICTS)
+    assert "tools does not exist" in invoke("check", "--online").stderr
 
 
 def test_commands_come_last_in_a_pass_and_a_chained_mirror_follows(plain_scene, tally, tmp_path):
