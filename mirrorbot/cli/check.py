@@ -150,7 +150,9 @@ def _row(mirror: Mirror) -> list[str]:
     mappings = [mapping.split(":") for mapping in mirror.branches]
     return [
         mirror.name,
-        ", ".join(mapping[-1] for mapping in mappings) or mirror.branch or "(default)",
+        ", ".join(ends[-1] for ends in mappings if ends[0][0] != "!")
+        or mirror.branch
+        or "(default)",
         without_credentials(mirror.upstream or "(parent)"),
         ", ".join(mapping[0] for mapping in mappings) or mirror.upstream_branch or "(default)",
         mirror.method.value if mirror.fork else "(watch only)",

@@ -42,7 +42,9 @@ Examples:
 @options.to_option
 @options.method_option
 @options.keep_option
-@click.option("--tags", metavar="GLOB", multiple=True, help="Copy upstream's matching tags.")
+@click.option(
+    "--tags", metavar="GLOB", multiple=True, help="Copy upstream's matching tags; !GLOB excludes."
+)
 @click.option("--no-pull-request", is_flag=True, help="Use git alone, as on a plain remote.")
 @click.option("--blobless", is_flag=True, help="Fetch files only as they are needed.")
 @click.option("--redo", is_flag=True, help="Sync what was undone or closed unmerged.")

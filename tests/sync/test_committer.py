@@ -8,6 +8,7 @@ from mirrorbot.errors import UsageError
 from mirrorbot.git.committing import Committer
 from mirrorbot.git.repository import Repository
 from mirrorbot.settings.load import load_config
+from tests.support.cli import invoke
 from tests.support.needs import need_program
 from tests.support.repos import Repo
 
@@ -116,6 +117,7 @@ def test_a_key_that_cannot_sign_is_named_and_nobody_is_asked(
     plain_scene.configure(method="merge", signing_key=key)
     result = plain_scene.sync_writing_nothing(expect="failed")
     assert "Could not sign with `signing_key`" in result["reason"]
+    assert "Could not sign" in invoke("check", "--online").output
     assert not (tmp_path / "asked").exists()
 
 

@@ -2,6 +2,7 @@
 
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.settings.model import Mirror
+from mirrorbot.sync.build.committer import committer_for
 from mirrorbot.sync.connection import Connection, connect
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
@@ -17,6 +18,8 @@ def check_online(mirror: Mirror, context: SyncContext) -> list[str]:
         if mirror.is_pattern:
             return ["A pattern needs the `app` settings."]
         with connect(mirror, context) as connection:
+            if mirror.fork and mirror.signing_key:
+                committer_for(connection).commit(connection.cache.empty_tree(), [], "Trial\n")
             for branch, source in branch_pairs(connection).items():
                 connection.upstream.require_branch(source)
                 if mirror.to:
