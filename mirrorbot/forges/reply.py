@@ -8,6 +8,12 @@ from typing import Any
 Json = Any
 _LONGEST_QUOTE = 300
 _DEFAULT_RATE_PAUSE = 60
+_LONGEST_UNTIL_RENEWAL = 3660
+
+
+def renewal_time(reset: str) -> float:
+    """Read `x-ratelimit-reset`. It is within the hour, however far behind our own clock is."""
+    return min(int(reset), time.time() + _LONGEST_UNTIL_RENEWAL)
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class Reply:
         if pause.isdecimal():
             return time.time() + int(pause)
         if self.is_hourly_limit and reset.isdecimal():
-            return int(reset)
+            return renewal_time(reset)
         return time.time() + _DEFAULT_RATE_PAUSE
 
     @property

@@ -34,6 +34,7 @@ def test_a_rerun_replaces_the_run_before_it(read, results, field):
     assert getattr(read([("test", result) for result in results]), field) == ("test",)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("second", "failing"),
     [

@@ -62,6 +62,7 @@ def test_landing_never_uses_an_admins_exemption(scene, as_admin, style, rule):
     assert scene.fork.tip() == scene.start
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("state", "ruleset", "admin", "outdated"),
     [
@@ -96,6 +97,7 @@ def test_a_base_that_moves_just_before_the_merge_outdates_the_head(scene, fake):
         scene.land()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("required", "ruleset", "admin", "holds"),
     [

@@ -11,6 +11,7 @@ from mirrorbot.forges.github.app.access import access_for
 from mirrorbot.forges.github.app.inquiry import Inquiry
 from mirrorbot.forges.github.app.manifest import Registration
 from mirrorbot.forges.github.app.questions import About
+from mirrorbot.forges.reply import Reply
 from mirrorbot.service.web.events import HANDLERS
 from mirrorbot.settings.model import App, Config
 
@@ -30,7 +31,7 @@ def as_the_app():
     return access_for(Config(app=App(id=42, private_key_file="app.pem")))
 
 
-@pytest.fixture(params=["token", "app"])
+@pytest.fixture(params=["token", pytest.param("app", marks=pytest.mark.thorough)])
 def forges(request, github):
     """Two repositories under one token or installation, each with a branch to propose."""
     access = access_for(Config())
@@ -87,6 +88,18 @@ def test_the_wait_doubles_with_each_refusal_and_holds_every_fork(forges, fake):
     with pytest.raises(RateLimited) as raised:
         propose(forges[1])
     assert round(raised.value.retry_at - time.time()) == 60
+
+
+@pytest.mark.parametrize(
+    ("headers", "meant"),
+    [({}, 60), ({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "99999999999"}, 3660)],
+)
+def test_a_clock_that_is_set_back_makes_no_wait_longer(slept, headers, meant):
+    spender = budget.Budget(budget.MemoryLedger(), "acme")
+    spender.after_reply(headers)
+    spender.note_refusal(Reply(429, headers, None))
+    slept.append(-86400)
+    assert spender.limit_on_a_run().retry_at - time.time() == pytest.approx(meant)
 
 
 def test_a_merge_counts_as_a_creation(forges, fake, monkeypatch):

@@ -30,6 +30,7 @@ def test_a_sync_that_opens_and_lands(github, source, is_patched):
         assert tip in fork.repo.commits("main")
 
 
+@pytest.mark.thorough
 def test_a_sync_that_waits_for_a_workflow(github, source):
     source.commit("Add CI", WORKFLOW)
     upstream = github.create("upstream/project", source)

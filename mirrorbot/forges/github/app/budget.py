@@ -12,7 +12,7 @@ from typing import Protocol
 
 from mirrorbot.errors import RateLimited, UsageError
 from mirrorbot.forges.api import goes_on_after
-from mirrorbot.forges.reply import Reply
+from mirrorbot.forges.reply import Reply, renewal_time
 
 HOUR = 3600
 # GitHub's secondary limits, as (seconds, requests that create content).
@@ -51,21 +51,35 @@ class MemoryLedger:
         self._pauses: dict[str, float] = {}
         most = max(count for _, count in _CREATION_LIMITS)
         self._creations: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=most))
+        self._last_used = time.time()
 
     def pause(self, key: str, until: float) -> None:
-        with self._lock:
+        with self._following_the_clock():
             self._pauses[key] = max(until, self._pauses.get(key, 0))
 
     def paused_until(self, key: str) -> float:
-        return self._pauses.get(key, 0)
+        with self._following_the_clock():
+            return self._pauses.get(key, 0)
 
     def add_creation(self, key: str, at: float) -> None:
-        with self._lock:
+        with self._following_the_clock():
             self._creations[key].append(at)
 
     def creations(self, key: str) -> Sequence[float]:
-        with self._lock:
+        with self._following_the_clock():
             return list(self._creations.get(key, ()))
+
+    @contextmanager
+    def _following_the_clock(self) -> Iterator[None]:
+        """Take the lock, and move every time back if the clock went back, so that no wait grows."""
+        with self._lock:
+            now = time.time()
+            if (jump := self._last_used - now) > 0:
+                self._pauses = {key: until - jump for key, until in self._pauses.items()}
+                for key, times in self._creations.items():
+                    self._creations[key] = deque((at - jump for at in times), times.maxlen)
+            self._last_used = now
+            yield
 
 
 class Budget:
@@ -142,10 +156,11 @@ class Budget:
         if not (left.isdecimal() and reset.isdecimal()):
             return
         is_rest = headers.get("x-ratelimit-resource") != "graphql"
+        until = renewal_time(reset)
         if int(left) == 0:
-            self._ledger.pause(self._rest_spent if is_rest else self._graphql_spent, int(reset))
+            self._ledger.pause(self._rest_spent if is_rest else self._graphql_spent, until)
         elif is_rest and int(left) < _REQUESTS_PER_RUN:
-            self._ledger.pause(self._low, int(reset))
+            self._ledger.pause(self._low, until)
 
     def _require_unpaused(self, *keys: str) -> None:
         if (until := max(map(self._ledger.paused_until, keys))) > time.time():
