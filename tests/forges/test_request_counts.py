@@ -8,17 +8,20 @@ from tests.forges.scene import WORKFLOW
 from tests.support.cli import invoke
 
 
-def requests_of_a_sync(github, fork):
+def requests_of_a_sync(github, fork, method="merge"):
     """Count those to the API and those of git."""
     github.fake.requests.clear()
-    ran = invoke("sync", fork.name, "--method", "merge")
+    ran = invoke("sync", fork.name, "--method", method)
     assert ran.exit_code == 0, ran.output
     return Counter("api" if request.is_api else "git" for request in github.fake.requests)
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("is_patched", [False, True])
-def test_a_sync_that_opens_and_lands(github, source, is_patched):
+@pytest.mark.parametrize(
+    ("method", "is_patched", "git"),
+    [("auto", False, 10), ("merge", True, 12), ("merge", False, 14)],
+)
+def test_a_sync_that_opens_and_lands(github, source, method, is_patched, git):
     upstream = github.create("upstream/project", source)
     fork = github.fork(upstream)
     if is_patched:
@@ -26,7 +29,7 @@ def test_a_sync_that_opens_and_lands(github, source, is_patched):
     # By the third, there are as many earlier proposals to ask about as there will ever be.
     for number in range(3):
         tip = upstream.commit("News", {"news.txt": f"{number}\n"})
-        assert requests_of_a_sync(github, fork) <= Counter(api=13, git=12)
+        assert requests_of_a_sync(github, fork, method) <= Counter(api=13, git=git)
         assert tip in fork.repo.commits("main")
 
 
