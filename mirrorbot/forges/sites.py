@@ -17,6 +17,7 @@ from mirrorbot.settings.addresses import (
     parse_address,
     parse_url,
 )
+from mirrorbot.settings.repositories import without_credentials
 
 SiteKind = Literal["github", "gitea", "forgejo", "git"]
 
@@ -61,7 +62,7 @@ class Location:
 
     @property
     def name(self) -> str:
-        return self.address.short_name or self.address.url
+        return self.address.short_name or without_credentials(self.address.url)
 
     @property
     def web_url(self) -> str | None:
