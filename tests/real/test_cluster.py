@@ -10,13 +10,12 @@ import requests
 
 from tests.fakes.slack import FakeSlack
 from tests.support.cli import spawn
-from tests.support.daemons import Deployment
+from tests.support.daemons import TAKEOVER
 from tests.support.gated_fork import GatedFork
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.real
 
-TAKEOVER = 6
 LEADING = "now keeps the schedule"
 
 
@@ -25,18 +24,6 @@ def fork(tmp_path):
     fork = GatedFork(tmp_path / "project")
     yield fork
     fork.gate.unlink(missing_ok=True)
-
-
-@pytest.fixture
-def cluster(tmp_path, redis_server, postgres):
-    servers = {"redis": redis_server, "database_url": postgres.new_database()}
-    with Deployment(tmp_path / "cluster", takeover=TAKEOVER, **servers) as cluster:
-        yield cluster
-        for daemon in cluster.daemons:
-            print(f"--- {daemon.home.name}\n{daemon.log}")
-            assert not daemon.bugs()
-            for half in (*redis_server.password.split("/@"), *postgres.password.split("/@")):
-                assert half not in daemon.log
 
 
 def two_workers(cluster):

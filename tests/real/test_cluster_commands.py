@@ -3,23 +3,11 @@
 import pytest
 
 from tests.support.commands import Sleepers, Tally, checkouts
-from tests.support.daemons import Deployment
+from tests.support.daemons import TAKEOVER
 from tests.support.repos import Repo
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.real
-
-TAKEOVER = 6
-
-
-@pytest.fixture
-def cluster(tmp_path, redis_server, postgres):
-    servers = {"redis": redis_server, "database_url": postgres.new_database()}
-    with Deployment(tmp_path / "cluster", takeover=TAKEOVER, **servers) as cluster:
-        yield cluster
-        for daemon in cluster.daemons:
-            print(f"--- {daemon.home.name}\n{daemon.log}")
-            assert not daemon.bugs()
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ from tests.support.cli import COMMAND
 from tests.support.servers import free_port
 from tests.support.waiting import wait_until
 
+TAKEOVER = 6
+
 
 class Daemon:
     def __init__(self, folder, arguments, environment):
