@@ -1,10 +1,10 @@
 """Prepares the cache's side of a transfer."""
 
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.git.repository import Repository
@@ -15,15 +15,18 @@ _OBJECT_FORMATS = {40: "sha1", 64: "sha256"}
 @contextmanager
 def only(cache: Repository, refs: Mapping[str, str]) -> Iterator[Path]:
     """A git directory with the cache's objects and config, and with no refs but these."""
-    with TemporaryDirectory(prefix="mirrorbot-") as name:
-        folder = Path(name)
-        (folder / "refs").mkdir()
+    folder = cache.path / "transfer"
+    shutil.rmtree(folder, ignore_errors=True)  # A crash may have left it.
+    (folder / "refs").mkdir(parents=True)
+    try:
         (folder / "HEAD").write_text("ref: refs/none\n")
         lines = "".join(f"{sha} {ref}\n" for ref, sha in refs.items())
         (folder / "packed-refs").write_bytes(os.fsencode(lines))
         for shared in ("objects", "config"):
             (folder / shared).symlink_to(cache.path.absolute() / shared)
         yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def adopt_object_format(cache: Repository, example: str, url: str) -> None:

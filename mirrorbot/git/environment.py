@@ -17,7 +17,7 @@ _ALLOWED_KEYS = re.compile(
 _ALLOWED_VARIABLES = re.compile(
     r"GIT_(CONFIG_|EXEC_PATH|AUTHOR_|COMMITTER_|CEILING_|DISCOVERY_|HTTP_)"
     # Git's own, and those that people pass to their credential helpers, such as GIT_PASSWORD.
-    r"|.*(SSH|SSL|PROXY|USER|LOGIN|PASS|TOKEN|_PAT$|SECRET|KEY|CREDENTIAL|AUTH)"
+    r"|(?!GIT_PROTOCOL).*(SSH|SSL|PROXY|USER|LOGIN|PASS|TOKEN|_PAT$|SECRET|KEY|CREDENTIAL|AUTH)"
 )
 _NO_USER_FILES = {
     "GIT_CONFIG_GLOBAL": os.devnull,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from mirrorbot.git.environment import isolated_environment
 from mirrorbot.git.process import run_git
 
 # A living git holds a ref's lock for milliseconds, and itself waits one second at most.
@@ -20,7 +21,8 @@ def refuses_checked_out_branch(url: str) -> bool:
     folder = _git_folder(url)
     if not folder or folder.name != ".git":
         return False
-    setting = run_git(folder, ["config", "receive.denyCurrentBranch"]).output.strip().lower()
+    asked = [f"--git-dir={folder}", "config", "receive.denyCurrentBranch"]
+    setting = run_git(folder, asked, env=isolated_environment([])).output.strip().lower()
     return setting in (b"", b"refuse", b"true")
 
 

@@ -252,3 +252,17 @@ def test_a_digest_that_a_crash_cut_off_goes_out_with_the_next_quiet_pass(app, mo
     assert app.outcome() == "proposed"
     assert app.quiet_outcome() == "proposed"
     assert Path("digest.md").read_text().count("Write news.txt") == 1
+
+
+def test_a_deleted_branch_is_told_at_each_pass_and_an_excluded_one_wakes_nothing(app):
+    app.upstream.repo.git("branch", "topic")
+    app.fork()
+    app.configure({"fork": "acme/project", "branches": ["*", "!wip/*"]})
+    app.move_upstream(branch="wip/1", parents=[app.upstream.tip()])
+    assert app.quiet_outcome() == "up-to-date"
+    app.upstream.repo.git("branch", "-D", "topic")
+    for needs_git in (True, False):
+        app.sync()
+        causes = {result["branch"]: result["cause"] for result in app.results}
+        assert causes == {"main": None, "topic": "upstream-branch-deleted"}
+        assert any(not each.is_api for each in app.fake.requests) is needs_git

@@ -78,6 +78,7 @@ HOSTILE_VARIABLES = {
     "GIT_INDEX_FILE": "/nowhere/index",
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_NAMESPACE": "elsewhere",
+    "GIT_PROTOCOL_FROM_USER": "0",
     "GIT_TRACE": "1",
     "LANGUAGE": "de",
     "LC_ALL": "de_DE.UTF-8",
@@ -126,6 +127,7 @@ def test_hostile_settings_change_no_commit_and_no_word(plain_scene, tmp_path, mo
     assert sync("hostile") == expected
 
 
+@pytest.mark.thorough
 def test_a_url_rewrite_is_used_even_from_a_conditional_include(plain_scene, tmp_path, monkeypatch):
     tip = plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
     url = f"file://{tmp_path}/absent.git"
@@ -137,6 +139,7 @@ def test_a_url_rewrite_is_used_even_from_a_conditional_include(plain_scene, tmp_
     assert plain_scene.fork.repo.tip() == tip, ran.output
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
 def test_another_users_folder_is_read_once_it_is_trusted(plain_scene, tmp_path, monkeypatch):
     tip = plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})

@@ -47,6 +47,7 @@ def test_a_trace_that_breaks_off_is_no_listing():
     assert [from_packet_trace("".join(lines[:end])) for end in range(4)] == [None] * 4
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("form", ["file://{}", "{}.bundle"])
 def test_sha256_repositories_sync_and_do_not_mix_with_sha1(tmp_path, form):
     run_git(tmp_path, "init", "-q", "--bare", "-b", "main", "--object-format=sha256", "up")

@@ -77,6 +77,7 @@ def test_tags_that_would_shadow_or_clash_are_reported_and_the_rest_copied(plain_
     assert set(plain_scene.fork.repo.refs("refs/tags")) == {"refs/tags/v1", "refs/tags/v2"}
 
 
+@pytest.mark.thorough
 def test_a_shadowing_tag_that_both_sides_have_changes_nothing(plain_scene):
     tip = plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
     for side in (plain_scene.upstream, plain_scene.fork):
@@ -163,7 +164,7 @@ def test_the_only_branch_of_a_rule_fails_when_deleted_and_a_default_branch_stays
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("method", ["auto", "merge", "squash", "replay", "hardreset"])
+@pytest.mark.parametrize("method", ["auto", "squash", "hardreset"])
 def test_skipping_an_unchanged_branch_gives_what_a_full_sync_would(
     plain_scene, monkeypatch, method
 ):

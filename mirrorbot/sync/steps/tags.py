@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mirrorbot.batching import batches
 from mirrorbot.git.lfs import MissingLargeFiles, Pointer
-from mirrorbot.git.listing import TAGS
+from mirrorbot.git.listing import HEADS, TAGS
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.transfer import RefUpdate
 from mirrorbot.results import Outcome, SyncResult
@@ -23,8 +23,7 @@ def sync_tags(writer: Writer, result: SyncResult) -> SyncResult:
     connection = writer.connection
     new, warnings = _new_tags(connection, result)
     values = connection.upstream.fetch(TAGS + name for name in new)
-    known = [result.after] if values and result.after else []
-    known = list(filter(None, map(connection.cache.resolve, known)))
+    known = list(connection.fork.fetch([f"{HEADS}{result.branch}"]).values()) if new else []
     try:
         writer.apply(copying(large_files(connection.cache, list(values.values()), known)))
     except MissingLargeFiles as error:
