@@ -3,18 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Executor
 from functools import cached_property
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
+from mirrorbot.changelog.background import Background
 from mirrorbot.changelog.deprecations import find_deprecations, source_edits, versions_to_fetch
 from mirrorbot.changelog.file_roles import is_about_a_release
 from mirrorbot.changelog.messages.drafts import Draft
 from mirrorbot.changelog.notes.files import notes_form
 from mirrorbot.changelog.rollbacks.past import Past
-from mirrorbot.git.blobs import Blobs, FetchBlobs
+from mirrorbot.git.blobs import Blobs, FetchBlobs, is_stand_in
 from mirrorbot.git.edits import new_blob, old_blob
 from mirrorbot.git.history import History, LoggedCommit, Span
 
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from mirrorbot.changelog.notes.written import WrittenNote
 
 _MAILMAP = ".mailmap"
-# An id in place of the content, a pointer to large file storage, or what is not UTF-8 text.
-_STAND_IN = re.compile(rb"\s*+[^\s\d]*+\d\S*+\s*+\Z|version https://git-lfs|[^\0]{0,99}+\0")
 
 _Texts = tuple[str, str | None, str | None]
 
@@ -35,7 +33,6 @@ class Contents:
         span: Span,
         commits: Mapping[str, LoggedCommit],
         fetch: FetchBlobs | None,
-        background: Executor,
     ) -> None:
         """Fetch what is absent in one request, if there is a way to, and start on the sources."""
         self._history, self._span, self._commits = history, span, commits
@@ -50,17 +47,16 @@ class Contents:
             if path in notes
         ]
         self._mailmap = self._blobs.at(span.tips[0], [_MAILMAP]).get(_MAILMAP) if commits else None
-        sources = source_edits(commits.values(), paths)
         if fetch and self._blobs.may_lack:
             wanted = {
                 *self._notes_versions,
                 *self._known_notes.values(),
-                *versions_to_fetch(sources),
+                *versions_to_fetch(source_edits(commits.values())),
             }
             wanted.update(filter(None, [self._mailmap]))
             if absent := wanted - self._blobs.present(wanted):
                 fetch(sorted(absent))
-        self._deprecations = background.submit(find_deprecations, sources, self._blobs)
+        self._deprecations = Background(lambda: find_deprecations(commits.values(), self._blobs))
         self.unread_notes: list[str] = []
 
     def renamed_authors(self, authors: set[str]) -> dict[str, str]:
@@ -141,6 +137,6 @@ class Contents:
 
 
 def _text(content: bytes | None) -> str | None:
-    if content is None or _STAND_IN.match(content):
+    if content is None or is_stand_in(content):
         return None
-    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return content.replace(b"\r", b"").decode("utf-8-sig", errors="replace")

@@ -6,15 +6,18 @@ So only a file's last version is read at first, and its others only if that has 
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache, lru_cache
+from itertools import islice
 
 from mirrorbot.changelog.file_roles import is_source
-from mirrorbot.git.blobs import Blobs
+from mirrorbot.git.blobs import Blobs, is_stand_in
 from mirrorbot.git.edits import new_blob, old_blob
 from mirrorbot.git.history import LoggedCommit
 
-_MOST_FILES = 5000
+_MOST_EDITS = 20_000
+# If all of these have stand-ins for contents, so has the whole repository.
+_PROBED_EDITS = 30
 _MOST_VERSIONS = 1000
 # Among more files than this, a new one is more likely moved or imported than written.
 _MOST_FILES_WITH_A_NEW_ONE = 10
@@ -33,21 +36,26 @@ _MARKER = (
 _NOT_A_MARKER = (
     r"^(?:#\s*(?:define|if|undef)|def |class |func |function |from |import |except\b)"
     r"|filterwarnings|simplefilter|ignore|suppress|\bwarns\(|assert|issubclass|isinstance"
+    r"|Warning, \w+Warning"
 )
 
 SourceEdit = tuple[LoggedCommit, str]
 """A commit, and the path of a source file that it changed."""
 
 
-def source_edits(newest_first: Iterable[LoggedCommit], paths: set[str]) -> list[SourceEdit]:
-    sources = set(filter(is_source, paths))
-    return [
+def source_edits(
+    newest_first: Iterable[LoggedCommit], limit: int = _MOST_EDITS
+) -> list[SourceEdit]:
+    """The latest edits of source files."""
+    is_read = cache(is_source)
+    edits = (
         (commit, path)
         for commit in newest_first
         if commit.parents
         for path in commit.files
-        if path in sources
-    ]
+        if is_read(path)
+    )
+    return list(islice(edits, limit))
 
 
 def versions_to_fetch(edits: Sequence[SourceEdit]) -> list[str]:
@@ -57,9 +65,16 @@ def versions_to_fetch(edits: Sequence[SourceEdit]) -> list[str]:
     return _versions(edits[:_MOST_VERSIONS])
 
 
-def find_deprecations(edits: Sequence[SourceEdit], blobs: Blobs) -> dict[str, tuple[str, str]]:
+def find_deprecations(
+    newest_first: Collection[LoggedCommit], blobs: Blobs
+) -> dict[str, tuple[str, str]]:
     """For each commit that leaves more markers than it found, a path and the line added there."""
-    markers = _Markers(blobs)
+    probed = _versions(source_edits(newest_first, _PROBED_EDITS))
+    if len(probed) > _PROBED_EDITS and all(
+        is_stand_in(text or b"") for _, text in blobs.read(probed)
+    ):
+        return {}
+    edits, markers = source_edits(newest_first), _Markers(blobs)
     suspects = _in_files_that_gained(edits, markers)[:_MOST_VERSIONS]
     markers.read(_versions(suspects))
     found = {}
@@ -105,7 +120,7 @@ def _in_files_that_gained(edits: Sequence[SourceEdit], markers: _Markers) -> lis
     by_path: dict[str, list[str]] = defaultdict(list)
     for commit, path in edits:
         by_path[path].append(commit.files[path])
-    last = {path: new_blob(by_path[path][0]) for path in list(by_path)[:_MOST_FILES]}
+    last = {path: new_blob(by_path[path][0]) for path in by_path}
     markers.read(last.values())
     marked = [path for path, blob in last.items() if markers.lines.get(blob)]
     first = {path: old_blob(by_path[path][-1]) for path in marked}

@@ -1,7 +1,6 @@
 """Tells what a file is for from its path, and an upgrade or a release from its title."""
 
 import re
-from functools import lru_cache
 
 from mirrorbot.changelog.notes.files import notes_form
 
@@ -38,23 +37,24 @@ _OWN_RELEASE = re.compile(
     r"(?:updat|bump)\w* (?:the |our )?(?:versions?(?! of)|to v?\d)"
     r"|version (?:string|number)|release"
 )
-_UPGRADE = re.compile(
+_UPGRADE = (
     r"(?:bump|upgrad|downgrad|updat|pin|roll)\w*+ (?:the )?(?:(?:dependency|module|package|crate"
     r"|gem|rust crate) )?[`'\"]?(?!(?:our |the |own )?(?:versions?|to|minimum)\b)([\w@][\w@./:-]*+)"
     r"[`'\"]?(?: \S++){0,2}? (?:from|to|->|→) (?:(?:version|commit|revision) )?"
     r"[`~^<>=v]*+(?:\d|[0-9a-f]{7})"
 )
-_ABOUT_A_RELEASE = re.compile(
+_ABOUT_A_RELEASE = (
     r"\W*+(?:\w++(?:\([^()]*+\))?: |\w++\] )?(?:v?\d++\.\d\S*+(?: release| \(.*)?$"
     r"|(?:release[ds]?|releasing|version|cut|publish|prep\w*+|bump\w*+|tag)\b"
     r"(?: (?:for|the|new|to|version|release|[\w-]++(?= v?\d++\.\d++\S*+$))){0,4}"
     r"(?::? v?\d++\.\d| (?:release|packages|version)s?$))"
     r"|(?!.*(?: and |, | \+ )).*\b(?:change ?log|release.notes?|what.?s ?new|news)\b"
 )
-_TEST_OR_DOCUMENT = re.compile(
-    r"/(?:tests?/|testdata/|__tests__/|spec/|docs?/|g3doc/|examples?/|demos?/|benchmarks?/|test_)"
-    r"|[_.](?:test|spec|benchmark)\.\w+$|Test\.\w+$"
+_TEST_OR_DOCUMENT_FOLDERS = frozenset(
+    {"test", "tests", "testdata", "__tests__", "spec", "doc", "docs", "g3doc"}
+    | {"example", "examples", "demo", "demos", "benchmark", "benchmarks"}
 )
+_TEST_STEMS = ("_test", ".test", "_spec", ".spec", "_benchmark", ".benchmark", "Test")
 _DOCUMENT_ENDINGS = (".md", ".rst", ".ipynb")
 _SOURCE_ENDINGS = frozenset(
     """
@@ -62,9 +62,10 @@ _SOURCE_ENDINGS = frozenset(
     dart ex exs jl R proto
     """.split()  # noqa: SIM905
 )
-_NOT_WRITTEN_HERE = re.compile(
-    r"/(?:vendor|third[-_]?party|node_modules|dist|generated)/|\.(?:pb|min|gen)\.|_pb2"
+_FOREIGN_FOLDERS = frozenset(
+    {"vendor", "third_party", "third-party", "thirdparty", "node_modules", "dist", "generated"}
 )
+_GENERATED_STEMS = (".pb", ".min", ".gen", "_pb2")
 
 
 def is_workflow(path: str) -> bool:
@@ -89,22 +90,26 @@ def moves_pins(title: str, dependency_files: list[str], file_count: int) -> bool
 
 def upgraded_package(title: str) -> str | None:
     """What a title such as `Bump zlib from 1.2 to 1.3` upgrades, in lower case."""
-    found = _UPGRADE.match(title.lower())
+    title = title.lower()
+    found = (
+        re.match(_UPGRADE, title)
+        if title.startswith(("bump", "up", "down", "pin", "roll"))
+        else None
+    )
     return found[1] if found else None
 
 
 def is_about_a_release(subject: str) -> bool:
     """Whether a title is that of a release, or of work on its notes."""
-    return bool(_ABOUT_A_RELEASE.match(re.sub(r" \(#\d++\)$", "", subject[:200].lower())))
+    return bool(re.match(_ABOUT_A_RELEASE, re.sub(r" \(#\d++\)$", "", subject[:200].lower())))
 
 
 def is_source(path: str) -> bool:
     """Whether it is code of the project's own that users run."""
-    return (
-        path.rpartition(".")[2] in _SOURCE_ENDINGS
-        and not _is_test_or_document(path)
-        and not _NOT_WRITTEN_HERE.search(f"/{path}")
-    )
+    stem, _, ending = path.rpartition(".")
+    if ending not in _SOURCE_ENDINGS or stem.endswith(_GENERATED_STEMS):
+        return False
+    return _FOREIGN_FOLDERS.isdisjoint(stem.split("/")) and not _is_test_or_document(path)
 
 
 def ships_nothing(paths: list[str]) -> bool:
@@ -112,11 +117,15 @@ def ships_nothing(paths: list[str]) -> bool:
     return bool(paths) and all(map(_is_test_or_document, paths))
 
 
-@lru_cache(maxsize=1 << 16)
 def _is_test_or_document(path: str) -> bool:
-    if path.endswith(_DOCUMENT_ENDINGS) or _TEST_OR_DOCUMENT.search(f"/{path}"):
-        return True
-    return notes_form(path) is not None
+    *folders, name = path.split("/")
+    return (
+        name.endswith(_DOCUMENT_ENDINGS)
+        or name.rpartition(".")[0].endswith(_TEST_STEMS)
+        or not _TEST_OR_DOCUMENT_FOLDERS.isdisjoint(folders)
+        or "/test_" in f"/{path}"
+        or notes_form(path) is not None
+    )
 
 
 def edits_release_notes(paths: list[str]) -> bool:

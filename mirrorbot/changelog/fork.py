@@ -12,7 +12,7 @@ from mirrorbot.changelog.rollbacks.past import SEARCHED_COMMITS
 from mirrorbot.errors import UsageError
 from mirrorbot.git.history import History, LoggedCommit, Span
 
-_PICKED_FROM = re.compile(r"\(cherry picked from commit ([0-9a-f]{40,64})\)")
+_PICKED_FROM = r"\(cherry picked from commit ([0-9a-f]{40,64})\)"
 
 
 class ComparedFork:
@@ -35,7 +35,7 @@ class ComparedFork:
             sha
             for commit in own
             if not commit.sha.startswith(reverted)
-            for sha in _PICKED_FROM.findall(commit.message)
+            for sha in re.findall(_PICKED_FROM, commit.message)
         }
         copies = {draft for draft in drafts if picked and _is_picked(draft, picked, commits)}
         by_id: dict[str, list[Draft]] = {}

@@ -1,7 +1,6 @@
 """The steps from a git range to a changelog, in order."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
 from itertools import chain
@@ -64,32 +63,31 @@ def read_changelog(
     boundary = sorted({p for commit in commits.values() for p in commit.parents} - commits.keys())
     lacking = max(SAMPLE_COMMITS - len(commits), 0)
 
-    with ThreadPoolExecutor(1) as background:
-        with (
-            history.sample(boundary, max(lacking, _FEWEST_EARLIER_COMMITS)) as sample,
-            closing(Past(history, boundary, reader)) as past,
-        ):
-            contents = Contents(history, span, commits, fetch, background)
-            _credit_new_names(drafts_of, contents)
-            drafts, carriers = _as_changes(commits, drafts_of, past)
-            copies = own_fork.copies_among(drafts, commits, reader) if own_fork else set()
-            earlier = list(sample)
-            inverses = Inverses(drafts, earlier, past)
-            paired = pair_rollbacks(drafts, Targets(drafts, commits, past), inverses)
-            contents.attach_notes(paired.drafts, past)
-        _mark_undone_content(paired, own_fork, copies)
-        drafts, folded = _fold(paired.drafts, carriers, copies, commits)
+    with (
+        history.sample(boundary, max(lacking, _FEWEST_EARLIER_COMMITS)) as sample,
+        closing(Past(history, boundary, reader)) as past,
+    ):
+        contents = Contents(history, span, commits, fetch)
+        _credit_new_names(drafts_of, contents)
+        drafts, carriers = _as_changes(commits, drafts_of, past)
+        copies = own_fork.copies_among(drafts, commits, reader) if own_fork else set()
+        earlier = list(sample)
+        inverses = Inverses(drafts, earlier, past)
+        paired = pair_rollbacks(drafts, Targets(drafts, commits, past), inverses)
+        contents.attach_notes(paired.drafts, past)
+    _mark_undone_content(paired, own_fork, copies)
+    drafts, folded = _fold(paired.drafts, carriers, copies, commits)
 
-        changes = [draft.change for draft in drafts]
-        batches = [d.change.commits[0] for d in drafts if d.in_batch and not d.files]
-        batch_paths = {sha: list(commits[sha].files) for sha in dict.fromkeys(batches)}
-        if own_fork:
-            folded += own_fork.touching_batches(batch_paths)
-            own_fork.mark(changes, folded)
-        folded.sort(key=lambda group: -len(group.commits))
-        habits = _activity(earlier[:lacking], reader) if changes else []
-        areas = group_into_areas(changes, earlier=habits, batch_paths=batch_paths, options=options)
-        contents.mark_deprecations(drafts)
+    changes = [draft.change for draft in drafts]
+    batches = [d.change.commits[0] for d in drafts if d.in_batch and not d.files]
+    batch_paths = {sha: list(commits[sha].files) for sha in dict.fromkeys(batches)}
+    if own_fork:
+        folded += own_fork.touching_batches(batch_paths)
+        own_fork.mark(changes, folded)
+    folded.sort(key=lambda group: -len(group.commits))
+    habits = _activity(earlier[:lacking], reader) if changes else []
+    areas = group_into_areas(changes, earlier=habits, batch_paths=batch_paths, options=options)
+    contents.mark_deprecations(drafts)
 
     count = len(commits)
     if options.paths:
@@ -112,7 +110,7 @@ def _credit_new_names(drafts_of: Mapping[str, list[Draft]], contents: Contents) 
     if renamed := contents.renamed_authors({draft.author for draft in drafts}):
         for draft in drafts:
             if author := renamed.get(draft.author):
-                draft.change.author = credit(author, is_export=bool(draft.change.origin_ids))
+                draft.change.author = credit(author, bool(draft.change.origin_ids))
 
 
 def _as_changes(

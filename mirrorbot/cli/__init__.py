@@ -1,5 +1,6 @@
 """The command line: the only place that wires the other packages together."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -37,7 +38,11 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = import_module(f"mirrorbot.cli.{cmd_name}").command
+        gc.disable()  # Importing makes many objects and no garbage.
+        try:
+            command: click.Command = import_module(f"mirrorbot.cli.{cmd_name}").command
+        finally:
+            gc.enable()
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -24,7 +24,6 @@ from mirrorbot.git.history import History
 from mirrorbot.home import Home
 from mirrorbot.render.changelogs import FORMATS, prepare, render_changelog
 from mirrorbot.render.escaping import plain
-from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.files import find_config
 from mirrorbot.wording import listed
 
@@ -134,6 +133,8 @@ def _open(repo: str, config: "Config | None") -> Iterator[tuple[Path, str | None
     if os.path.isdir(path):
         yield path, _web_url(History(path).origin_url() or "")
         return
+    from mirrorbot.settings.addresses import is_short_name
+
     is_bundle = os.path.isfile(path)
     if not (is_bundle or is_short_name(repo) or ":" in repo):
         raise UsageError(f"There is no folder or bundle {repo}, nor is it a URL or owner/name.")

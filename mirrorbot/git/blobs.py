@@ -1,5 +1,6 @@
 """Reads the contents of many files with one git process, skipping those that a clone lacks."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import IO
 
@@ -9,6 +10,12 @@ FetchBlobs = Callable[[list[str]], None]
 """Brings these blobs into the repository, as far as it can."""
 
 _LARGEST_BYTES = 4 << 20
+_STAND_IN = rb"\s*+[^\s\d]*+\d\S*+\s*+\Z|version https://git-lfs|[^\0]{0,99}+\0"
+
+
+def is_stand_in(content: bytes) -> bool:
+    """Whether it is an id in place of text, a pointer to large file storage, or binary."""
+    return bool(re.match(_STAND_IN, content))
 
 
 class Blobs:

@@ -1,11 +1,11 @@
 """Reads commits, with their messages and files, from a streamed `git log`."""
 
 import os
-import sys
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from sys import intern
 from typing import IO, NamedTuple
 
 from mirrorbot.errors import UsageError
@@ -168,6 +168,9 @@ def _parse(record: str) -> LoggedCommit:
     header, _, listing = record.partition("\0\n")
     ids, author, message = header.split("\n", 2)
     sha, *parents = ids.split()
-    fields = listing.split("\0")
-    files = dict(zip(map(sys.intern, fields[1::2]), fields[::2], strict=False))
-    return LoggedCommit(sha, parents, sys.intern(author), message, files)
+    files = {}
+    if listing:
+        fields = iter(listing.split("\0"))
+        for edit in fields:
+            files[intern(next(fields))] = edit
+    return LoggedCommit(sha, parents, intern(author), message, files)

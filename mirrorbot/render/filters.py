@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mirrorbot.changelog.model import Change, FoldedGroup, Highlight
 from mirrorbot.changelog.summary.highlights import quoted
@@ -11,8 +11,10 @@ from mirrorbot.changelog.summary.statuses import status_prefix
 from mirrorbot.render import escaping
 from mirrorbot.render.destinations import Destination
 from mirrorbot.render.escaping import Escaped
-from mirrorbot.results import BadCommit
 from mirrorbot.wording import clip, counted, listed
+
+if TYPE_CHECKING:
+    from mirrorbot.results import BadCommit
 
 _GITHUB = "https://github.com/"
 _REDIRECT = "https://redirect.github.com/"
@@ -99,10 +101,10 @@ def _pull_request(
 
 def _references(
     destination: Destination,
-    item: Change | FoldedGroup | Highlight | BadCommit,
+    item: "Change | FoldedGroup | Highlight | BadCommit",
     web_url: str | None,
 ) -> Escaped:
-    if isinstance(item, BadCommit):
+    if not isinstance(item, Change | FoldedGroup | Highlight):
         item = Highlight("", item.title, [item.commit], pull_request=item.pull_request)
     parts: list[str] = [_commit(destination, commit, web_url) for commit in item.commits[:1]]
     if not isinstance(item, FoldedGroup) and (item.pull_request or item.pull_request_url):

@@ -143,7 +143,7 @@ def outline(
     folded: int | None = None,
     urgent: int = 0,
 ) -> Outline:
-    """Count the lines out by rank. Within one, each area gets a line, then bigger areas more."""
+    """An outline with at most so many of each. Changes that are not highlighted get the room."""
     outliner = Outliner(changelog, highlights=highlights, areas=areas, folded=folded, urgent=urgent)
     return outliner.outline(changes, repeat_highlights=False)
 

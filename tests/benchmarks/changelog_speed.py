@@ -1,11 +1,11 @@
 """Whole processes side by side on TensorFlow's history: ours, git-cliff and a bare `git log`.
 
+Ours is an installed copy: the wheel of this checkout, in a virtual environment of its own.
 Time is the median wall time of runs that take turns, and needs two idle cores; CPU time, children
 included, is shown beside it. Memory is measured in a run of its own, as the peak of the resident
 memory of a process and all its children together.
 """
 
-import compileall
 import os
 import statistics
 import subprocess
@@ -18,11 +18,12 @@ from typing import NamedTuple
 
 import psutil
 
-import mirrorbot
 from tests.support.needs import need_path
 from tests.support.repos import run_git
 
-PROGRAMS = Path(sys.executable).parent
+PROJECT = Path(__file__).parents[2]
+GIT_CLIFF = Path(sys.executable).with_name("git-cliff")
+MOST_MEBIBYTES = 250
 FORMATS = ("markdown", "json")
 CLIFF_CONFIG = r"""
 [git]
@@ -39,25 +40,30 @@ class Target(NamedTuple):
     revisions: str
     runs: int
     time_ratio: float
-    mebibytes: float = float("inf")
 
 
 TARGETS = (
-    Target("v1.7.0..v1.8.0", runs=11, time_ratio=1.5),
-    Target("v1.6.0..main", runs=5, time_ratio=0.9),
-    Target("main", runs=3, time_ratio=0.6, mebibytes=350),
+    Target("v1.7.0..v1.8.0", runs=11, time_ratio=1.0),
+    Target("v1.6.0..main", runs=5, time_ratio=0.7),
+    Target("main", runs=3, time_ratio=0.5),
 )
 
 
-def commands(revisions, cliff_config):
+def install(folder):
+    """Install this checkout as a user would, and return its command."""
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    pip = [folder / "bin" / "pip", "install", "-q", "--disable-pip-version-check"]
+    subprocess.run([*pip, "-c", PROJECT / "constraints.txt", PROJECT], check=True)
+    return folder / "bin" / "mirrorbot"
+
+
+def commands(revisions, ours, cliff_config):
     # git-cliff takes only `A..B`; with no range it reads all of HEAD.
     cliff_range = [revisions] if ".." in revisions else []
     return {
         "floor": ["git", "log", "--no-renames", "--name-only", revisions],
-        "git-cliff": [PROGRAMS / "git-cliff", "--offline", "--config", cliff_config, *cliff_range],
-    } | {
-        name: [PROGRAMS / "mirrorbot", "changelog", revisions, "--format", name] for name in FORMATS
-    }
+        "git-cliff": [GIT_CLIFF, "--offline", "--config", cliff_config, *cliff_range],
+    } | {name: [ours, "changelog", revisions, "--format", name] for name in FORMATS}
 
 
 def start(command, repo):
@@ -87,9 +93,9 @@ def peak_mebibytes(command, repo):
     return peak / 2**20
 
 
-def measure(target, repo, cliff_config):
+def measure(target, repo, ours, cliff_config):
     """Prints the rows of one range, and says whether its targets hold."""
-    programs = commands(target.revisions, cliff_config)
+    programs = commands(target.revisions, ours, cliff_config)
     memory = {name: peak_mebibytes(command, repo) for name, command in programs.items()}
     rounds = [
         {name: seconds(command, repo) for name, command in programs.items()}
@@ -102,9 +108,8 @@ def measure(target, repo, cliff_config):
     for name in programs:
         ratio, verdict = median[name] / median["git-cliff"], ""
         if name in FORMATS:
-            holds = ratio <= target.time_ratio and memory[name] <= target.mebibytes
-            limit = f", {target.mebibytes} MiB" if target.mebibytes < float("inf") else ""
-            verdict = f"{target.time_ratio}x{limit}: {'ok' if holds else 'MISSED'}"
+            holds = ratio <= target.time_ratio and memory[name] <= MOST_MEBIBYTES
+            verdict = f"{target.time_ratio}x, {MOST_MEBIBYTES} MiB: {'ok' if holds else 'MISSED'}"
             all_hold &= holds
         print(
             f"{target.revisions:<16}{commits:>8,}  {name:<10}{median[name]:>8.2f}"
@@ -116,19 +121,19 @@ def measure(target, repo, cliff_config):
 
 
 def main():
-    # Installing a wheel compiles it; a checkout may not have been compiled yet.
-    compileall.compile_dir(Path(mirrorbot.__file__).parent, quiet=1)
+    os.environ.pop("PYTHONPATH", None)
     bundle = need_path("MIRRORBOT_HISTORIES").absolute() / "tensorflow.bundle"
     with tempfile.TemporaryDirectory() as folder:
         repo, cliff_config = Path(folder, "tensorflow.git"), Path(folder, "cliff.toml")
         run_git(folder, "clone", "-q", "--mirror", str(bundle), str(repo))
         run_git(repo, "symbolic-ref", "HEAD", "refs/heads/main")
         cliff_config.write_text(CLIFF_CONFIG)
+        ours = install(Path(folder, "venv"))
         print(
             f"{'Range':<16}{'Commits':>8}  {'Program':<10}{'Seconds':>8}{'To floor':>10}"
             f"{'To git-cliff':>13}{'CPU':>7}{'MiB':>7}  Target"
         )
-        verdicts = [measure(target, repo, cliff_config) for target in TARGETS]
+        verdicts = [measure(target, repo, ours, cliff_config) for target in TARGETS]
     return 0 if all(verdicts) else 1
 
 

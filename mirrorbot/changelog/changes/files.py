@@ -13,10 +13,10 @@ _MOST_FOLDERS_SHOWN = 3
 
 def record_files(draft: Draft) -> None:
     change = draft.change
-    edits = "".join(draft.files.values())  # The only capital in an edit is git's letter.
+    letters = [edit[-1] for edit in draft.files.values()]
     change.paths = list(draft.files)
-    change.files_added = edits.count("A")
-    change.files_deleted = edits.count("D")
+    change.files_added = letters.count("A")
+    change.files_deleted = letters.count("D")
     change.files_modified = len(draft.files) - change.files_added - change.files_deleted
     if not change.described_by_paths:
         if change.title.endswith(":"):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from mirrorbot.changelog.changes.inner_rollbacks import (
     HasCommit,
@@ -21,7 +22,7 @@ _LONG_LIVED_BRANCH = re.compile(r"dev|develop|development|next|staging|release.*
 # A pull request from a long-lived branch with more commits than this is a release, not a change.
 _MOST_COMMITS_OF_A_TOPIC = 10
 _LONGEST_JOINED_BODY = 20_000
-_MENTIONS_A_BRANCH = r"(?i)merg(?:e|ing) .*\b(?:branch|master|main)\b"
+_MENTIONS_A_BRANCH = r"(?i)merg(?:e|ing) .*\b(?:branch|master|main|upstream)\b"
 _BRANCH = (
     r"[`'\"]?(?:\S+/)?(?:main|master|trunk|dev|develop|next|stable\S*|release\S*|v?\d\S*)[`'\"]?"
 )
@@ -34,13 +35,12 @@ _NAMES_MORE_WORK = r" (?:and|then|but) |[;+&]"
 _GATHERS_OTHERS = r"(?i)\b(?:merg|sync|backport|cherry.?pick|picks|release|promot|rollup|deploy)"
 
 
-@dataclass
-class Merged:
-    drafts: list[Draft] = field(default_factory=list)
-    carriers: list[Draft] = field(default_factory=list)
+class Merged(NamedTuple):
+    drafts: list[Draft]
+    carriers: list[Draft]
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class _Branch:
     """What a line of history has brought so far, oldest first."""
 

@@ -4,21 +4,16 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
+from mirrorbot.changelog.dialects import DIALECTS
 from mirrorbot.changelog.messages.trailers import Trailers
 
-# Copybara's squashed exports: `--`, then `SHA by Name <mail>:` or `NUMBER by user:`.
-_AUTHORED_HEADER = re.compile(
-    r"^ *+(?P<id>[0-9a-f]{40}|\d{5,12}) ++by (?P<author>[^<\n]{1,100}?(?: ?<[^<>\n]*+>)?): *+$",
-    re.MULTILINE,
-)
-_NUMBERED_HEADER = re.compile(r"^Change(?: (?P<id>\d{5,12})|:) *+(?=\n\t)", re.MULTILINE)
 _LISTED_ENTRY = re.compile(
     r"^ *+- (?P<id>[0-9a-f]{40}) (?P<text>.{0,300}) by (?P<author>[^<\n]{1,100} <[^<>\n]*+>) *+$",
     re.MULTILINE,
 )
-_UNLISTED_COUNT = re.compile(r"^ *+\(And (\d++) more changes\)", re.MULTILINE)
-_EXPORT_HEADING = re.compile(r"\s*+(?:$|-|.{0,40}\b(?:changes|export)\b)", re.IGNORECASE)
-_VENDORED_HEADING = re.compile(r"\s*+Import of ")
+_UNLISTED_COUNT = r"(?m)^ *+\(And (\d++) more changes\)"
+_EXPORT_HEADING = r"(?i)\s*+(?:$|-|.{0,40}\b(?:changes|export)\b)"
+_VENDORED_HEADING = r"\s*+Import of "
 _SYNC_HEADING = re.compile(r"branch[ _]\d{5,}", re.IGNORECASE)
 _FIRST_BULLET = re.compile(r"^\* ", re.MULTILINE)
 
@@ -37,18 +32,19 @@ def is_sync_heading(subject: str) -> bool:
 
 def split_batch(message: str, id_count: int, trailers: Trailers) -> list[BatchEntry]:
     """The entries of a batch. An ordinary message has none."""
-    entries = []
-    if " by " in message:
-        entries = authored_entries(message) or _listed_entries(message)
-    if not entries and "\n\t" in message:
-        entries = _entries_under(_NUMBERED_HEADER, message)
+    entries = entries_under_headers(message)
+    if not entries and " by " in message:
+        entries = _listed_entries(message)
     if not entries and (id_count > 1 or (id_count and is_sync_heading(message))):
         entries = _entries_ending_in_ids(message, trailers)
     return entries
 
 
-def authored_entries(message: str) -> list[BatchEntry]:
-    return _entries_under(_AUTHORED_HEADER, message)
+def entries_under_headers(message: str) -> list[BatchEntry]:
+    for cue, pattern in DIALECTS.entry_headers:
+        if cue in message and (entries := _entries_under(re.compile(pattern, re.M), message)):
+            return entries
+    return []
 
 
 def _entries_under(header: re.Pattern[str], message: str) -> list[BatchEntry]:
@@ -67,10 +63,10 @@ def _listed_entries(message: str) -> list[BatchEntry]:
         return []
     # Under a title of its own, the list is a vendored project's log: one change here.
     heading = message[: listed[0].start()]
-    if _VENDORED_HEADING.match(heading) or not _EXPORT_HEADING.match(heading):
+    if re.match(_VENDORED_HEADING, heading) or not re.match(_EXPORT_HEADING, heading):
         return []
     entries = [BatchEntry(item["text"], item["id"], item["author"]) for item in listed]
-    if unlisted := _UNLISTED_COUNT.search(message):
+    if unlisted := re.search(_UNLISTED_COUNT, message):
         entries.append(BatchEntry(f"{unlisted[1]} more changes that the export does not list"))
     return entries
 

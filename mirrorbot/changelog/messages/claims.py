@@ -3,6 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
+from mirrorbot.changelog.dialects import DIALECTS, any_of
+
 _OPENING = re.compile(
     # Tags, emoji and the numbers of tickets
     r"(?:(?:\[[^\]]{0,40}\]|:\w++:|[^\w\x00-\x7f]++|\(?(?:[a-z]\w*+-|#)\d++\)?)[ :,|-]*+){0,4}?"
@@ -16,50 +18,43 @@ _OPENING = re.compile(
     re.IGNORECASE,
 )
 _MARKER = re.compile(
-    r"^(?:\[[^\]\n]{0,40}\] ?)*+(?:"
-    r"(?:Automated (?:g4 )?rollback of|Reverts) (?:changelist|change) (?P<id>\d++)"
-    r"|(?:Automated (?:g4 )?rollback of commit|This reverts commits?|Reverts)\s"
+    r"\n(?:\[[^\]\n]{0,40}\] ?)*+(?:"
+    rf"{any_of(DIALECTS.reverts_id)}(?P<id>\d++)"
+    rf"|{any_of(('This reverts commits?', *DIALECTS.reverts_commit))}\s"
     r"(?P<commit>[0-9a-f]{7,64})\b"
     r"(?P<more>(?:(?:,?\sand|,)\s(?:commit )?[0-9a-f]{7,64}\b)*+)"
-    r"|(?:Reverts [\w.-]++/[\w.-]++#|This reverts merge request !)(?P<pull_request>\d{1,9})"
+    rf"|{any_of(DIALECTS.reverts_pull_request)}(?P<pull_request>\d{{1,9}})"
     # A commit id nearly fills its line, so the sentence often ends on the next one.
-    r")(?P<rest>.*+(?:(?<!\.)\n[a-z].*+)?)",
-    re.MULTILINE,
+    r")(?P<rest>.*+(?:(?<!\.)\n[a-z].*+)?)"
 )
-_COMMIT_ID = re.compile(r"\b[0-9a-f]{7,64}\b")
+_COMMIT_ID = r"\b[0-9a-f]{7,64}\b"
 # How Conventional Commits names the targets of a "revert:".
-_REFS_FOOTER = re.compile(r"^Refs: ((?:[0-9a-f]{7,64}\b[, ]*+)++)$", re.MULTILINE)
-_RELAND_OF = re.compile(
-    r"^This (?:is a reland of|re(?:lands|applies)) (?:commit )?([0-9a-f]{7,64})\b", re.MULTILINE
+_REFS_FOOTER = r"(?m)^Refs: ((?:[0-9a-f]{7,64}\b[, ]*+)++)$"
+_RELAND_OF = r"(?m)^This (?:is a reland of|re(?:lands|applies)) (?:commit )?([0-9a-f]{7,64})\b"
+_NAMED_ALONE = (
+    r"(?i)(?:(?:cl[ /]|changelist |change )(?P<id>\d{5,})|(?:commit )?(?P<commit>[0-9a-f]{7,64})"
+    r"|(?:PR )?#(?P<pull_request>\d{1,9}))\.?"
 )
-_NAMED_ALONE = re.compile(
-    r"(?:(?:cl[ /]|changelist |change )(?P<id>\d{5,})|(?:commit )?(?P<commit>[0-9a-f]{7,64})"
-    r"|(?:PR )?#(?P<pull_request>\d{1,9}))\.?",
-    re.IGNORECASE,
-)
-_REVERT_BUTTON_BRANCH = re.compile(r"revert-(\d{1,9})-")
+_REVERT_BUTTON_BRANCH = r"revert-(\d{1,9})-"
 _OWN_NUMBER = re.compile(r" \(#\d++\)$")
 _ONLY_IN_PART = re.compile(r"\bpartial(?:ly)?\b|\bparts? of\b|\bin part\b", re.IGNORECASE)
 _WITH_EXCEPTION = re.compile(r"\W*+(?:except|apart from|but keep)", re.IGNORECASE)
 _PARTIAL_ROLLBACK = re.compile(r"\bpartial(?:ly)? (?:revert|roll|undo)", re.IGNORECASE)
-_PARTIAL_MARKER = re.compile(
-    r"^(?:This (?:\w++ )?(?:is )?(?:an? )?)?(?:partial(?:ly)?|partly) revert"
-    r"|^This (?:\w++ )?reverts (?:only )?(?:an? )?(?:parts?|portions?|some|half) of\b",
-    re.IGNORECASE | re.MULTILINE,
+_PARTIAL_MARKER = (
+    r"(?im)^(?:This (?:\w++ )?(?:is )?(?:an? )?)?(?:partial(?:ly)?|partly) revert"
+    r"|^This (?:\w++ )?reverts (?:only )?(?:an? )?(?:parts?|portions?|some|half) of\b"
 )
-_ANOTHER_TRY = re.compile(
-    r"\b(?:revert\^\d?[02468]\b|re-?(?:land|apply|submit|attempt)|roll(?:ing)?[ -]?forward"
-    r"|(?:take|try|attempt) #?[2-9]|(?:second|third|2nd|3rd) (?:try|attempt))",
-    re.IGNORECASE,
+_ANOTHER_TRY = (
+    r"(?i)\b(?:revert\^\d?[02468]\b|re-?(?:land|apply|submit|attempt)|roll(?:ing)?[ -]?forward"
+    r"|(?:take|try|attempt) #?[2-9]|(?:second|third|2nd|3rd) (?:try|attempt))"
 )
 _GOES_FURTHER = re.compile(r"[ ,]*+(?:and|but|while|then)\b", re.IGNORECASE)
-_RESTORES = re.compile(
-    r"(?:bring|add|put)(?:s|ing)? (?:\S++ ){0,5}?back\b|restor|reinstat"
-    r"|re-?(?:add|enabl|introduc)",
-    re.IGNORECASE,
+_RESTORES = (
+    r"(?i)(?:bring|add|put)(?:s|ing)? (?:\S++ ){0,5}?back\b|restor|reinstat"
+    r"|re-?(?:add|enabl|introduc)"
 )
-_SAYS_IT_UNDOES = re.compile(
-    r"\b(?:revert|roll(?:s|ed|ing)?[ -]?back|undo|undid|back(?:s|ed|ing)?[ -]?out)", re.IGNORECASE
+_SAYS_IT_UNDOES = (
+    r"(?i)\b(?:revert|roll(?:s|ed|ing)?[ -]?back|undo|undid|back(?:s|ed|ing)?[ -]?out)"
 )
 _SQUASHED_COMMIT = re.compile(r"^\* ", re.MULTILINE)
 
@@ -94,11 +89,11 @@ def read_claim(
     subject: str, text: str, *, squashed: bool = False, branch: str = ""
 ) -> Claim | None:
     opening = _OPENING.match(subject)
-    if not opening and "everts" not in text and "rollback of" not in text:
+    if not opening and not _MARKER.search(f"\n{text}"):
         return None
     if squashed and not opening and (bullet := _SQUASHED_COMMIT.search(text)):
         text = text[: bullet.start()]  # The rest is about the commits that were squashed.
-    markers = list(_MARKER.finditer(text))
+    markers = list(_MARKER.finditer(f"\n{text}"))
     references = tuple(dict.fromkeys(each for marker in markers for each in _references(marker)))
     claim = _from_subject(opening, text) if opening else None
     if not references and not (claim and claim.undoes):
@@ -110,20 +105,20 @@ def read_claim(
         return _IN_PART
     if any(_WITH_EXCEPTION.match(marker["rest"]) for marker in markers):
         return _IN_PART
-    if not references and _PARTIAL_MARKER.search(text.partition("\n")[2]):
+    if not references and re.search(_PARTIAL_MARKER, text.partition("\n")[2]):
         return _IN_PART
-    if button := _REVERT_BUTTON_BRANCH.match(branch):
+    if button := re.match(_REVERT_BUTTON_BRANCH, branch):
         references += (Reference("pull_request", button[1]),)
     further = any(_GOES_FURTHER.match(marker["rest"]) for marker in markers)
     return Claim(True, references, quoted, True, goes_further=further) if references else claim
 
 
 def says_it_undoes(subject: str) -> bool:
-    return bool(_SAYS_IT_UNDOES.search(subject))
+    return bool(re.search(_SAYS_IT_UNDOES, subject))
 
 
 def says_it_restores(title: str) -> bool:
-    return bool(_RESTORES.match(title))
+    return bool(re.match(_RESTORES, title))
 
 
 def other_squashed_work(body: str) -> str | None:
@@ -134,12 +129,12 @@ def other_squashed_work(body: str) -> str | None:
 
 
 def is_only_a_marker(title: str) -> bool:
-    return bool(_MARKER.match(title))
+    return bool(_MARKER.match(f"\n{title}"))
 
 
 def says_another_try(subject: str) -> bool:
     opening = _OPENING.match(subject)
-    return not (opening and opening["undo"]) and bool(_ANOTHER_TRY.search(subject))
+    return not (opening and opening["undo"]) and bool(re.search(_ANOTHER_TRY, subject))
 
 
 def _from_subject(opening: re.Match[str], text: str) -> Claim:
@@ -148,15 +143,15 @@ def _from_subject(opening: re.Match[str], text: str) -> Claim:
     if (
         undoes
         and opening[0].startswith(("revert:", "revert("))
-        and (footer := _REFS_FOOTER.search(text))
+        and (footer := re.search(_REFS_FOOTER, text))
     ):
         return Claim(undoes, _commits_in(footer[1]))
-    named_in_body = () if undoes else _commits_in(" ".join(_RELAND_OF.findall(text)))
+    named_in_body = () if undoes else _commits_in(" ".join(re.findall(_RELAND_OF, text)))
     if words.startswith('"'):
         # A long title loses its closing quote to the line's end.
         quoted, _, after = (words if '"' in words[1:] else words + '"')[1:].rpartition('"')
         return Claim(undoes, named_in_body, quoted or None, by_tool=not after.strip(". "))
-    if named := _NAMED_ALONE.fullmatch(words):
+    if named := re.fullmatch(_NAMED_ALONE, words):
         return Claim(undoes, references=(_reference(named),))
     if opening["separator"] or not undoes:
         next_line = text.partition("\n")[2].lstrip().partition("\n")[0]
@@ -169,7 +164,7 @@ def _references(marker: re.Match[str]) -> tuple[Reference, ...]:
 
 
 def _commits_in(text: str) -> tuple[Reference, ...]:
-    return tuple(Reference("commit", sha) for sha in _COMMIT_ID.findall(text))
+    return tuple(Reference("commit", sha) for sha in re.findall(_COMMIT_ID, text))
 
 
 def _reference(marker: re.Match[str]) -> Reference:

@@ -28,7 +28,7 @@ _SHARED_NAME = re.compile(
 _SHARED_ADDRESS = ("<noreply@", "<no-reply@", "<nobody@")
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Draft:
     change: Change
     subject: str
@@ -86,8 +86,8 @@ class DraftReader:
         else:
             drafts = [_draft(stripped, commit.author)]
         for draft in drafts:
-            draft.change.commits = [commit.sha]
-            draft.whole_commits = [commit.sha]
+            draft.change.commits.append(commit.sha)
+            draft.whole_commits.append(commit.sha)
         if len(drafts) == 1:
             drafts[0].files = commit.files
         return drafts
@@ -119,20 +119,18 @@ def _draft(
     change, subject = read_change(message.text)
     change.origin_ids = message.origin_ids
     author = message.notes.get("ORIGINAL_AUTHOR") or author
-    change.author = credit(author, is_export=bool(message.origin_ids))
+    change.author = credit(author, bool(message.origin_ids))
     branch = pull_request.branch if pull_request else ""
     squashed = in_batch or bool(change.pull_request)
     claim = read_claim(subject, message.text, squashed=squashed, branch=branch)
     if pull_request:
         change.pull_request = pull_request.number
         change.pull_request_url = pull_request.url
-    return Draft(
-        change, subject, claim, pull_request=pull_request, author=author, in_batch=in_batch
-    )
+    return Draft(change, subject, claim, {}, pull_request, author, in_batch)
 
 
 @lru_cache(maxsize=4096)
-def credit(author: str, *, is_export: bool) -> str | None:
+def credit(author: str, is_export: bool) -> str | None:
     """The name to show, unless it is one that an export gives to everybody."""
     name = printable(author[:200]).partition("<")[0].strip()
     has_no_address = is_export and any(address in author for address in _SHARED_ADDRESS)

@@ -4,29 +4,16 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from mirrorbot.changelog.messages.batches import authored_entries
+from mirrorbot.changelog.dialects import DIALECTS, any_of
+from mirrorbot.changelog.messages.batches import entries_under_headers
 from mirrorbot.changelog.messages.trailers import Stripped, Trailers
 
-_MERGE_HEADINGS = (
-    # GitHub
-    r"Merge pull request #(?P<number>\d{1,9})(?: from [^\s/:]*+[/:]?(?P<branch>\S*+))?.*+",
-    # Gitea and Forgejo
-    r"Merge pull request '(?P<title>.{1,300})' \(#(?P<number>\d{1,9})\) from (?P<branch>\S++).*+",
-    # Bitbucket
-    r"Merged in (?P<branch>\S++) \(pull request #(?P<number>\d{1,9})\)",
-    # Azure DevOps
-    r"Merged PR (?P<number>\d{1,9}): (?P<title>.*+)",
-    # GitLab
-    r"Merge branch '(?P<branch>\S{1,200})' into '.*+"
-    r"(?=(?s:.*)\nSee merge request \S*(?:!|/merge_requests/)(?P<number>\d{1,9}))",
-    # bors
-    r"(?:Auto|Rollup) merge of #(?P<number>\d{1,9}) - [^\s:]*+:(?P<branch>[^\s,]*+).*+",
-)
-_GITLAB_FOOTER = re.compile(r"^See merge request \S++$", re.MULTILINE)
-_IMPORT_HEADING = re.compile(r"PR #(\d{1,9}): *+")
-_IMPORTED_FROM = re.compile(r"^Imported from GitHub PR:? (\S++).*+", re.MULTILINE)
-_PULL_REQUEST_URL = re.compile(r"https://[\w.\-:]++/[\w.\-]++/([\w.\-]++)/pull/(\d{1,9})")
-_TRIAL_MERGE = re.compile(r"^Merge [0-9a-f]{40} into ([0-9a-f]{40})$", re.MULTILINE)
+_MERGE_CUES = tuple(form.cue for form in DIALECTS.merge_headings)
+_MERGE_FOOTER = rf"\n{any_of(DIALECTS.merge_footers)}(?=\n|\Z)"
+_IMPORT_HEADING = r"PR #(\d{1,9}): *+"
+_IMPORTED_FROM = r"(?m)^Imported from GitHub PR:? (\S++).*+"
+_PULL_REQUEST_URL = r"https://[\w.\-:]++/[\w.\-]++/([\w.\-]++)/pull/(\d{1,9})"
+_TRIAL_MERGE = r"(?m)^Merge [0-9a-f]{40} into ([0-9a-f]{40})$"
 _QUOTED_COMMITS = "Copybara import of the project:"
 
 
@@ -51,14 +38,12 @@ class PullRequestMessage(NamedTuple):
 
 
 def read_merged(text: str) -> PullRequestMessage | None:
-    if not text.startswith(("Merge", "Auto merge", "Rollup merge")):
+    if not text.startswith(_MERGE_CUES):
         return None
-    for heading in _MERGE_HEADINGS:
-        if found := re.match(heading, text):
+    for cue, pattern in DIALECTS.merge_headings:
+        if text.startswith(cue) and (found := re.match(pattern, text)):
             parts = found.groupdict("")
-            own_text = parts.get("title", "") + text[found.end() :]
-            if text.startswith("Merge branch"):
-                own_text = _GITLAB_FOOTER.sub("", own_text)
+            own_text = parts.get("title", "") + re.sub(_MERGE_FOOTER, "", text[found.end() :])
             return PullRequestMessage(
                 own_text.strip(), int(parts["number"]), parts.get("branch", "")
             )
@@ -72,18 +57,18 @@ def read_imported(message: Stripped, trailers: Trailers) -> PullRequestMessage |
     if not review and _QUOTED_COMMITS not in text and "Imported from GitHub PR" not in text:
         return None
     text, _, quotation = text.partition(_QUOTED_COMMITS)
-    entries = authored_entries(quotation)
+    entries = entries_under_headers(quotation)
     number = None
-    if heading := _IMPORT_HEADING.match(text):
+    if heading := re.match(_IMPORT_HEADING, text):
         number, text = int(heading[1]), text[heading.end() :]
-    source = _IMPORTED_FROM.search(text)
-    if url := _PULL_REQUEST_URL.match(source[1] if source else review):
+    source = re.search(_IMPORTED_FROM, text)
+    if url := re.match(_PULL_REQUEST_URL, source[1] if source else review):
         number = int(url[2])
-    text = _IMPORTED_FROM.sub("", text).strip()
+    text = re.sub(_IMPORTED_FROM, "", text).strip()
     if entries and not text:
         text = trailers.strip(entries[0].text).text
     commits = [entry.origin_id or "" for entry in entries] + review.split()[-1:]
-    trial = _TRIAL_MERGE.search(text)
+    trial = re.search(_TRIAL_MERGE, text)
     return PullRequestMessage(
         text,
         number,

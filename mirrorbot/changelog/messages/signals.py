@@ -22,7 +22,7 @@ _OPENING_VERBS = (
 _SECURITY_CUES = ("secur", "vulnerab", "cve-", "ghsa-", "sec-20", "free")
 _FLAW_CUES = (
     *("overflow", "overrun", "overread", "underflow", "corrupt", "bound", "oob", "xss", "srf"),
-    *("redos", "injection", "traversal", "pollution", "denial", *_SECURITY_CUES),
+    *("redos", "injection", "traversal", "pollution", "denial", "from fork", *_SECURITY_CUES),
 )
 
 _DECLARED_BREAKING = (
@@ -83,7 +83,7 @@ _FLAW = (
     r"vulnerabilit|\bsecurity (?:issue|bug|hole|flaw|problem|alert|warning|risk)"
     r"|use.after.free|double.free|(?:buffer|heap).(?:over|under)(?:flow|run|read)"
     r"|(?:memory|heap) corruption|(?:out.of.bounds?|oob) (?:memory|heap|buffer|read|write)"
-    r"|\b(?:xss|csrf|ssrf|redos)\b|prototype pollution|denial.of.service"
+    r"|\b(?:xss|csrf|ssrf|redos)\b(?! token)|prototype pollution|denial.of.service"
     # Before another noun these name a part of the program: "the code injection step".
     r"|(?:(?:sql|command|code|script|shell|template|html) injection|(?:path|directory) traversal)"
     r"s?(?! (?!(?:in|via|through|when|while|from|by|on|with|for|and|at|during|using|attack|risk"
@@ -91,6 +91,8 @@ _FLAW = (
 )
 _SECURITY_TITLE = (
     rf"{ADVISORY}|\bsecurity (?:fix|patch|update)|^(?:fix )?security:|\[security\]"
+    # GitHub's title for a fix that was made in private, under an advisory.
+    r"|^merge commit from fork$"
     rf"|(?:{_MENDS}|\b(?:updat|upgrad|bump)\w*).{{0,100}}(?:{_FLAW})"
 )
 _SECURITY_BODY = (

@@ -55,7 +55,7 @@ _NOT_AN_AREA = {
 }
 
 _CONVENTIONAL = re.compile(r"([A-Za-z]++)(?:\(([^()]{1,60})\))?(!)?:(?: ++|$)")
-_LEADING_EMOJI = re.compile(r"^(?::\w++:|[^\w\x00-\x7f]++) *+(?=[a-z]++(?:\([^()]*+\))?!?: )")
+_LEADING_EMOJI = r"^(?::\w++:|[^\w\x00-\x7f]++) *+(?=[a-z]++(?:\([^()]*+\))?!?: )"
 # "[Rollback]" stays in the title, which would say the opposite without it.
 _TAG = re.compile(
     r"\[(?!(?i:(?:partial(?:ly)? )?(?:revert|roll(?:ed|ing)?[ -]?back|undo\b)))"
@@ -66,7 +66,7 @@ _BREAKING_BANNER = re.compile(r"\W*+breaking(?: changes?)?\W*+", re.IGNORECASE)
 _AREA_PREFIX = re.compile(r"([A-Za-z_.](?:[\w./+\-]|::?(?=\w))*+(?:,? [\w./+\-]++){0,2}):(?: ++|$)")
 _PULL_REQUEST_SUFFIX = re.compile(r" ?\(#(\d{1,9})\)\.?$")
 # GitHub cuts a long title, and opens the text with the rest of it or with the whole.
-_CUT_TITLE = re.compile(
+_CUT_TITLE = (
     r"(?P<start>[^\n…]{20,300}+)…(?P<number> \(#\d++\))?\n++(?:…|(?:\* )?(?P=start))(?P<end>.++)"
 )
 _NEW_SENTENCE = (
@@ -95,24 +95,19 @@ _SAYS_NOTHING = re.compile(
     r"|(?:n/a(?: \(internal[a-z ]*+\))?|none)?",
     re.IGNORECASE,
 )
-_RELEASE_NOTE = re.compile(
-    r"^RELNOTES(?:\[\w++\])?[:=][ \t]*+(.*+(?:\n(?![A-Z_]++[:=]).++)*+)", re.MULTILINE
-)
-_NO_RELEASE_NOTE = re.compile(r"(?:n/?a|none|no)?\W*+(?:\n|$)", re.IGNORECASE)
+_RELEASE_NOTE = r"(?m)^RELNOTES(?:\[\w++\])?[:=][ \t]*+(.*+(?:\n(?![A-Z_]++[:=]).++)*+)"
+_NO_RELEASE_NOTE = r"(?i)(?:n/?a|none|no)?\W*+(?:\n|$)"
 _KIND_LINE = re.compile(
-    r"^(FEATURE|BUG|FIX|PERF|DOC|DEV|INTERNAL|MISC|PROCESS)(?=[ \t]*+$|:| [A-Z])", re.MULTILINE
+    r"\n(FEATURE|BUG|FIX|PERF|DOC|DEV|INTERNAL|MISC|PROCESS)(?=[ \t]*+$|:| [A-Z])", re.MULTILINE
 )
 # `BUG: 4242` names a ticket, and says nothing of the kind of change.
 _TICKET = re.compile(r": *+(?:\S*\d|https?:|(?i:none|n/a|no)?\.? *+$)", re.MULTILINE)
-_COMMENT = re.compile(r"<!--(?:[^-<]|-(?!->)|<(?!!--))*+-->")
+_COMMENT = r"<!--(?:[^-<]|-(?!->)|<(?!!--))*+-->"
 _QUOTATION = (
     r"(?ims)<(?:details|blockquote)>.*|^\W*(?:release notes|change ?log|what.s changed)\b.*"
     r"|^ *(?:[>*+#-]|[0-9a-f]{7,} )[^\n]*|\(breaking(?: changes?)?\)"
 )
-_BREAKING_LINE = re.compile(
-    r"^BREAKING(?:[ -]CHANGES?)?+\b(?![: ]*+(?i:none|no|n/a)\.? *+$)",
-    re.MULTILINE,
-)
+_BREAKING_LINE = r"(?m)^BREAKING(?:[ -]CHANGES?)?+\b(?![: ]*+(?i:none|no|n/a)\.? *+$)"
 
 
 def read_change(text: str) -> tuple[Change, str]:
@@ -120,10 +115,10 @@ def read_change(text: str) -> tuple[Change, str]:
     change = Change("", [])
     if "<!--" in text:  # A pull request's template leaves its advice in comments.
         first, newline, rest = text.partition("\n")
-        text = (first + newline + _COMMENT.sub("", rest)).strip()
+        text = (first + newline + re.sub(_COMMENT, "", rest)).strip()
     if "RELNOTES" in text:
         text = _take_release_note(change, text)
-    if "…" in text and (cut := _CUT_TITLE.match(text)):
+    if "…" in text and (cut := re.match(_CUT_TITLE, text)):
         text = cut.expand(r"\g<start>\g<end>\g<number>") + text[cut.end() :]
     subject, body = _split_subject(text or change.release_note or "")
     title = _take_labels(change, subject)
@@ -133,9 +128,9 @@ def read_change(text: str) -> tuple[Change, str]:
         title, body = _split_subject(body)
         subject = f"{subject} {title}"
     change.body = body[:_LONGEST_BODY]
-    change.title = clip(title, LONGEST_TITLE)
+    change.title = title if len(title) <= LONGEST_TITLE else clip(title, LONGEST_TITLE)
     if "BREAKING" in text:
-        change.marked_breaking |= bool(_BREAKING_LINE.search(own_words(title, text)))
+        change.marked_breaking |= bool(re.search(_BREAKING_LINE, own_words(title, text)))
     if len(title) < 50 and _SAYS_NOTHING.fullmatch(title.strip(" .:")):
         change.described_by_paths = True
     if change.kind == "change":
@@ -168,14 +163,16 @@ def finish_title(change: Change) -> None:
 
 def comparable(title: str) -> str:
     """A title without the differences that copying it brings."""
-    return " ".join(title.casefold().split()).rstrip(". ")
+    if "  " in title or not title.isprintable():
+        title = " ".join(title.split())
+    return title.casefold().lstrip().rstrip(". ")
 
 
 def _take_release_note(change: Change, text: str) -> str:
-    found = _RELEASE_NOTE.search(text)
+    found = re.search(_RELEASE_NOTE, text)
     if not found:
         return text
-    if _NO_RELEASE_NOTE.match(found[1].lstrip()):
+    if re.match(_NO_RELEASE_NOTE, found[1].lstrip()):
         return (text[: found.start()] + text[found.start(1) :].partition("\n")[2]).strip()
     change.release_note = " ".join(found[1][:_LONGEST_BODY].split())
     before, after = text[: found.start()], text[found.end() :]
@@ -186,7 +183,7 @@ def _split_subject(text: str) -> tuple[str, str]:
     subject, _, rest = text.partition("\n")
     subject = subject[2:].strip() if subject.startswith(("* ", "- ")) else subject.rstrip()
     first_line_end = len(subject)
-    while rest and len(subject) < LONGEST_TITLE:
+    while rest and rest[0] != "\n" and len(subject) < LONGEST_TITLE:
         line, _, after = rest.partition("\n")
         if not _continues(subject, line := line.strip()):
             break
@@ -200,13 +197,15 @@ def _split_subject(text: str) -> tuple[str, str]:
     elif len(subject) > 2 * LONGEST_TITLE:
         rest = f"{subject}\n{rest}"
         subject = subject[: 2 * LONGEST_TITLE] + (number[0] if number else "")
-    return " ".join(subject.split()), rest.strip()
+    if "  " in subject or not subject.isprintable():
+        subject = " ".join(subject.split())
+    return subject.strip(), rest.strip()
 
 
 def _continues(subject: str, line: str) -> bool:
     if not line or subject.endswith((".", "!", "?", ":")) or _LIST_ITEM.match(line):
         return False
-    if _PULL_REQUEST_SUFFIX.search(subject[-14:]) or _KIND_LINE.match(line):
+    if _PULL_REQUEST_SUFFIX.search(subject[-14:]) or _KIND_LINE.match(f"\n{line}"):
         return False
     if line.startswith(_NEW_SENTENCE):
         return False
@@ -223,11 +222,12 @@ def _take_labels(change: Change, title: str) -> str:
     while "(#" in title[-14:] and (found := _PULL_REQUEST_SUFFIX.search(title)):
         change.pull_request = change.pull_request or int(found[1])
         title = title[: found.start()]
-    title = _take_tags(change, title)
+    if title.startswith(("[", "#")):
+        title = _take_tags(change, title)
     if ":" not in title[:80]:
         return title
     if not title[0].isalpha():
-        title = _LEADING_EMOJI.sub("", title)
+        title = re.sub(_LEADING_EMOJI, "", title)
     found = _CONVENTIONAL.match(title)
     if found and found[1].lower() in _NEGATING:
         change.marked_breaking |= bool(found[3])
@@ -261,8 +261,8 @@ def _names_an_area(prefix: str, already_tagged: bool) -> bool:
 
 
 def _infer_kind(change: Change) -> str:
-    line = _KIND_LINE.search(change.body, 0, 2000) if change.body else None
-    if line and not _TICKET.match(change.body, line.end()):
+    line = _KIND_LINE.search(f"\n{change.body[:2000]}") if change.body else None
+    if line and not _TICKET.match(line.string, line.end()):
         return _KIND_OF_LABEL[line[1].lower()]
     for tag in change.tags:
         if kind := _KIND_OF_LABEL.get(tag.lower()):

@@ -7,17 +7,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from mirrorbot.changelog.dialects import DIALECTS, any_of
+
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]"
 )
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
-_CHANGELIST_LABELS = r"[A-Za-z]*Origin-RevId|MOE_MIGRATED_REVID|Change(?=:[ \t]*+\d++[ \t]*+\n)"
-_OTHER_LABELS = (
-    r"ORIGINAL_AUTHOR|(?:FUTURE_)?COPYBARA_INTEGRATE_REVIEW|Base CL|Reviewed-on"
-    r"|[A-Z][A-Za-z-]{1,20}(?:ed|[Oo]ff)-[Bb]y"
-)
-# These name a review or a whole export. They identify a change only when nothing better does.
-_FALLBACK_LABELS = ("GitOrigin-RevId", "Change-Id")
+_OTHER_LABELS = any_of((*DIALECTS.other_labels, r"[A-Z][A-Za-z-]{1,20}(?:ed|[Oo]ff)-[Bb]y"))
+_FALLBACK_LABELS = DIALECTS.fallback_id_labels
 
 
 class Stripped(NamedTuple):
@@ -43,7 +40,10 @@ def _space_or_nothing(found: re.Match[str]) -> str:
 class Trailers:
     def __init__(self, labels: Sequence[str] | None = None) -> None:
         self._labels = None if labels is None else {label.strip(" :=") for label in labels}
-        id_labels = [*map(re.escape, self._labels or ()), _CHANGELIST_LABELS, "Change-Id"]
+        id_labels = [
+            *map(re.escape, [*(self._labels or ()), *_FALLBACK_LABELS]),
+            *DIALECTS.id_labels,
+        ]
         self._line = re.compile(
             rf"\n[ \t]*+(?:\* )?(?:({'|'.join(id_labels)})[:=][ \t]*+(\S++)[ \t]*+"
             rf"|({_OTHER_LABELS})[:=](.*+)|(?:BEGIN|END)_PUBLIC[ \t]*+)(?=\n)"

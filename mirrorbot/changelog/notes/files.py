@@ -8,6 +8,7 @@ NotesForm = Literal["notes", "fragment"]
 
 _TEXT_ENDINGS = frozenset({"md", "mdx", "markdown", "rst", "txt", "adoc"})
 _DATA_ENDINGS = frozenset({"yaml", "yml", "json"})
+_SHORT_ENDINGS = _TEXT_ENDINGS | _DATA_ENDINGS | {"fix", "bug", "doc"}
 # Few paths hold any of these, so the patterns below are seldom compiled.
 _CUE = re.compile(r"change|chlog|news|release|relnote|histor|upgrad|whats|\d\.[a-z]{4,11}\.")
 _NOT_UPSTREAMS = re.compile(
@@ -34,17 +35,29 @@ _TYPED = (
 _NOT_A_FRAGMENT = r"[._]|readme|index\b|.*\b(?:template|tpl|example)\b|(?:config|pre)\.json"
 
 
-@lru_cache(maxsize=1 << 16)
 def notes_form(path: str) -> NotesForm | None:
+    folder, _, name = path.rpartition("/")
+    return _form(path) if _may_be_notes(name) and (_has_cue(folder) or _has_cue(name)) else None
+
+
+@lru_cache(maxsize=1 << 14)
+def _has_cue(words: str) -> bool:
+    return bool(_CUE.search(words.lower()))
+
+
+def _may_be_notes(name: str) -> bool:
+    """Most short endings are those of code. A fragment's may be its type: `7.bugfix`."""
+    ending = name.rpartition(".")[2]
+    return len(ending) > 3 or ending.lower() in _SHORT_ENDINGS or not ending.isalpha()
+
+
+@lru_cache(maxsize=4096)
+def _form(path: str) -> NotesForm | None:
     lower = path.lower()
-    if not _CUE.search(lower):
-        return None
     *folders, name = lower.split("/")
     stem, _, ending = name.rpartition(".")
     is_data = ending in _DATA_ENDINGS
     if not is_data and ending not in _TEXT_ENDINGS:
-        if stem and len(ending) < 4 and ending.isalpha() and ending not in ("fix", "bug", "doc"):
-            return None
         stem = name
     if _NOT_UPSTREAMS.search(lower) or re.match(_NOT_A_FRAGMENT, name):
         return None

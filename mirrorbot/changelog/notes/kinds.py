@@ -89,7 +89,8 @@ def kinds_of(sentence: str, whole: str, headings: Sequence[str]) -> tuple[str, .
     """The kinds of a note, most urgent first. `whole` is all of it, with its links."""
     words = sentence.lower()
     kinds = {"breaking"} if _DECLARES_A_BREAK.search(words) else set()
-    labels = []
+    # Notes that put a label in brackets on each line keep this one for what is not compatible.
+    labels = ["breaking"] if sentence.startswith("[CHANGE]") else []
     while label := _LABEL.match(words):
         labels.append("breaking" if label[3] else kind_of_heading(label[1] or label[2]))
         words = words[label.end() :]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 
 from mirrorbot.changelog.file_roles import is_about_a_release, ships_nothing, upgraded_package
@@ -17,9 +18,10 @@ from mirrorbot.git.history import LoggedCommit
 from mirrorbot.wording import clip
 
 _LONGEST_NOTE = 500
-_MOST_CHANGES_OF_A_NOTE = 5
+_MOST_CHANGES_FLAGGED = 3
 _MOST_NOTES_OF_A_DOCUMENT_CHANGE = 2
 _LEAST_LIKENESS = 0.7
+_INTRODUCES_OTHERS = r"(?:These|Below|See|Please|For (?:more|a full)|In this (?:version|release))\b"
 _URGENCY = (*URGENT_KINDS, "feature", "improvement", "fix", "", "internal")
 
 
@@ -48,7 +50,13 @@ def attach_notes(
                 subjects = [] if was_told(each, numbers) else writers[:1]
         editors = (draft for sha in each.editors for draft in index.by_commit.get(sha, [])[:1])
         subjects += [draft for draft in editors if not _only_writes_notes(draft, None)]
-        for draft in list(dict.fromkeys(subjects))[:_MOST_CHANGES_OF_A_NOTE]:
+        subjects = list(dict.fromkeys(subjects))
+        if len(subjects) > _MOST_CHANGES_FLAGGED:
+            # A long list has the work itself and then its follow-ups, which are no news.
+            lead = max(subjects, key=lambda draft: len(words_of(draft.subject) & each.words))
+            _give(lead, note)
+            subjects, note = [d for d in subjects if d is not lead], replace(note, kinds=())
+        for draft in subjects:
             _give(draft, note)
 
 
@@ -62,6 +70,8 @@ def _note(written: WrittenNote) -> Note:
 
 
 def _is_news(note: Note) -> bool:
+    if re.match(_INTRODUCES_OTHERS, note.text) and not re.search(ADVISORY, note.text.lower()):
+        return False
     return any(kind in (*URGENT_KINDS, "feature") for kind in note.kinds)
 
 
@@ -79,7 +89,11 @@ def _give(draft: Draft, note: Note) -> None:
         return
     change.notes = sorted(
         [*change.notes, note],
-        key=lambda each: (each.about_other_work, _URGENCY.index((*each.kinds, "")[0])),
+        key=lambda each: (
+            each.about_other_work,
+            _URGENCY.index((*each.kinds, "")[0]),
+            not re.search(ADVISORY, each.text.lower()),
+        ),
     )
     if "feature" in note.kinds and not note.about_other_work and change.kind != "revert":
         change.kind = "feature"

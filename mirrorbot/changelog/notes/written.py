@@ -130,9 +130,11 @@ def _compare(edit: NotesEdit, added: list[WrittenNote], removed: list[WrittenNot
 
 
 def _most_alike(note: WrittenNote, others: list[WrittenNote]) -> WrittenNote | None:
-    def likeness(other: WrittenNote) -> float:
-        short, long = sorted((len(note.words), len(other.words)))
-        return len(note.words & other.words) / max(short, long / 3, 3)
-
-    best = max(others, key=likeness, default=None)
-    return best if best and likeness(best) >= _LEAST_LIKENESS else None
+    best, most = None, _LEAST_LIKENESS
+    words, size = note.words, len(note.words)
+    for other in others:
+        if (shared := len(words & other.words)) > 1:
+            sizes = size, len(other.words)
+            if (likeness := shared / max(min(sizes), max(sizes) / 3, 3)) >= most:
+                best, most = other, likeness
+    return best

@@ -14,8 +14,8 @@ _REASON_POINTS = {
 }
 # Upstream has judged better than any rule here what its users care about.
 _NOTE_POINTS = {"feature": 28, "improvement": 16, "fix": 10, "internal": 0}
-_OTHER_NOTE_POINTS = 18
-ANNOUNCED_POINTS = 115
+_OTHER_NOTE_POINTS = 12
+ANNOUNCED_POINTS = 108
 """Of a note whose change was not found: after those that have a change and a note."""
 _KIND_POINTS = {
     "feature": 6,
