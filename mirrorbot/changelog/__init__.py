@@ -8,6 +8,7 @@ from mirrorbot.changelog.model import (
     ChangelogOptions,
     FoldedGroup,
     Highlight,
+    Note,
 )
 from mirrorbot.changelog.pipeline import read_changelog
 
@@ -19,5 +20,6 @@ __all__ = [
     "ChangelogOptions",
     "FoldedGroup",
     "Highlight",
+    "Note",
     "read_changelog",
 ]

@@ -59,7 +59,7 @@ def source_edits(
 
 
 def versions_to_fetch(edits: Sequence[SourceEdit]) -> list[str]:
-    """For a blobless cache: all of a short range's, and of a long one's those that speak of it."""
+    """The blobs for a blobless cache. Of a long range, only where a commit speaks of deprecating."""
     if len(edits) > _MOST_VERSIONS:
         edits = [edit for edit in edits if "deprecat" in f"{edit[0].message}{edit[1]}".lower()]
     return _versions(edits[:_MOST_VERSIONS])

@@ -80,7 +80,7 @@ def lists_dependencies(path: str) -> bool:
 
 
 def moves_pins(title: str, dependency_files: list[str], file_count: int) -> bool:
-    """A manifest holds more than pins, so the title has to agree unless only locks changed."""
+    """Whether only locks changed, or the title says so: a manifest holds more than pins."""
     only_locks = len(dependency_files) == file_count and not any(
         path.rpartition("/")[2] in _MANIFESTS for path in dependency_files
     )

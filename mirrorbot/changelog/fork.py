@@ -68,7 +68,7 @@ class ComparedFork:
             group.fork_paths = self._own(group.paths)
 
     def touching_batches(self, batch_paths: Mapping[str, list[str]]) -> list[FoldedGroup]:
-        """A batch does not say which entry changed which file, so it answers for them all."""
+        """A group of the batches that touch the fork's files, since their entries have none."""
         touching = {sha: paths for sha, paths in batch_paths.items() if self._own(paths)}
         if not touching:
             return []

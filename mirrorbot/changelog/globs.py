@@ -7,7 +7,7 @@ from mirrorbot.errors import UsageError
 
 
 def path_matcher(globs: Sequence[str], setting: str) -> Callable[[str], bool]:
-    """`setting` says where the patterns were written, for the error about a bad one."""
+    """A test for paths that match. `setting` is named in the error about a bad pattern."""
     from pathspec import GitIgnoreSpec
 
     try:

@@ -145,7 +145,7 @@ def _fold(
 
 
 def _number_own_imports(drafts: list[Draft], past: Past) -> None:
-    """A pull request that seemed another project's is this one's if its base commit is here."""
+    """Give an imported pull request its number, if its base commit shows that it is ours."""
     doubted = [
         (draft.change, request.base, request.number)
         for draft in drafts

@@ -169,7 +169,7 @@ def _prepare(format: str, templates: Path | None) -> None:
 
 @contextmanager
 def _without_garbage_collection() -> Iterator[None]:
-    """Nearly all that is made here lives to the end, so looking for garbage only costs time."""
+    """Pause the garbage collector, since nearly all that is made here lives to the end."""
     gc.disable()
     try:
         yield

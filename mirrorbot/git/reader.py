@@ -33,10 +33,6 @@ _FIXED_ENVIRONMENT = {
 _PIPE_BYTES = 1 << 20
 
 
-class NotFetched(MirrorbotError):
-    """A partial clone lacks an object that the command needs."""
-
-
 class GitReader:
     def __init__(self, repository: str | Path, env: Mapping[str, str] | None = None) -> None:
         self.path = Path(repository)
@@ -98,7 +94,7 @@ class GitReader:
                 "fetch the branches and tags that it names."
             )
         if "promisor remote" in complaint:
-            return NotFetched(
+            return UsageError(
                 f"{self.path} is a partial clone that lacks its commits' folders, and mirrorbot "
                 "never fetches into it. Run `git fetch --refetch --filter=blob:none` there."
             )

@@ -42,7 +42,7 @@ def render_changelog(
     templates: Path | None = None,
     served: "ChangelogPage | None" = None,
 ) -> str:
-    """`web_url` is upstream's page, for links. `templates` is a folder of overrides."""
+    """The text in one format. `web_url` is for links, and `templates` a folder of overrides."""
     if format not in FORMATS:
         raise UsageError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
     if format == "json":

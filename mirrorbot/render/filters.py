@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from mirrorbot.changelog.messages.titles import comparable
 from mirrorbot.changelog.model import Change, FoldedGroup, Highlight
 from mirrorbot.changelog.summary.highlights import quoted
 from mirrorbot.changelog.summary.statuses import status_prefix
@@ -67,12 +68,13 @@ def _note(change: Change, length: int = 200) -> str:
     """What upstream's notes say of it and where, to follow its line. Empty if they say nothing."""
     for note in change.notes:
         if note.text and not note.about_other_work and change.status != "rolled-back":
-            return f" — {quoted(note, length)}"
+            repeats = comparable(note.text) == comparable(change.title)
+            return f" — in `{note.path}`" if repeats else f" — {quoted(note, length)}"
     return ""
 
 
 def _kind_label(change: Change, tags: str) -> str:
-    """Without its label, "fix: crash on start" or "docs: add paging" would say something else."""
+    """The label without which "fix: crash" or "docs: add paging" would say something else."""
     if change.kind not in _KIND_LABELS or change.described_by_paths:
         return ""
     label, words = _KIND_LABELS[change.kind]

@@ -172,7 +172,7 @@ def _share_changes(areas: list[list[Change]], limit: int) -> list[list[Change]]:
 
 
 def _rank(change: Change, told: set[str]) -> int:
-    """First the features that upstream announces, each once. Documents and tests come last."""
+    """Rank a change: first the features that upstream announces, last documents and tests."""
     if change.status == "rolled-back":
         return 3
     for note in change.notes:

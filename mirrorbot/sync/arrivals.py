@@ -103,7 +103,7 @@ def changelog_of_result(mirror: Mirror, context: SyncContext, result: SyncResult
 
 
 def _fetch_commits(connection: Connection, branch: str | None, commits: list[str]) -> list[str]:
-    """Tries the likeliest places first, and returns the commits that are in none."""
+    """Fetch these commits, from the likeliest places first. Returns those that are in none."""
     upstream, fork = connection.upstream, connection.fork
     places: list[Callable[[], object]] = [
         lambda: upstream.fetch([f"refs/heads/{branch}"]),

@@ -137,3 +137,32 @@ def test_a_merge_alone_points_to_the_range_that_holds_its_commits(repo):
     merge_branch(repo, "Merge pull request #7 from writer/cursors", ("Use cursors", {"c": "1"}))
     assert "main^- adds" in invoke("changelog", "main^!", "--repo", str(repo.path)).stderr
     assert set(changes("main^-", "--repo", str(repo.path))) == {"Use cursors"}
+
+
+def test_one_part_of_a_repository(repo):
+    repo.commit("Add sockets", {"net/socket.py": "1"})
+    assert changes("--repo", repo, "--path", "b.py", "--path", "net/").keys() == {
+        "Fix a leak",
+        "Add sockets",
+    }
+    result = invoke("changelog", "--repo", repo, "--area", "io", "--area", "disk")
+    assert "2 commits bring 2 changes in 1 area." in result.stdout
+    assert "No change of this range is in 'disk'. Its areas are IO and Net." in result.stderr
+
+
+def test_printed_markdown_has_links_as_code_and_no_entities(repo):
+    repo.commit("Mend #12 for @ann (see https://example.invalid/issues/3).", {"io/c.py": "1"})
+    printed = invoke("changelog", "--repo", repo).stdout
+    assert "Mend `#12` for `@ann` (see `https://example.invalid/issues/3`)." in printed
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("source", ["bundle", "url"])
+def test_a_sha256_repository_with_notes(tmp_path, source):
+    run_git(tmp_path, "init", "-q", "--bare", "--object-format=sha256", "-b", "main", "long.git")
+    repo = Repo(tmp_path / "long.git")
+    repo.commit("Start", {"a.py": "1"})
+    repo.commit("Tidy", {"a.py": "2", "NEWS.md": "## Removed\n\n- The lid."})
+    repo.git("bundle", "create", "-q", str(tmp_path / "long.bundle"), "--all")
+    found = changes("main", "--repo", "long.bundle" if source == "bundle" else repo.path.as_uri())
+    assert [note["text"] for note in found["Tidy"]["notes"]] == ["The lid."]

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mirrorbot.changelog.model import FoldedGroup
+from mirrorbot.changelog.model import FoldedGroup, Note
 from mirrorbot.errors import UsageError
 from mirrorbot.render.changelogs import render_changelog
 from tests.support.changelogs import UPSTREAM_URL, change, changelog_of, sample_changelog, series
@@ -193,3 +193,20 @@ def test_a_title_keeps_the_label_that_gives_it_its_meaning(title, kind, line):
 def test_a_gerrit_id_is_shortened_like_a_commit_id():
     changelog = changelog_of(change("Add paging", origin_ids=["I" + "a" * 40, "12345678901"]))
     assert ", Iaaaaaaaaa and 12345678901)" in render_changelog(changelog)
+
+
+@pytest.mark.parametrize(("format", "breaks"), [("markdown", 45), ("slack", 28)])
+def test_breaks_are_not_cut_for_workflows_nor_features_for_documents(format, breaks):
+    announced = [Note(f"Kettles do {n}.", "NEWS", "Added", ("feature",)) for n in range(12)]
+    changelog = changelog_of(
+        *(change(f"Break {n}.", marked_breaking=True) for n in range(breaks)),
+        *(change(f"Workflow {n}.", "CI", paths=[".github/workflows/a.yml"]) for n in range(30)),
+        *(change(f"Wire {n}.", notes=[note]) for n, note in enumerate(announced)),
+        *(change(f"Add mode {n}.", kind="feature") for n in range(100)),
+        *(change(f"Add page {n}.", f"Guide {n % 20}", paths=["docs/a.md"]) for n in range(200)),
+    )
+    text = render_changelog(changelog, format)
+
+    assert all(f"Break {n}." in text for n in range(breaks))
+    assert all(note.text in text for note in announced)
+    assert "Add page" not in text

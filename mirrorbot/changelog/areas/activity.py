@@ -66,7 +66,7 @@ def find_root(work: Sequence[SampledChange]) -> tuple[str, ...]:
 
 
 def _root_of_sources(work: Sequence[SampledChange]) -> tuple[str, ...]:
-    """With other languages beside it, `src/acme/widget` need not hold most of the work."""
+    """The root under `src`, which need not hold most of the work beside other languages."""
     in_sources = [each for each in work if each.file_groups[0].folder.in_sources]
     is_enough = len(in_sources) >= min(_LATEST, max(len(work) * _SOME, _FEWEST))
     return _root_of(in_sources, _NEARLY_ALL) if is_enough else ()
@@ -108,7 +108,7 @@ def _dominant_folder(routes: Counter[tuple[str, ...]], least_share: float) -> st
 
 
 def below(root: tuple[str, ...], route: tuple[str, ...]) -> tuple[str, ...]:
-    """The project's name says nothing wherever it is: `acme/io`, `python/acme/io`."""
+    """The route without the project's name, wherever that is: `acme/io`, `python/acme/io`."""
     return tuple(word for word in route if word not in root)
 
 

@@ -56,7 +56,7 @@ class AreaMap:
     def __init__(
         self, work: Sequence[SampledChange], spelling: Spelling, wanted: Collection[str]
     ) -> None:
-        """`wanted` holds folded names that get their own area however quiet their folder is."""
+        """Draw the areas. The folded names in `wanted` get one however quiet their folder is."""
         self.spelling = spelling
         self.regions: dict[str, Region] = {}
         self.other = self.region(OTHER_AREA)
@@ -78,7 +78,7 @@ class AreaMap:
             self._draw(child, self._top, None)
 
     def region(self, name: str, parent: Region | None = None) -> Region:
-        """Folders of one name are one area, wherever they are."""
+        """The area of this name. Folders of one name share it, wherever they are."""
         region = Region(fit(name), parent)
         return self.regions.setdefault(region.key, region) if region.key else self.other
 
@@ -100,7 +100,7 @@ class AreaMap:
         )
 
     def _tested_region(self, stem: str) -> Region | None:
-        """`tests/parser_errors_test.py` is about `parser_errors`, or else about `parser`."""
+        """The area that a test is about: `parser_errors`, or else `parser`."""
         node = self._top.children.get(stem) or self._top.children.get(stem.partition("_")[0])
         return self._starts.get(node, self._loose) if node else None
 
@@ -196,7 +196,7 @@ class AreaMap:
         return names
 
     def _is_home(self, node: Node, tag: str) -> bool:
-        """A tag names an area when most of its uses are in one folder, and usual there."""
+        """Whether most of the tag's uses are in this folder, and it is usual there."""
         total, weight = self._top.weight, node.tags[tag]
         if node.weight < _OWN_FOLDER * total / 2:
             return False
@@ -208,13 +208,13 @@ class AreaMap:
 
 
 def _is_step(node: Node, parent: Node) -> bool:
-    """The node is only a step on the way to several subjects, as in `python/acme`."""
+    """Whether it is only a step on the way to several subjects, as in `python/acme`."""
     folders = sum(child.is_folder for child in node.children.values())
     return parent.word == "python" and folders >= 4 and node.weight >= _ONLY_CHILD * parent.weight
 
 
 def _covers(node: Node, tag: str) -> bool:
-    """The tag is usual all over the node, and not only in one folder of it."""
+    """Whether the tag is usual all over the node, and not only in one folder of it."""
     if node.share_of(tag) < _NAMING_TAG:
         return False
     folders = [child for child in node.children.values() if child.is_folder]
@@ -228,7 +228,7 @@ def _covers(node: Node, tag: str) -> bool:
 
 
 def _is_named_after(node: Node, tag: str) -> bool:
-    """As with `data` and `tf.data`, or `acme-backend-webgl` and `webgl`."""
+    """Whether a usual tag names the folder, as `tf.data` does `data`."""
     word = fold(node.word)
     alike = min(len(word), len(tag)) > 2 and (word.endswith(tag) or tag.endswith(word))
     return node.is_folder and (word == tag or alike) and node.share_of(tag) >= _STRAY_TAG

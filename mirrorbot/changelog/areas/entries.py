@@ -23,7 +23,7 @@ _MOST_CANDIDATES = 4
 def place_entries(
     entries: Sequence[Change], files: list[FileGroup], area_map: AreaMap, placer: Placer
 ) -> list[Placement]:
-    """Go by tag, then by the files or area that an entry mentions, then by what is left over."""
+    """Place each entry by its tag, then by what it mentions, then in what is left over."""
     batch = _Batch(files, area_map)
     placements = []
     for entry in entries:
@@ -67,7 +67,7 @@ class _Batch:
         return best if best and likeness[best] >= _LEAST_LIKENESS else None
 
     def left_over(self, explained: set[Region]) -> Placement | None:
-        """Some entry changed each of the batch's areas, so an unexplained one is the best lead."""
+        """The batch's largest area that no entry explains, since some entry changed it."""
         sizes = Counter({r: n for r, n in self._sizes.items() if r not in explained}) or self._sizes
         for region, size in sizes.most_common(1):
             if size * _MOST_CANDIDATES >= sizes.total():
@@ -76,7 +76,7 @@ class _Batch:
 
 
 def _folders_in(title: str, area_map: AreaMap) -> list[str]:
-    """`acme/core/ops/add.cc` may mean the area `core/ops`."""
+    """The areas that paths in a title may mean: `core/ops` for `acme/core/ops/add.cc`."""
     paths = (map(fold, word.split("/")) for word in title.split() if "/" in word)
     pairs = (pair for path in paths for pair in pairwise(path))
     return [outer + inner for outer, inner in pairs if not area_map.is_project(outer)]

@@ -63,7 +63,7 @@ def group_into_areas(
 
 
 def _sample(changes: Sequence[Change]) -> Sequence[Change]:
-    """Chosen by commit id, so that a range that grows or shrinks a little keeps its sample."""
+    """The changes to learn from, chosen by commit id so that a similar range has the same."""
     if len(changes) <= _LARGEST_SAMPLE:
         return changes
     last = sorted([change.commits[0] for change in changes])[_LARGEST_SAMPLE - 1]

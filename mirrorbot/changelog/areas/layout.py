@@ -85,7 +85,7 @@ class FileGroup:
 
 
 class FileGroups(dict[str, FileGroup]):
-    """Reads each path once."""
+    """The group of each path, which is read once."""
 
     def __init__(self) -> None:
         self._folder = cache(Folder)
@@ -118,7 +118,7 @@ def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:
 
 
 def deciding(file_groups: list[FileGroup]) -> list[FileGroup]:
-    """Tests, docs and build files follow the code they came with."""
+    """The files that decide a change's area: its code, else its tests, else all."""
     if len(file_groups) == 1:
         return file_groups
     return (

@@ -67,7 +67,7 @@ def nested_keys(tag: str) -> set[str]:
 
 
 def own_keys(word: str) -> set[str]:
-    """People call a package such as `acme-parser` by that name, or just `parser`."""
+    """The names that a package goes by: `acme-parser`, and just `parser`."""
     return {fold(word), fold(word.partition("-")[2])} - {""}
 
 

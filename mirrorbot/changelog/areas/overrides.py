@@ -26,7 +26,7 @@ class Overrides:
             area_map.region(name).name = fit(name)
 
     def apply(self, change: Change, derived: Placement, batch: Sequence[str]) -> Placement:
-        """A batch entry is judged by those of the batch's files that are in its derived area."""
+        """The user's area for a change, if any. A batch entry has its derived area's files."""
         paths = change.paths or [
             path
             for path in batch

@@ -21,7 +21,7 @@ class Placer:
         self._named |= {region.key: region for region in regions}
 
     def by_files(self, tags: Sequence[str], file_groups: list[FileGroup]) -> Placement:
-        """Files decide, so that the same code always lands together; a tag chooses among them."""
+        """Place a change by its files, so that the same code lands together. A tag breaks ties."""
         decisive = deciding(file_groups)
         if tags:
             placements = map(self._area_map.placement, file_groups)

@@ -45,7 +45,7 @@ def is_same_work(one: Draft, other: Draft) -> bool:
 
 
 def _note_copy(original: Draft, draft: Draft) -> None:
-    """A batch only quotes a change, and other files under its id are another part of it."""
+    """Record that the change was applied again. A batch's quote, or other files, are no copy."""
     if not draft.in_batch and not original.files.keys().isdisjoint(draft.files):
         original.copies = (
             *(original.copies or original.whole_commits[-1:]),
@@ -54,7 +54,7 @@ def _note_copy(original: Draft, draft: Draft) -> None:
 
 
 def _quotes(entry: Draft, draft: Draft) -> bool:
-    """A batch can wrap a title differently, or put a bullet with no id before it."""
+    """Whether a batch entry holds the title, perhaps wrapped or after another bullet."""
     if not entry.in_batch:
         return False
     return comparable(draft.change.title) in comparable(f"{entry.subject} {entry.change.body}")

@@ -65,7 +65,7 @@ class Reference(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """With neither references nor a quoted title, it is only a label."""
+    """What a message says that it undoes. With no reference or quoted title, only a label."""
 
     undoes: bool
     """False when it says that it brings something back."""

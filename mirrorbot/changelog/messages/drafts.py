@@ -56,7 +56,7 @@ class Draft:
 
 
 def commits_undone_by(drafts: Iterable[Draft]) -> list[str]:
-    """As their messages write them, so perhaps abbreviated."""
+    """The ids of the commits that these say they undo, perhaps abbreviated."""
     claims = (draft.claim for draft in drafts if draft.claim and draft.claim.undoes)
     return [name for claim in claims for by, name in claim.references if by == "commit"]
 
@@ -70,7 +70,7 @@ class DraftReader:
         self.trailers = Trailers(labels)
 
     def read(self, commit: LoggedCommit) -> list[Draft]:
-        """At least one draft. There are several only for a batch."""
+        """The commit's draft, or one for each entry of a batch."""
         message = printable(commit.message)
         stripped = self.trailers.strip(message)
         text = stripped.text
@@ -93,7 +93,7 @@ class DraftReader:
         return drafts
 
     def _reimport(self, message: Stripped, author: str) -> Draft:
-        """Public work coming back in. What it quotes has commits, and rollbacks, of its own."""
+        """The draft of public work coming back in, without the commits that it quotes."""
         text = _QUOTED_COMMIT.split(message.text, 1)[0].strip()
         draft = _draft(Stripped(text, message.origin_ids[-1:], {}), author)
         draft.claim, draft.is_reimport = None, True

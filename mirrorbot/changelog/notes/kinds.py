@@ -19,7 +19,7 @@ _HEADINGS = {
     r"|patch|change|improvement|enhancement|vulnerabilit|related|and|&)\w*+.*)?$|^cves?\b",
     "removal": r"\bremov(?:als?|ed)\b|^dropped\b",
     "deprecation": r"\bdeprecat",
-    "fix": r"\b(?:bug ?)?fix(?:es|ed)?\b|^bugs?$|\bregressions\b|^patch(?: changes)?$",
+    "fix": r"\b(?:bug ?)?fix(?:es|ed)?\b(?!.* changes)|^bugs?$|\bregressions\b|^patch(?: changes)?$",
     "feature": r"\bfeat(?:ures?)?\b|^(?:added|additions?|new|highlights|minor(?: changes)?)$"
     r"|^new \w++",
     "improvement": r"\b(?:improve(?:ments?|d)|enhancements?|perf(?:ormance)?|optimi[sz]ations?)\b",
@@ -32,7 +32,7 @@ _LABEL = re.compile(
 )
 _SAYS_NOTHING = re.compile(
     r"\W*+(?:none|n/?a|nothing|tbd|todo|no (?:\w++ ){0,2}(?:changes|fixes|deprecations)\b.*)?\W*+"
-    r"|<.*>|(?:this (?:release|version) has|there (?:are|were)) no .*"
+    r"|updated dependencies \[.*|<.*>|(?:this (?:release|version) has|there (?:are|were)) no .*"
 )
 _DECLARES_A_BREAK = re.compile(
     r"(?<!non-)(?<!non )\bbreaking(?: changes?)?[:\])]|^\W*+breaking\b(?! [a-bd-z])"
@@ -44,6 +44,7 @@ _REMOVES = re.compile(
     r"|dependenc\w++|us(?:e|es|age) of|workarounds?|leftover|tests?|docs?|logs?|logging)\b)"
     r"|\b(?:(?:has|have)(?: now)? been|was|were|(?:is|are) now) (?:\w++ and )?(?:removed|dropped)\b"
 )
+_DROPS_SUPPORT = re.compile(r"(?:dropp?|remov)\w*+ (?:official )?support for |drop\w*+ \S++ \S*\d")
 _BREAKS = re.compile(
     r"\bno longer (?:support|accept|allow|available|export|expos|provid|work|permit|valid|ship"
     r"|compatible|return|be (?:used|passed|imported))"
@@ -106,7 +107,9 @@ def kinds_of(sentence: str, whole: str, headings: Sequence[str]) -> tuple[str, .
 
 
 def _under(heading: str, words: str, labelled_deprecation: bool) -> list[str]:
-    """A heading is believed. Under none, or one such as `Changed`, the words decide."""
+    """The kinds that a heading gives. Under none, or one such as `Changed`, the words decide."""
+    if heading != "security" and _DROPS_SUPPORT.match(words):
+        return ["breaking"]
     if heading in ("breaking", "security", "internal"):
         return [heading]
     deprecates = labelled_deprecation or bool(_DEPRECATES.search(words))
@@ -117,10 +120,10 @@ def _under(heading: str, words: str, labelled_deprecation: bool) -> list[str]:
         return ["deprecation" if is_notice and not removes else "breaking"]
     if heading:
         return [heading, "deprecation"] if deprecates and not removes else [heading]
-    if removes or deprecates:
-        return ["breaking" if removes else "deprecation"]
     if re.match(r"fix|correct|resolv", words):
         return ["fix"]
+    if removes or deprecates:
+        return ["breaking" if removes else "deprecation"]
     if re.match(r"(?:add(?:s|ed)?|new|introduc\w++|implement\w*+|support) ", words):
         return ["feature"]
     return ["breaking"] if _BREAKS.search(words) else []

@@ -23,7 +23,7 @@ _HIDDEN = re.compile(
     r"|\n( *+)\.\.(?: .*+)?(?:\n\2 .*+|\n(?=\n))*+(?=\n)"
     r"|\n *+\[[^\]\n]++\]: .*+|\n[-=*_^#]{3,}+ *+(?=\n)"
 )
-_BULLET = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) ++")
+_BULLET = re.compile(r"(?:[-*+•o]|\d{1,2}[.)]) ++")
 _LONGEST_ENTRY = 4000
 _CONTEXT_AFTER = 4000
 _MOST_WORDS_OF_A_LABEL = 3

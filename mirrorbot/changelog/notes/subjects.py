@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from mirrorbot.changelog.file_roles import is_about_a_release, ships_nothing, upgraded_package
+from mirrorbot.changelog.file_roles import is_about_a_release, lists_dependencies, ships_nothing, upgraded_package
 from mirrorbot.changelog.messages.closing import closing_references
 from mirrorbot.changelog.messages.drafts import Draft
 from mirrorbot.changelog.messages.signals import ADVISORY
@@ -20,6 +20,7 @@ from mirrorbot.wording import clip
 _LONGEST_NOTE = 500
 _MOST_CHANGES_FLAGGED = 3
 _MOST_NOTES_OF_A_DOCUMENT_CHANGE = 2
+_MOST_NOTES_OF_A_CHANGE = 12
 _LEAST_LIKENESS = 0.7
 _INTRODUCES_OTHERS = r"(?:These|Below|See|Please|For (?:more|a full)|In this (?:version|release))\b"
 _URGENCY = (*URGENT_KINDS, "feature", "improvement", "fix", "", "internal")
@@ -79,8 +80,10 @@ def _only_writes_notes(draft: Draft, count: int | None) -> bool:
     """Whether it is a release or the like, whose notes are about the work of other commits."""
     if draft.is_reimport or is_about_a_release(draft.subject):
         return True
-    is_many = count is None or count > _MOST_NOTES_OF_A_DOCUMENT_CHANGE
-    return is_many and ships_nothing(list(draft.files))
+    if count is not None and count <= _MOST_NOTES_OF_A_DOCUMENT_CHANGE:
+        return False
+    paths = [p for p in draft.files if not lists_dependencies(p) and "version" not in p.lower()]
+    return ships_nothing(paths) or (count or 0) > _MOST_NOTES_OF_A_CHANGE
 
 
 def _give(draft: Draft, note: Note) -> None:
@@ -130,6 +133,8 @@ class _Index:
         found = [draft for name in names for draft in self._by_mention.get(name, ())]
         if not found and "security" in note.kinds:
             found = self._upgrades(note.text.lower())
+        if not found and "breaking" in note.kinds:  # Tools copy a message's own declaration.
+            found = [draft for draft, words in self._declared if written.words <= words][:1]
         found = [draft for draft in found if draft is not writer]
         return found or self._titled_like(written.words)
 
@@ -155,6 +160,11 @@ class _Index:
         best = max(likeness.values(), default=0)
         alike = [draft for draft, score in likeness.items() if score == best]
         return alike if best >= _LEAST_LIKENESS and len(alike) == 1 else []
+
+    @cached_property
+    def _declared(self) -> list[tuple[Draft, frozenset[str]]]:
+        marked = (draft for draft in self._drafts if draft.change.marked_breaking)
+        return [(draft, words_of(f"{draft.subject} {draft.change.body}")) for draft in marked]
 
     @cached_property
     def _by_short_id(self) -> dict[str, list[str]]:

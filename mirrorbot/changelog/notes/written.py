@@ -124,7 +124,7 @@ def _compare(edit: NotesEdit, added: list[WrittenNote], removed: list[WrittenNot
     removed += [WrittenNote(entry, path) for entry in changed.removed]
     newest = next((entry.release for entry in changed.added if entry.release), "")
     for entry in changed.added:
-        note = WrittenNote(entry, path, in_older_release=entry.release != newest)
+        note = WrittenNote(entry, path, in_older_release=entry.release not in (newest, ""))
         if not says_nothing(note.sentence):
             added.append(note)
 

@@ -13,7 +13,7 @@ from mirrorbot.git.history import LoggedCommit
 
 class Inverses:
     def __init__(self, drafts: list[Draft], earlier: Sequence[LoggedCommit], past: Past) -> None:
-        """`earlier` are the commits just before the range, newest first."""
+        """Index the range's changes, and the `earlier` commits just before it, newest first."""
         self._past = past
         self._members = set(drafts)
         self._age = {commit.sha: at for at, commit in enumerate(earlier)}

@@ -71,7 +71,7 @@ def _label(draft: Draft, claim: Claim) -> None:
 def _add_resubmissions(
     stories: dict[Draft, list[_Event]], told: set[Draft], labelled: list[Draft], targets: Targets
 ) -> None:
-    """Work that was undone and came back, under its title or naming it, in the same files."""
+    """Add the work that came back in the same files, under its title or naming it."""
     relands: dict[str | Draft, list[Draft]] = defaultdict(list)
     for draft in labelled:
         if draft.claim and not draft.claim.undoes:
@@ -123,7 +123,7 @@ def _tell(original: Draft, events: list[_Event], targets: Targets) -> Draft:
 
 
 def _take_warnings(change: Change, reland: Change) -> None:
-    """Work can come back with a breaking mark or a release note that it lacked at first."""
+    """Copy a breaking mark or a release note that only the reland has."""
     if reland.marked_breaking:
         change.marked_breaking, change.body = True, reland.body or change.body
     change.release_note = reland.release_note or change.release_note

@@ -38,7 +38,7 @@ class Targets:
         return draft in self._members
 
     def of(self, rollback: Draft, claim: Claim) -> list[Draft]:
-        """Empty when the target is not in this history."""
+        """The changes that a claim names. Empty when they are not in this history."""
         # A pull request's number is the weakest sign: it may be another repository's.
         exact = self.named_by(rollback, [r for r in claim.references if r.by != "pull_request"])
         numbers = [r for r in claim.references if r.by == "pull_request"]
@@ -99,7 +99,7 @@ class Targets:
         return self._by_reference["commit", name]
 
     def _copy_in_range(self, draft: Draft) -> Draft:
-        """A rollback that was cherry-picked still names the commit on the other branch."""
+        """The range's copy of a change, since a cherry-picked rollback names the original."""
         ids = draft.change.origin_ids
         copies = (copy for each in ids for copy in self._by_reference.get(("id", each), ()))
         return next((copy for copy in copies if is_same_work(copy, draft)), draft)
@@ -145,7 +145,7 @@ class Targets:
 
 
 def _fits(title: str, quoted: str) -> bool:
-    """A rollback may quote a long title as the forge cut it."""
+    """Whether it is the quoted title, which the forge may have cut."""
     return title.startswith(quoted[:-1]) if quoted.endswith("…") else title == quoted
 
 

@@ -31,7 +31,7 @@ _LONGEST_QUOTE = 220
 
 
 class ReasonFinder:
-    """Classifies each distinct path once, however many changes touch it."""
+    """Finds the reasons to highlight a change. Each distinct path is classified once."""
 
     def __init__(self, paths: set[str], options: ChangelogOptions) -> None:
         self._workflows = set(filter(is_workflow, paths))
@@ -128,7 +128,7 @@ def _watched(globs: Sequence[str], paths: Iterable[str]) -> set[str]:
 
 
 def _word_finder(word: str) -> Callable[[str], object]:
-    """Finds it in any case, across a line break, and as a part of `snake_case` names."""
+    """A search for the word in any case, across a line break, and as a part of `snake_case` names."""
     pattern = r"\s+".join(map(re.escape, word.split()))
     return re.compile(rf"(?<![^\W_]){pattern}(?![^\W_])", re.IGNORECASE).search
 

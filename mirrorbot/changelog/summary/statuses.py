@@ -8,7 +8,7 @@ _SAYS_ROLLBACK = r"(?i)\W*(?:automated (?:\w+ )?)?(?:revert|roll(?:ing|ed)?[ -]?
 
 
 def status_prefix(change: Change) -> str:
-    """Goes before the title of work that was undone, so that it never reads as shipped."""
+    """The words before the title of work that was undone, so that it never reads as shipped."""
     if change.status == "rolled-back":
         return "Rolled back, not shipped: "
     if change.status != "rollback" or change.undoes is not None:

@@ -61,6 +61,9 @@ def test_files(form, paths):
             "security fix",
         ),
         ("Fixed\n-----\n\n- A leak (:cve:`2024-12345`).", "security fix"),
+        ("### Dependencies\n\n- Dropped support for Python 3.8.", "breaking"),
+        ("### Bug fixes and other changes\n\n- `lid` has been removed.", "breaking"),
+        ("- Fix a crash when the lid was removed.", "fix"),
         ("### Documentation\n\n- Removed the old guide.", "internal"),
     ],
 )
