@@ -59,7 +59,7 @@ def source_edits(
 
 
 def versions_to_fetch(edits: Sequence[SourceEdit]) -> list[str]:
-    """The blobs for a blobless cache. Of a long range, only where a commit speaks of deprecating."""
+    """The blobs for a blobless cache. In a long range, only those whose commit speaks of it."""
     if len(edits) > _MOST_VERSIONS:
         edits = [edit for edit in edits if "deprecat" in f"{edit[0].message}{edit[1]}".lower()]
     return _versions(edits[:_MOST_VERSIONS])

@@ -3,7 +3,13 @@
 import re
 
 from mirrorbot.changelog.file_roles import upgraded_package
-from mirrorbot.changelog.messages.labels import BREAKING_BANNER, KIND_LINE, PULL_REQUEST_SUFFIX, infer_kind, take_labels
+from mirrorbot.changelog.messages.labels import (
+    BREAKING_BANNER,
+    KIND_LINE,
+    PULL_REQUEST_SUFFIX,
+    infer_kind,
+    take_labels,
+)
 from mirrorbot.changelog.model import Change
 from mirrorbot.wording import clip
 
@@ -160,5 +166,3 @@ def _continues(subject: str, line: str) -> bool:
         return False
     is_open = subject.count("(") > subject.count(")") or subject.count("`") % 2
     return bool(is_open or not _OPENS_A_SENTENCE.match(line))
-
-

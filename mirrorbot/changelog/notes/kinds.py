@@ -19,7 +19,8 @@ _HEADINGS = {
     r"|patch|change|improvement|enhancement|vulnerabilit|related|and|&)\w*+.*)?$|^cves?\b",
     "removal": r"\bremov(?:als?|ed)\b|^dropped\b",
     "deprecation": r"\bdeprecat",
-    "fix": r"\b(?:bug ?)?fix(?:es|ed)?\b(?!.* changes)|^bugs?$|\bregressions\b|^patch(?: changes)?$",
+    "fix": r"\b(?:bug ?)?fix(?:es|ed)?\b(?!.* changes)|^bugs?$|\bregressions\b"
+    r"|^patch(?: changes)?$",
     "feature": r"\bfeat(?:ures?)?\b|^(?:added|additions?|new|highlights|minor(?: changes)?)$"
     r"|^new \w++",
     "improvement": r"\b(?:improve(?:ments?|d)|enhancements?|perf(?:ormance)?|optimi[sz]ations?)\b",

@@ -6,7 +6,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from mirrorbot.changelog.file_roles import is_about_a_release, lists_dependencies, ships_nothing, upgraded_package
+from mirrorbot.changelog.file_roles import (
+    is_about_a_release,
+    lists_dependencies,
+    ships_nothing,
+    upgraded_package,
+)
 from mirrorbot.changelog.messages.closing import closing_references
 from mirrorbot.changelog.messages.drafts import Draft
 from mirrorbot.changelog.messages.signals import ADVISORY

@@ -128,7 +128,7 @@ def _watched(globs: Sequence[str], paths: Iterable[str]) -> set[str]:
 
 
 def _word_finder(word: str) -> Callable[[str], object]:
-    """A search for the word in any case, across a line break, and as a part of `snake_case` names."""
+    """A search for the word in any case, across a line break, and inside `snake_case` names."""
     pattern = r"\s+".join(map(re.escape, word.split()))
     return re.compile(rf"(?<![^\W_]){pattern}(?![^\W_])", re.IGNORECASE).search
 
