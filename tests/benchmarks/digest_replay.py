@@ -285,6 +285,24 @@ class Replay:
         )
 
 
+def recent_history(history, folder, days):
+    """The last days with two weeks before them, so that a wiped disk need not fetch ten years."""
+    end = int(history.git("log", "-1", "--format=%ct", "main"))
+    cut = history.git(
+        "rev-list", "-1", "--first-parent", f"--min-age={end - (days + 14) * DAY}", "main"
+    )
+    recent = Repo.create(folder / "recent.git")
+    (recent.path / "objects/info/alternates").write_text(f"{history.path}/objects\n")
+    root = recent.git("commit-tree", f"{cut}^{{tree}}", "-m", "Earlier history").encode()
+    options = ["--no-data", "--reference-excluded-parents", "--reencode=no", f"{cut}..main"]
+    stream = subprocess.check_output(["git", "-C", history.path, "fast-export", *options])
+    stream = re.sub(rb"(?m)^(from|merge) [0-9a-f]{40}$", rb"\1 " + root, stream)
+    subprocess.run(["git", "-C", recent.path, "fast-import", "--quiet"], input=stream, check=True)
+    recent.git("repack", "-adq")
+    (recent.path / "objects/info/alternates").unlink()
+    return recent
+
+
 def _prose(entry):
     """What a reader takes in of the changes: no alerts, markers, commit ids or punctuation."""
     entry = re.sub(r"(?s)### Needs attention.*?(?=###|$)", "", entry)
@@ -301,7 +319,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.folder or Path(scratch)).absolute()
         run_git(folder, "clone", "-q", "--mirror", str(bundle), "jax.git")
-        replay = Replay(Repo(folder / "jax.git"), folder, seed=1, keep_disk=options.keep_disk)
+        history = recent_history(Repo(folder / "jax.git"), folder, options.days)
+        replay = Replay(history, folder, seed=1, keep_disk=options.keep_disk)
         outcome = replay.run(options.days)
     faults = ", ".join(f"{name} x{count}" for name, count in sorted(outcome.faults.items()))
     print(f"{options.days} days of JAX: {outcome.commits:,} commits in {outcome.digests} digests")

@@ -1,13 +1,14 @@
 import pytest
 
-from tests.benchmarks.digest_replay import RESTORES, WORDS_PER_MINUTE, Replay
+from tests.benchmarks.digest_replay import RESTORES, WORDS_PER_MINUTE, Replay, recent_history
 
 pytestmark = pytest.mark.real
 
 
 @pytest.mark.parametrize("keep_disk", [True, False])
 def test_a_week_of_jax_arrives_whole_through_faults(history, tmp_path, keep_disk):
-    outcome = Replay(history("jax"), tmp_path, seed=1, keep_disk=keep_disk).run(days=7)
+    recent = recent_history(history("jax"), tmp_path, days=7)
+    outcome = Replay(recent, tmp_path, seed=1, keep_disk=keep_disk).run(days=7)
 
     assert outcome.commits > 50
     assert set(outcome.faults) >= {"429", "500", "hang", "lose", "kill -9"}
