@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 
-from mirrorbot.changelog import read_changelog
 from mirrorbot.changelog.areas import in_areas
 from mirrorbot.changelog.areas.names import fold
 from mirrorbot.changelog.configured import options_from
@@ -14,11 +13,13 @@ from mirrorbot.delivery.upstream import open_upstream
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.settings.model import Digest, Mirror
 from mirrorbot.store.states import after_runs
+from mirrorbot.sync.arrivals import read_from_cache
 from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.run import sync_mirror
 
 # A name that the latest commits know spares the reading of more.
 _COMMITS_SEARCHED = (200, 5000)
+_FOLDER_LEVELS = 2
 _MOST_UPSTREAMS_SEARCHED = 20
 
 
@@ -33,7 +34,10 @@ def unknown_areas(digest: Digest, branches: Sequence[Branch], context: SyncConte
     with suppress(MirrorbotError, OSError):  # The digest itself says what cannot be read.
         for count in _COMMITS_SEARCHED:
             for branch in upstreams.values():
-                for change in _latest_changes(branch, count, context):
+                folders, changes = _read(branch, count, context)
+                names |= {fold(name): name for name in folders}
+                unknown = [name for name in unknown if fold(name) not in map(fold, folders)]
+                for change in changes:
                     unknown = [name for name in unknown if not in_areas(change, [name])]
                     names |= {fold(name): name for name in (*change.area_aliases, change.area)}
                 if not unknown:
@@ -54,22 +58,21 @@ def check_areas(mirrors: Sequence[Mirror], context: SyncContext) -> Iterator[str
                 yield f"{digest.name}: {warning}"
 
 
-def _latest_changes(branch: Branch, count: int, context: SyncContext) -> list[Change]:
+def _read(branch: Branch, count: int, context: SyncContext) -> tuple[set[str], list[Change]]:
+    """Upstream's upper folders, which are areas however quiet, and its latest changes."""
     position, result = branch.state.position, branch.state.result
     assert position
     tip = result.upstream_commit or position.merged[0]
     with open_upstream(branch.mirror, context, position, [tip]) as upstream:
-        cache = upstream.cache
+        cache, options = upstream.cache, options_from(branch.mirror.changelog)
+        paths = cache.text("ls-tree", "-r", "-d", "-z", "--name-only", tip).split("\0")
+        folders = {name for path in paths for name in path.split("/")[:_FOLDER_LEVELS] if name}
         start = cache.shas("--topo-order", f"--skip={count}", "--max-count=1", tip)
-        options = options_from(branch.mirror.changelog)
-        revisions = [tip, *(f"^{commit}" for commit in start)]
-        return read_changelog(
-            cache.path, revisions, options=options, env=cache.environment()
-        ).changes
+        return folders, read_from_cache(cache, [tip], start, options=options).changes
 
 
 def _warning(name: str, names: dict[str, str]) -> str:
     candidates = [key for key in names if key != fold(OTHER_AREA)]
     nearest = get_close_matches(fold(name), candidates, n=1, cutoff=0)
     advice = f"; the nearest is `{names[nearest[0]]}`" if nearest else ""
-    return f"`{name}` in `areas` matches no area of upstream's recent commits{advice}."
+    return f"`{name}` in `areas` matches no area of upstream{advice}."
