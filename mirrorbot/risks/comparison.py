@@ -123,7 +123,9 @@ class Comparison:
         """How the file defines the name after the merge. In a conflict both sides count."""
         source = self.merged_source(path)
         yield from source.definitions(name)
-        if source is not self.source(self.merged, path) and (own := self.own_by_path.get(path)):
+        if source.content != self.source(self.merged, path).content and (
+            own := self.own_by_path.get(path)
+        ):
             ours = self.source(self.fork, path).definitions(name)
             yield from (definition for definition in ours if definition.line in own.lines)
 

@@ -4,6 +4,7 @@ A query says what the nodes of its grammar are:
 
     @name        A definition. Where it stands makes it top-level, a member or local.
     @member      A definition of a method or field, wherever it stands
+    @override    A member that a base class or trait declares, so losing it removes no name
     @parameter   A name that is local to the function around it
     @key         A field named in a call or literal, as in `Point(x=1)`
     @function, @type, @namespace   What definitions stand in

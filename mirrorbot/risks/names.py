@@ -70,7 +70,8 @@ def _losses(sync: Comparison) -> dict[Language, dict[str, list[Loss]]]:
         for name in names & before.names_bound_on(patches[change].removed_lines()):
             after = sync.merged_definitions(change.path, name)
             for definition in lost(before.definitions(name), after):
-                losses[before.language][name].append(Loss(change.path, definition))
+                if not definition.is_override:
+                    losses[before.language][name].append(Loss(change.path, definition))
     return losses
 
 
@@ -222,7 +223,8 @@ class _Reader:
         # `close` or `size` may be anybody's method, and a keyword any function's parameter.
         if use.kind == "key":
             return any(map(self.source.has_word, definition.owners[-1:]))
-        return bool(_SEVERAL_WORDS.search(use.name)) or self._knows(loss)
+        is_type = language.implicit_members and use.kind != "member" and use.name[0].isupper()
+        return is_type or bool(_SEVERAL_WORDS.search(use.name)) or self._knows(loss)
 
     def _is_inside(self, module: str, places: set[str]) -> bool:
         """Whether the module is this project's, and not a library's with the same names."""
@@ -235,11 +237,6 @@ class _Reader:
         return self.source.language is TYPESCRIPT and package.replace("-", "_") in places
 
     def _knows(self, loss: Loss) -> bool:
-        """Whether the file is the definition's, or names its type or its file."""
-        stem = posixpath.basename(loss.path).partition(".")[0]
-        clues = (
-            *loss.definition.owners[-1:],
-            stem,
-            loss.definition.name * loss.definition.name.istitle(),
-        )
-        return loss.path == self.file.path or any(map(self.source.has_word, filter(None, clues)))
+        """Whether the file is the definition's own, or names its type or its module."""
+        clues = (*loss.definition.owners[-1:], *last_words(loss.path))
+        return loss.path == self.file.path or any(map(self.source.has_word, clues))

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from mirrorbot.git.repository import Repository
 from mirrorbot.risks.languages import Language, language_of
@@ -12,6 +13,7 @@ from mirrorbot.risks.source import Source
 LARGEST_FILE = 1 << 20
 """Larger files are generated or data, and are passed over."""
 
+_SOURCES_KEPT = 100
 _ADDED_RANGE = re.compile(rb"\n@@ \S+ \+(\d+)(?:,(\d+))?")
 _REMOVED_RANGE = re.compile(rb"\n@@ -(\d+)(?:,(\d+))?")
 _ADDED = re.compile(rb"\n\+(?!\+\+ )(.*)")
@@ -55,7 +57,8 @@ class Objects:
     def __init__(self, cache: Repository) -> None:
         self.cache = cache
         self._contents: dict[str, bytes] = {}
-        self._sources: dict[tuple[str, str], Source] = {}
+        # A parsed file takes many times its size in memory.
+        self._source = lru_cache(maxsize=_SOURCES_KEPT)(Source)
         self._trees: dict[str, dict[str, str]] = {}
 
     def changes(self, old: str, new: str, *options: str) -> list[FileChange]:
@@ -106,10 +109,7 @@ class Objects:
         """The file, which must be in a known language. It is empty if there is no blob."""
         language, ending = language_of(path), path.rpartition(".")[2]
         assert language
-        key = (ending, blob or "")
-        if key not in self._sources:
-            self._sources[key] = Source(self.content(blob), language, ending)
-        return self._sources[key]
+        return self._source(self.content(blob), language, ending)
 
     def search(self, tree: str, names: Collection[str], language: Language) -> dict[str, list[str]]:
         """For each name, the language's files that hold the word. This reads all of them."""

@@ -11,6 +11,7 @@ from mirrorbot.risks.source import Definition, Source, lost
 
 _ALIKE = 0.75
 _MOST_MOVES = 5
+_MOST_NEW_FILES = 10
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Removals:
         self._objects = sync.objects
         self._edits: dict[str, list[tuple[str, FileChange]]] = {}
         self._changes: dict[tuple[str, ...], list[FileChange]] = {}
+        self._defined: dict[FileChange, list[Definition]] = {}
 
     def of_file(self, path: str) -> Removal:
         commit = next((c for c, change in self._edits_of(path) if not change.new), None)
@@ -62,26 +64,28 @@ class Removals:
         assert language
         changes = self._changes_in(commit, "--", *globs([language]))
         self._objects.load(blob for change in changes for blob in (change.old, change.new))
-        versions = {change.path: self._versions(change) for change in changes}
+        word, content = old.name.encode(), self._objects.content
+        versions = {
+            change.path: self._versions(change)
+            for change in changes
+            if word in content(change.old) or word in content(change.new)
+        }
         for other, (before, after) in versions.items():
-            if not _lines_with(old.name, after) - _lines_with(old.name, before):
-                continue
-            gained = [d for d in after.definitions(old.name) if d.kind == old.kind != "import"]
-            if (
-                other != path
-                and gained
-                and not any(d.kind == old.kind for d in before.definitions(old.name))
-            ):
+            if other != path and _has_gained(old, before, after):
                 return Removal(commit, moved_to=other)
-        added = [change.path for change in changes if not change.old]
-        new = [
-            definition
-            for before, after in (versions[p] for p in (path, *added) if p in versions)
-            for name in sorted(words(after.content) - words(before.content))
-            for definition in after.definitions(name)
-            if definition.kind == old.kind
-        ]
+        # The file may have been renamed too, but a release's worth of new files tells nothing.
+        added = [change for change in changes if not change.old]
+        homes = [c for c in changes if c.path == path] + added * (len(added) <= _MOST_NEW_FILES)
+        new = [d for change in homes for d in self._new_definitions(change) if d.kind == old.kind]
         return Removal(commit, _new_name(old, new, list(versions.values())))
+
+    def _new_definitions(self, change: FileChange) -> list[Definition]:
+        if change not in self._defined:
+            before, after = self._versions(change)
+            names = words(after.content) - words(before.content)
+            names &= after.names_bound_on([range(1, after.content.count(b"\n") + 2)])
+            self._defined[change] = [d for name in sorted(names) for d in after.definitions(name)]
+        return self._defined[change]
 
     def _versions(self, change: FileChange) -> tuple[Source, Source]:
         source = self._objects.source
@@ -120,8 +124,17 @@ class Removals:
         return self._changes[key]
 
 
+def _has_gained(old: Definition, before: Source, after: Source) -> bool:
+    def defines(source: Source) -> bool:
+        return any(definition.kind == old.kind for definition in source.definitions(old.name))
+
+    has_new_lines = _lines_with(old.name, after) - _lines_with(old.name, before)
+    return bool(old.kind != "import" and has_new_lines and defines(after) and not defines(before))
+
+
 def _lines_with(name: str, source: Source) -> set[bytes]:
-    return {line for line in source.content.split(b"\n") if name.encode() in line}
+    word = name.encode()
+    return {line for line in source.content.split(b"\n") if word in line}
 
 
 def _new_name(

@@ -35,6 +35,7 @@ class Definition:
     """The types and namespaces around it."""
     text: str = ""
     """The whole declaration."""
+    is_override: bool = False
 
 
 @dataclass(frozen=True)
@@ -217,6 +218,7 @@ def _definition(name: str, place: _Place) -> Definition:
         "member" if types or place.role == "member" else "top-level",
         tuple(word for owner in owners if owner for word in re.findall(r"\w+", _text(owner))),
         _text(declaration),
+        place.node in place.around("override"),
     )
 
 

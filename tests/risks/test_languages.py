@@ -337,6 +337,7 @@ pub struct Element {
 pub enum Mode {
 -    KeepWarm,
 }
+-impl Hash for Element { fn hash_slice() {} }
 impl Element {
 -    pub fn warm_up(&self) {}
 }
@@ -352,7 +353,7 @@ fn boil(e: &Element) -> Mode {
     lid::parse(); serde_json::from_str("MAX_WATTS");
     heat::parse();
     e.warm_up(super::super::heat::MAX_WATTS + watts!());
-    println!("{}", e.coil_count);
+    println!("{}", e.coil_count, e.hash_slice());
     Mode::KeepWarm
 }
 """
@@ -375,6 +376,7 @@ public class Element {
 -  public void coolDown(int seconds) {}
   public void coolDown() {}
 -  int shadowedHere;
+-  @Override public String toString() { return null; }
 }
 """,
         "src/main/java/org/kettle/Spout.java": "-package org.kettle;\n-public class Spout {}\n",
@@ -391,7 +393,7 @@ import static org.kettle.Element.bitWidth;
 /** Was {@code warmUp}. */
 class Boiler extends Element {
   int boil(Element other, Optional<Spout> spout, int shadowedHere) {
-    other.warmUp(); other.coolDown();
+    other.warmUp(); other.coolDown(); other.toString();
     return coilCount + Element.MAX_WATTS + shadowedHere;
   }
 }

@@ -1,6 +1,7 @@
 """Which commit is named, and what conflicts, moved files and a blobless cache change."""
 
 import pytest
+import tree_sitter
 
 from mirrorbot.git.repository import Repository
 from mirrorbot.risks import names_at_risk, remaining
@@ -40,6 +41,16 @@ def test_a_new_name_shows_in_upstreams_own_calls(tmp_path):
     )
 
     assert [risk.new_name for risk in sync.at_risk()] == ["bits"]
+
+
+def test_a_commit_of_a_whole_release_is_not_parsed_whole(tmp_path, monkeypatch):
+    release = {f"new/{n}.py": f"def new_{n}(): pass\n" for n in range(50)}
+    sync = Sync.create(tmp_path, {"heat.py": HEAT}, USE, release | {"heat.py": ""})
+    parsers, parser = [], tree_sitter.Parser
+    monkeypatch.setattr(tree_sitter, "Parser", lambda g: parsers.append(g) or parser(g))
+
+    assert [risk.name for risk in sync.at_risk()] == ["bit_width"]
+    assert 0 < len(parsers) < 5
 
 
 def test_a_moved_name_is_followed(tmp_path):

@@ -4,6 +4,7 @@
 
 (function_declarator declarator: [(identifier) (field_identifier)] @name)
 (function_declarator declarator: (qualified_identifier name: (identifier) @member))
+(function_declarator declarator: (_) @override (virtual_specifier))
 (declaration declarator: (identifier) @name)
 (init_declarator declarator: (identifier) @name)
 (field_declaration declarator: (field_identifier) @name)

@@ -10,6 +10,8 @@
 (variable_declarator name: (_) @name)
 (enum_constant name: (_) @name)
 (method_declaration name: (_) @member)
+(method_declaration
+  (modifiers (marker_annotation name: (_) @_mark)) name: (_) @override (#eq? @_mark "Override"))
 (annotation_type_element_declaration name: (_) @member)
 (record_declaration parameters: (formal_parameters (formal_parameter name: (_) @member)))
 

@@ -16,6 +16,7 @@
 (mod_item name: (_) @name)
 (macro_definition name: (_) @name)
 (field_declaration name: (_) @member)
+(impl_item trait: (_) body: (declaration_list (_ name: (_) @override)))
 
 (parameter pattern: (identifier) @parameter)
 (closure_parameters (identifier) @parameter)
