@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-BENCHMARKS ?= changelog_speed areas highlights conflict_speed sync_cost fleet digest_replay
+BENCHMARKS ?= changelog_speed areas highlights conflict_speed sync_cost fleet backlog digest_replay
 
 .PHONY: install demo test test-real lint bench faults soak
 

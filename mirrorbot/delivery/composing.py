@@ -35,7 +35,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Span:
+class AskedSpan:
     """A time to tell of again, whatever the cursors say."""
 
     since: float
@@ -57,7 +57,7 @@ def compose(
     reading: Reading,
     context: SyncContext,
     read_accounts: Callable[[], Accounts],
-    span: Span | None = None,
+    span: AskedSpan | None = None,
 ) -> NextDigest:
     """`read_accounts` tells what the destination's file holds, and is called only for news."""
     now = context.clock()
@@ -93,11 +93,11 @@ def explain(error: Exception) -> str:
     return redact(f"This is a bug in mirrorbot, please report it: {error!r}")
 
 
-def _empty_view(digest: Digest, reading: Reading, span: Span | None, now: float) -> DigestView:
+def _empty_view(digest: Digest, reading: Reading, span: AskedSpan | None, now: float) -> DigestView:
     zone, gap = parse_zone(digest.timezone), reading.gap
-    starts = [now, reading.covered_until, span.since if span else None]
-    if gap and _is_a_file(digest):
-        starts.append(gap.since)  # A file is caught up from its own accounts.
+    # A file goes on from its own last entry, whatever the database has forgotten.
+    last_entry = gap.last_post_at if gap and _is_a_file(digest) else None
+    starts = [now, last_entry or reading.covered_until, span.since if span else None]
     since, until = (datetime.fromtimestamp(at, zone) for at in (min(filter(None, starts)), now))
     return DigestView(date_of(now, zone), areas=digest.areas, since=since, until=until)
 
@@ -106,13 +106,15 @@ def _is_a_file(digest: Digest) -> bool:
     return digest.markdown not in (None, "-") or digest.markdown_folder is not None
 
 
-def _rewound(cursor: Cursor, position: Position | None, span: Span | None) -> Cursor:
+def _rewound(cursor: Cursor, position: Position | None, span: AskedSpan | None) -> Cursor:
     """Make the commits that were dropped during the span news again."""
     drops = [d.earlier for d in position.drops if d.at > span.since] if position and span else []
     return replace(cursor, dropped=min([cursor.dropped, *drops]))
 
 
-def _move_of(branch: Branch, cursor: Cursor, gap: Gap | None, span: Span | None) -> Move | None:
+def _move_of(
+    branch: Branch, cursor: Cursor, gap: Gap | None, span: AskedSpan | None
+) -> Move | None:
     position = branch.state.position
     # The changes of a mirror that has stopped wait, unmentioned, until it is synced again.
     if position is None or (branch.stopped and cursor.unreadable):
@@ -228,6 +230,7 @@ def _gap_notice(gap: Gap, digest: Digest) -> Notice:
     return Notice(
         "state-lost" if gap.kind == "lost" else "state-outdated",
         "",
+        "This file repeats no change." if _is_a_file(digest) else "",
         since=date_of(gap.since, zone) if gap.since else None,
         until=date_of(gap.until, zone),
     )

@@ -27,7 +27,7 @@ _FRONT_MATTER = re.compile(
 _BYTES_PARSED_FIRST = 2048
 
 
-class _Block(NamedTuple):
+class _TopBlock(NamedTuple):
     """A paragraph, heading, list or the like, which lies inside no other."""
 
     start: int
@@ -110,7 +110,7 @@ def _place_for_entry(body: bytes) -> int:
     return min((sections[0] if sections else blocks[-1]).start, len(body))
 
 
-def _blocks(body: bytes, length: int | None = None) -> Iterator[_Block]:
+def _blocks(body: bytes, length: int | None = None) -> Iterator[_TopBlock]:
     """The blocks that begin in the first `length` bytes, outside front matter and comments."""
     from markdown_it import MarkdownIt
 
@@ -124,7 +124,7 @@ def _blocks(body: bytes, length: int | None = None) -> Iterator[_Block]:
         if token.level == 0 and token.map and not in_comment:
             section = tokens[index + 1].content if token.tag == "h2" else None
             is_marker = is_html and token.content.lstrip().startswith("<!-- mirrorbot:digest ")
-            yield _Block(starts[token.map[0]], section, is_marker)
+            yield _TopBlock(starts[token.map[0]], section, is_marker)
         # A comment inside other HTML outlasts that block, which ends at the first blank line.
         opened = token.content.rfind("<!--") if is_html else -1
         closed = token.content.rfind("-->")

@@ -62,10 +62,11 @@ def note_gaps(
             continue  # It is merely new.
         begin_following(digest, mirrors, store, now)
         reading = store.cursors.read(name)
+        last_post_at = trace.at if trace else None
         if name in known:
-            gap = Gap("outdated", reading.covered_until, now)
+            gap = Gap("outdated", reading.covered_until, now, last_post_at)
         else:
-            gap = Gap("lost", (trace and trace.at) or _one_slot_before(earliest, digest), now)
+            gap = Gap("lost", last_post_at or _one_slot_before(earliest, digest), now, last_post_at)
         version = max(reading.version, trace.version if trace else 0) + 1
         store.cursors.note_gap(reading, reading.gap or gap, version)
 

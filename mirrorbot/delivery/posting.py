@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mirrorbot.delivery.branches import Branch, stored_branches
-from mirrorbot.delivery.composing import NextDigest, Span, compose, explain
+from mirrorbot.delivery.composing import AskedSpan, NextDigest, compose, explain
 from mirrorbot.delivery.destinations import Destination
 from mirrorbot.delivery.entries import Accounts, accounts_in
 from mirrorbot.delivery.following import begin_following, first_reading, starting_at
@@ -129,10 +129,12 @@ def _require_room(digest: Digest, store: Store) -> None:
         )
 
 
-def _span(since: float | None, branches: Sequence[Branch], store: Store) -> Span | None:
+def _span(since: float | None, branches: Sequence[Branch], store: Store) -> AskedSpan | None:
     if since is None:
         return None
-    return Span(since, {b.state.key: store.mirrors.merged_at(b.state, since) for b in branches})
+    return AskedSpan(
+        since, {b.state.key: store.mirrors.merged_at(b.state, since) for b in branches}
+    )
 
 
 def _accounts(destination: Destination, store: Store) -> Accounts:

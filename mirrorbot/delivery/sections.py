@@ -8,9 +8,9 @@ from mirrorbot.changelog.configured import options_from
 from mirrorbot.changelog.model import ChangelogOptions
 from mirrorbot.delivery.branches import Branch
 from mirrorbot.delivery.upstream import Commits, Upstream
-from mirrorbot.render.destinations import LONGEST_URL
 from mirrorbot.render.digest_views import Arrival, Section, Track
 from mirrorbot.render.digests import abbreviated
+from mirrorbot.render.markup import LONGEST_URL
 from mirrorbot.settings.model import Digest
 from mirrorbot.store.records import Cursor, Position, Tips
 

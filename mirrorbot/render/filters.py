@@ -10,8 +10,8 @@ from mirrorbot.changelog.model import Change, FoldedGroup, Highlight
 from mirrorbot.changelog.summary.highlights import quoted
 from mirrorbot.changelog.summary.statuses import status_prefix
 from mirrorbot.render import escaping
-from mirrorbot.render.destinations import Destination
 from mirrorbot.render.escaping import Escaped
+from mirrorbot.render.markup import Markup
 from mirrorbot.wording import clip, counted, listed
 
 if TYPE_CHECKING:
@@ -30,23 +30,23 @@ _KIND_LABELS = {
 }
 
 
-def filters_for(destination: Destination) -> dict[str, Callable[..., Any]]:
+def filters_for(markup: Markup) -> dict[str, Callable[..., Any]]:
     return {
         "clip": clip,
-        "code": destination.code,
-        "commit": partial(_commit, destination),
+        "code": markup.code,
+        "commit": partial(_commit, markup),
         "counted": counted,
-        "e": destination.escape,
-        "escape": destination.escape,
+        "e": markup.escape,
+        "escape": markup.escape,
         "headline": _headline,
         "in_tag": lambda text: Escaped(escaping.markdown_tag_text(str(text))),
-        "lines": lambda text: Escaped("\n".join(map(destination.escape, _lines(str(text))))),
-        "link": destination.link,
+        "lines": lambda text: Escaped("\n".join(map(markup.escape, _lines(str(text))))),
+        "link": markup.link,
         "listed": listed,
         "note": _note,
         "number": "{:,}".format,
         "prose": lambda text: Escaped(escaping.html_prose(str(text))),
-        "references": partial(_references, destination),
+        "references": partial(_references, markup),
         "safe": Escaped,
         "shell": lambda words: Escaped(escaping.shell_command(words)),
     }
@@ -82,14 +82,12 @@ def _kind_label(change: Change, tags: str) -> str:
     return "" if any(word in said for word in words) else label
 
 
-def _commit(destination: Destination, commit: str, web_url: str | None) -> Escaped:
+def _commit(markup: Markup, commit: str, web_url: str | None) -> Escaped:
     url = web_url and f"{web_url.rstrip('/')}/commit/{commit}"
-    return destination.link(destination.code(commit[:_SHORT_ID]), url)
+    return markup.link(markup.code(commit[:_SHORT_ID]), url)
 
 
-def _pull_request(
-    destination: Destination, change: Change | Highlight, web_url: str | None
-) -> Escaped:
+def _pull_request(markup: Markup, change: Change | Highlight, web_url: str | None) -> Escaped:
     if url := change.pull_request_url:
         *_, owner, name, _, number = url.split("/")
         label = f"PR {number}" if change.pull_request else f"{owner}/{name} PR {number}"
@@ -98,20 +96,20 @@ def _pull_request(
         label = f"PR {change.pull_request}"
     # Only github.com has an address that leaves no backlink on the pull request.
     on_github = url.lower().startswith(_GITHUB)
-    return destination.link(label, _REDIRECT + url[len(_GITHUB) :] if on_github else None)
+    return markup.link(label, _REDIRECT + url[len(_GITHUB) :] if on_github else None)
 
 
 def _references(
-    destination: Destination,
+    markup: Markup,
     item: "Change | FoldedGroup | Highlight | BadCommit",
     web_url: str | None,
 ) -> Escaped:
     if not isinstance(item, Change | FoldedGroup | Highlight):
         item = Highlight("", item.title, [item.commit], pull_request=item.pull_request)
-    parts: list[str] = [_commit(destination, commit, web_url) for commit in item.commits[:1]]
+    parts: list[str] = [_commit(markup, commit, web_url) for commit in item.commits[:1]]
     if not isinstance(item, FoldedGroup) and (item.pull_request or item.pull_request_url):
-        parts.append(_pull_request(destination, item, web_url))
+        parts.append(_pull_request(markup, item, web_url))
     if isinstance(item, Change) and item.origin_ids:
         ids = [i[:_SHORT_ID] if _GERRIT_ID.fullmatch(i) else i for i in item.origin_ids]
-        parts.append(destination.escape(listed(ids, _MOST_ORIGIN_IDS)))
+        parts.append(markup.escape(listed(ids, _MOST_ORIGIN_IDS)))
     return Escaped(", ".join(parts))

@@ -19,9 +19,9 @@ from jinja2 import (
 )
 
 from mirrorbot.errors import UsageError
-from mirrorbot.render.destinations import DESTINATIONS, Destination
 from mirrorbot.render.escaping import plain, printed_markdown, printed_markdown_code
 from mirrorbot.render.filters import filters_for
+from mirrorbot.render.markup import MARKUPS, Markup
 from mirrorbot.render.sandbox import Sandbox, render_within_limits
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -30,7 +30,7 @@ BUILT_IN = next(
     folder for folder in (_PACKAGE / "_templates", _PACKAGE.parent / "templates") if folder.is_dir()
 )
 _PRINTED_MARKDOWN = replace(
-    DESTINATIONS["md"], escape_text=printed_markdown, format_code=printed_markdown_code
+    MARKUPS["md"], escape_text=printed_markdown, format_code=printed_markdown_code
 )
 
 
@@ -60,8 +60,8 @@ def load_template(
         raise UsageError(f"The template {override} does not exist, or is not a file.")
     suffix = name.removesuffix(".j2").rpartition(".")[2]
     folder = templates and templates.absolute()
-    destination = _PRINTED_MARKDOWN if printed and suffix == "md" else DESTINATIONS[suffix]
-    environment = _environment(destination, folder, folder and folder.stat().st_mtime_ns)
+    markup = _PRINTED_MARKDOWN if printed and suffix == "md" else MARKUPS[suffix]
+    environment = _environment(markup, folder, folder and folder.stat().st_mtime_ns)
     with _explained(override or name):
         if override:
             return _folder(override.parent).load(environment, override.name, environment.globals)
@@ -73,22 +73,20 @@ def _folder(folder: Path) -> BaseLoader:
 
 
 @lru_cache(maxsize=32)
-def _environment(
-    destination: Destination, templates: Path | None, _modified: int | None
-) -> Sandbox:
+def _environment(markup: Markup, templates: Path | None, _modified: int | None) -> Sandbox:
     """Keyed by the folder's time too, so that a running service notices a new override."""
     if templates:
         _refuse_misnamed(templates)
     loaders = [_folder(BUILT_IN), PrefixLoader({"default": _folder(BUILT_IN)})]
     environment = Sandbox(
         loader=ChoiceLoader([_folder(templates), *loaders] if templates else loaders),
-        finalize=destination.escape,
+        finalize=markup.escape,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(filters_for(destination))
+    environment.filters.update(filters_for(markup))
     return environment
 
 

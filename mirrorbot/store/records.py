@@ -28,7 +28,7 @@ class Drop:
 
 
 @dataclass(frozen=True)
-class Landing:
+class RecordedLanding:
     """A move of the branch that had a pull request, or put names at risk."""
 
     before: Tips
@@ -53,7 +53,7 @@ class Position:
     first_seen_at: float
     drops: tuple[Drop, ...] = ()
     """The latest few, oldest first."""
-    landings: tuple[Landing, ...] = ()
+    landings: tuple[RecordedLanding, ...] = ()
     """The latest few, oldest first."""
     arrived_at: float | None = None
     """When `merged` last moved."""
@@ -173,6 +173,8 @@ class Gap:
     since: float | None
     """The time of the last digest that is known, if any is."""
     until: float
+    last_post_at: float | None = None
+    """When the destination really had its last post, if a trace tells."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from mirrorbot.results import Cause, Outcome, SyncResult
-from mirrorbot.store.records import BranchState, Drop, Landing, Position, Tips
+from mirrorbot.store.records import BranchState, Drop, Position, RecordedLanding, Tips
 
 _SUCCESSES = (Outcome.UP_TO_DATE, Outcome.SYNCED, Outcome.PROPOSED)
 _SETTLED = (Outcome.UP_TO_DATE, Outcome.SYNCED, Outcome.SKIPPED)
@@ -173,7 +173,7 @@ def _next_position(state: BranchState, result: SyncResult, now: float) -> Positi
     )
 
 
-def _landings(state: BranchState, result: SyncResult, found: Tips) -> tuple[Landing, ...]:
+def _landings(state: BranchState, result: SyncResult, found: Tips) -> tuple[RecordedLanding, ...]:
     """Add what a person has merged since the last run, and what this run landed."""
     old, merged = state.position, tuple(sorted(result.merged_after))
     if _is_undo(result):
@@ -183,13 +183,13 @@ def _landings(state: BranchState, result: SyncResult, found: Tips) -> tuple[Land
     url, risks = (state.result.pull_request_url, state.result.at_risk) if stands else (None, ())
     new = []
     if old and old.merged != found:
-        new.append(Landing(old.merged, found, url, risks))
+        new.append(RecordedLanding(old.merged, found, url, risks))
         risks = ()
     if found != merged:
         url = result.landed_pull_request_url
         if result.outcome is Outcome.SYNCED:
             url, risks = url or result.pull_request_url, result.at_risk or risks
-        new.append(Landing(found, merged, url, risks))
+        new.append(RecordedLanding(found, merged, url, risks))
     every = [*(old.landings if old else ()), *(n for n in new if n.pull_request_url or n.at_risk)]
     risky = [landing for landing in every[:-_LANDINGS_REMEMBERED] if landing.at_risk]
     return (*risky[-_LANDINGS_REMEMBERED:], *every[-_LANDINGS_REMEMBERED:])

@@ -18,7 +18,10 @@ FEW, MANY, MOST_RATIO = 50, 500, 11
 CHANGES = [f"Change number {number} of upstream" for number in range(200)]
 PARTS = {
     "json": {"changes": [{"title": title, "body": title * 10} for title in CHANGES]},
-    "markdown": {"text": "## Digest\n\n" + "".join(f"- {c}\n" for c in CHANGES[:50]), "accounts": []},
+    "markdown": {
+        "text": "## Digest\n\n" + "".join(f"- {c}\n" for c in CHANGES[:50]),
+        "accounts": [],
+    },
 }
 
 
@@ -31,7 +34,9 @@ def cpu_seconds(count, format, destination):
                 post = Post("team", f"{number:032x}", format, [PARTS[format]], time.time())
                 store.cursors.move(store.cursors.read("team"), {}, post, time.time())
             before = os.times()
-            sent = spawn("digest", "--retry", cwd=folder, env=os.environ | {"MIRRORBOT_HOME": folder})
+            sent = spawn(
+                "digest", "--retry", cwd=folder, env=os.environ | {"MIRRORBOT_HOME": folder}
+            )
             assert not store.outbox.pending(), sent.stderr
         return sum(os.times()[2:4]) - sum(before[2:4])
 

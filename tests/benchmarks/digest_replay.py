@@ -130,7 +130,9 @@ class Replay:
         fork.commit("Tune for our hardware", dict.fromkeys(paths[:: len(paths) // 3 + 1], "ours"))
 
     def _give_up_the_patch(self, fork, tip):
-        merge = fork.git(*AS_A_PERSON, "commit-tree", f"{tip}^{{tree}}", "-p", "main", "-p", tip, "-m", "Merge")
+        merge = fork.git(
+            *AS_A_PERSON, "commit-tree", f"{tip}^{{tree}}", "-p", "main", "-p", tip, "-m", "Merge"
+        )
         fork.git("update-ref", "refs/heads/main", merge)
 
     def _configure(self, hook, bot):
@@ -294,7 +296,9 @@ def recent_history(history, folder, days):
     )
     recent = Repo.create(folder / "recent.git")
     (recent.path / "objects/info/alternates").write_text(f"{history.path}/objects\n")
-    root = recent.git(*AS_A_PERSON, "commit-tree", f"{cut}^{{tree}}", "-m", "Earlier history").encode()
+    root = recent.git(
+        *AS_A_PERSON, "commit-tree", f"{cut}^{{tree}}", "-m", "Earlier history"
+    ).encode()
     options = ["--no-data", "--reference-excluded-parents", "--reencode=no", f"{cut}..main"]
     stream = subprocess.check_output(["git", "-C", history.path, "fast-export", *options])
     stream = re.sub(rb"(?m)^(from|merge) [0-9a-f]{40}$", rb"\1 " + root, stream)

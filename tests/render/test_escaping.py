@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 
 from mirrorbot.render import escaping
-from mirrorbot.render.destinations import DESTINATIONS
+from mirrorbot.render.markup import MARKUPS
 from tests.support.reading import UNPRINTABLE, hostile_text, read_html, read_markdown
 
 
@@ -87,12 +87,12 @@ def test_a_shell_reads_the_command_back_unchanged():
     assert not any(marker in command for marker in ("<!--", "-->", "</details>"))
 
 
-@pytest.mark.parametrize("suffix", DESTINATIONS)
+@pytest.mark.parametrize("suffix", MARKUPS)
 def test_only_web_addresses_become_links(suffix):
-    assert DESTINATIONS[suffix].link("label", "javascript:alert(1)") == "label"
+    assert MARKUPS[suffix].link("label", "javascript:alert(1)") == "label"
 
 
 def test_an_address_cannot_end_its_link():
-    link = DESTINATIONS["md"].link("label", 'https://example.invalid/a) <b>"|')
+    link = MARKUPS["md"].link("label", 'https://example.invalid/a) <b>"|')
 
     assert read_markdown(link).links == ["https://example.invalid/a%29%20%3Cb%3E%22%7C"]

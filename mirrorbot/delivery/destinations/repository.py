@@ -15,7 +15,7 @@ _TRIES_IN_A_RACE = 5
 _BRANCH_OF_AN_EMPTY_REPOSITORY = "main"
 
 
-class _File(NamedTuple):
+class _FileOnBranch(NamedTuple):
     ref: str
     commit: str
     """Empty in an empty repository."""
@@ -61,7 +61,7 @@ class MarkdownInRepository(Destination):
             commit = files.commit_file(old.commit, self._path, content, message, old.mode)
             files.link.push([RefUpdate(old.ref, commit)])
 
-    def _read(self, files: RemoteFiles) -> _File:
+    def _read(self, files: RemoteFiles) -> _FileOnBranch:
         """A branch that does not exist yet starts from the default branch."""
         listing, cache = files.link.list_refs(), files.link.cache
         branches = list(listing.under("refs/heads/")) or [_BRANCH_OF_AN_EMPTY_REPOSITORY]
@@ -73,7 +73,7 @@ class MarkdownInRepository(Destination):
         mode = self._mode_in(files, commit) if commit else FILE_MODE
         if b"\0" in (content := cache.read(commit, self._path) if commit else b""):
             raise MirrorbotError("It is UTF-16 or binary; save it as UTF-8.")
-        return _File(ref, commit, mode, content)
+        return _FileOnBranch(ref, commit, mode, content)
 
     def _mode_in(self, files: RemoteFiles, commit: str) -> str:
         """The file's mode. Raises if committing it would replace a folder, a link or a file."""

@@ -11,7 +11,7 @@ LONGEST_URL = 500
 
 
 @dataclass(frozen=True)
-class Destination:
+class Markup:
     escape_text: Callable[[str], str]
     format_code: Callable[[str], str]
     link_form: str
@@ -42,10 +42,10 @@ def _slack_code(text: str) -> str:
     return escaping.slack(text if "`" in text else f"`{text}`")
 
 
-DESTINATIONS = {
-    "md": Destination(escaping.markdown, escaping.markdown_code, "[{label}]({url})"),
-    "html": Destination(escaping.html_text, _html_code, '<a href="{url}">{label}</a>', "&amp;"),
-    "slack": Destination(escaping.slack, _slack_code, "<{url}|{label}>", "&amp;"),
-    "txt": Destination(escaping.inert, escaping.inert, "{label}"),
+MARKUPS = {
+    "md": Markup(escaping.markdown, escaping.markdown_code, "[{label}]({url})"),
+    "html": Markup(escaping.html_text, _html_code, '<a href="{url}">{label}</a>', "&amp;"),
+    "slack": Markup(escaping.slack, _slack_code, "<{url}|{label}>", "&amp;"),
+    "txt": Markup(escaping.inert, escaping.inert, "{label}"),
 }
 """By the suffix in a template's name."""
