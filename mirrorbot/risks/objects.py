@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,6 +13,9 @@ from mirrorbot.risks.source import Source
 
 LARGEST_FILE = 1 << 20
 """Larger files are generated or data, and are passed over."""
+
+MOST_SECONDS = 60
+"""The CPU time after which a search gives up, since it holds the cache's lock."""
 
 _SOURCES_KEPT = 100
 _ADDED_RANGE = re.compile(rb"\n@@ \S+ \+(\d+)(?:,(\d+))?")
@@ -56,6 +60,7 @@ class Patch:
 class Objects:
     def __init__(self, cache: Repository) -> None:
         self.cache = cache
+        self._deadline = time.thread_time() + MOST_SECONDS
         self._contents: dict[str, bytes] = {}
         # A parsed file takes many times its size in memory.
         self._source = lru_cache(maxsize=_SOURCES_KEPT)(Source)
@@ -107,6 +112,8 @@ class Objects:
 
     def source(self, path: str, blob: str | None) -> Source:
         """The file, which must be in a known language. It is empty if there is no blob."""
+        if time.thread_time() > self._deadline:
+            raise TimeoutError(f"the sync is too large to search in {MOST_SECONDS} seconds")
         language, ending = language_of(path), path.rpartition(".")[2]
         assert language
         return self._source(self.content(blob), language, ending)

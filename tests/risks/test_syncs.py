@@ -4,7 +4,7 @@ import pytest
 import tree_sitter
 
 from mirrorbot.git.repository import Repository
-from mirrorbot.risks import names_at_risk, remaining
+from mirrorbot.risks import names_at_risk, objects, remaining
 from tests.support.repos import Repo
 from tests.support.risks import Sync
 
@@ -119,6 +119,13 @@ def test_a_failure_is_logged_and_stops_nothing(tmp_path, caplog):
 
     assert sync.at_risk(tree="1" * 40) == ()
     assert "Could not look for names at risk" in caplog.text
+
+
+def test_a_search_that_takes_too_long_gives_up_and_says_so(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(objects, "MOST_SECONDS", -1)
+
+    assert Sync.create(tmp_path, {"heat.py": HEAT}, USE, {"heat.py": ""}).at_risk() == ()
+    assert "too large to search" in caplog.text
 
 
 @pytest.mark.thorough
