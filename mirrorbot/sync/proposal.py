@@ -101,7 +101,8 @@ def _through_the_gate(writer: Writer, sync: Sync, choice: Choice) -> Ending:
         # It moves on once its checks are over, so a fleet pass must not skip it.
         ending = replace(ending, plan=replace(ending.plan, retry_at=gate.checks.retry_at))
     # A verdict may be known already, and the search need not wait a pass for it.
-    has_news = not choice.evidence and bisection.has_verdict(search, gate)
+    is_offered = search and search.finished and not gate.checks  # It stays up for people to see.
+    has_news = not choice.evidence and bisection.has_verdict(search, gate) and not is_offered
     is_searched = seen.mirror.bisect and not seen.persons_proposal and (search or stop.is_failure)
     return replace(ending, goes_on=bool(has_news and is_searched))
 
@@ -167,10 +168,13 @@ def _record_landing(writer: Writer, sync: Sync, state: State) -> None:
 
 def _refused(writer: Writer, sync: Sync, evidence: Evidence, error: MirrorbotError) -> Ending:
     """Report a landing that the forge or a hook turned down, and see whether a rebuild may help."""
-    build, readiness = sync.build, evidence.readiness
+    build, readiness, target = sync.build, evidence.readiness, sync.build.range.target
     is_queued = bool(readiness and readiness.has_merge_queue)
     retry_at = sync.seen.now + SECONDS_BETWEEN_LOOKS
-    if isinstance(error, NeedsPerson):
+    if isinstance(error, NeedsPerson) and sync.candidate.commit != sync.candidate.landed == target:
+        flaky = f"The checks passed when they were tried again; rerun them on {target[:10]} itself."
+        stop = Stop(Outcome.HELD, Cause.CHECKS_FAILED, detail=flaky)
+    elif isinstance(error, NeedsPerson):
         stop = Stop(Outcome.HELD, Cause.REFUSED, detail=str(error))
     elif is_queued:
         stop = Stop(Outcome.WAITING, Cause.MERGE_QUEUE, ("the merge queue",), retry_at, "forge")

@@ -78,7 +78,8 @@ def _with_the_rest(sync: Sync, ending: Ending) -> tuple[str, Cause | None]:
         if sync.seen.mirror.to == LAST_CLEAN and not ending.goes_on:
             rest = f"{later} not yet taken, as the next conflicts"
             return f"{plan.reason[:-1]}; {rest}.", Cause.CONFLICT_AHEAD
-        return f"{plan.reason[:-1]}; {later} not yet taken.", None
+        rest = "to be proposed next" if ending.goes_on else "not yet taken"
+        return f"{plan.reason[:-1]}; {later} {rest}.", None
     if count and plan.outcome in (Outcome.WAITING, Outcome.PROPOSED) and not ending.search:
         return f"{plan.reason} Upstream has {later}, to be proposed next.", plan.cause
     return plan.reason, plan.cause

@@ -132,6 +132,26 @@ def test_verify_finishes_the_search_without_waiting_for_the_forges_checks(github
     assert (result["first_bad_commit"], result["merged_after"]) == (commits[5], [commits[4]])
 
 
+def test_the_tip_is_tried_again_once_the_fork_is_mended(plain_scene):
+    scene = plain_scene
+    verify = "test -e state/mended || ! grep -r broken state"
+    commits = history(scene, count=3, bad=1, **VERIFY | {"method": "auto", "verify": verify})
+    result = scene.sync(expect="held")
+    assert (result["first_bad_commit"], result["upstream_commit"]) == (commits[1], commits[0])
+    scene.fork.commit("Mend it", {"state/mended": "1"})
+    assert scene.sync(expect="proposed")["upstream_commit"] == commits[2]
+
+
+def test_the_search_starts_again_if_the_tip_fails_after_a_rollback(plain_scene):
+    scene = plain_scene
+    commits = history(scene, count=2, bad=1, **VERIFY)
+    assert scene.sync(expect="held")["first_bad_commit"] == commits[1]
+    rollback = scene.upstream.commit("Think better of it", {"state/1": None})
+    culprit = scene.upstream.commit("Break it anew", {"state/new": "so very broken, in a new way"})
+    result = scene.sync(expect="held")
+    assert (result["first_bad_commit"], result["merged_after"]) == (culprit, [rollback])
+
+
 def test_a_commit_that_was_rolled_back_is_not_blamed_for_a_later_one(plain_scene):
     scene = plain_scene
     history(scene, count=5, bad=1, **VERIFY)

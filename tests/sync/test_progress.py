@@ -176,6 +176,12 @@ def test_a_proposal_follows_upstream_until_someone_approves_it(forge_scene, meth
     assert "linker.txt" not in scene.fork.repo.files()
 
 
+def test_a_proposal_for_a_person_names_its_failing_checks(github_scene):
+    github_scene.fork.set_status(checked(github_scene, ()), "build", "failure")
+    assert "failing: build" in github_scene.sync(expect="proposed")["reason"]
+    assert "failing: build" in body(github_scene)
+
+
 def test_an_approval_does_not_pass_to_the_next_head(forge_scene):
     scene = forge_scene
     head = checked(scene, reviews=1)

@@ -72,18 +72,15 @@ def rewrite_news(seen: Observation) -> str:
 
 def reason_for(stop: Stop, seen: Observation, build: Build, state: State) -> str:
     """Say what stands in the way, and what a search for the first bad commit has found."""
-    search = state.search
-    if not search or not stop.follows_search:
-        return _sentence(stop, seen, build, state)
-    standing = stop.because
-    rest = f" {_sentence(standing, seen, build, state)}" if standing else ""
-    return _search_news(search, seen) + rest
+    search = state.search if stop.follows_search else None
+    lead = _search_news(search, seen) if search else _sentence(stop, seen, build, state)
+    return f"{lead} {_sentence(stop.also, seen, build, state)}" if stop.also else lead
 
 
 def status_for(stop: Stop, seen: Observation, build: Build, state: State, config: Config) -> str:
     """Write the paragraph with which the pull request says what it is waiting for."""
     if stop.cause in _TOLD_BY_THE_TEXT:
-        return ""
+        return status_for(stop.also, seen, build, state, config) if stop.also else ""
     reason = reason_for(stop, seen, build, state)
     if stop.cause in (Cause.CHECKS_PENDING, Cause.CHECKS_EXPECTED) and stop.names:
         reason = f"Waiting for checks: {listed(stop.names, 20)}."  # No edit when they start.
@@ -138,7 +135,7 @@ def _search_news(search: Search, seen: Observation) -> str:
     checks = listed(search.checks, 5) or "`verify`"
     if not search.finished:
         return f"The sync fails {checks}; searching for the first upstream commit that does."
-    remedy = f"fix {seen.fork_branch.name} for it, or wait for upstream to"
+    remedy = f"fix {seen.fork_branch.name} for it, or wait for upstream to mend it"
     if bad := search.first_bad:
         number = f", pull request {bad.pull_request}" if bad.pull_request else ""
         named = f"{bad.commit[:10]} ({bad.title[:100]}{number})"

@@ -47,7 +47,7 @@ def decide(
     stops: tuple[Stop | None, ...]
     if not lands_by_itself:
         cause = Cause.RESOLUTIONS_NEED_REVIEW if candidate.stops else Cause.NEEDS_MERGE
-        stops = (verify, Stop(Outcome.PROPOSED, cause, ("a person to merge it",)))
+        stops = (verify, Stop(Outcome.PROPOSED, cause, ("a person to merge it",), also=failure))
     elif mirror.resolutions == "land-checked":
         stops = (failure, verify, checks, _people(readiness), grace, unreviewed)
     else:

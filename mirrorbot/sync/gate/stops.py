@@ -22,14 +22,15 @@ class Stop:
     output: str = ""
     """The end of what `verify` printed."""
     follows_search: bool = False
-    """A search for the first bad commit is the news, and `because` only adds to it."""
-    because: "Stop | None" = None
+    """A search for the first bad commit is the news."""
+    also: "Stop | None" = None
+    """What else stands in the way."""
 
     @property
     def awaited(self) -> tuple[str, ...]:
         """The checks, people or queue that the proposal waits for."""
-        if self.because:
-            return self.because.awaited
+        if self.also:
+            return self.also.awaited
         return self.names if self.cause not in _NAMES_SOMETHING_ELSE else ()
 
     @property

@@ -10,8 +10,6 @@ from dataclasses import dataclass, replace
 
 from mirrorbot.changelog.messages.identity import identify
 from mirrorbot.git.repository import Repository, displayable
-from mirrorbot.git.trees import with_parents
-from mirrorbot.merging.merger import Merger
 from mirrorbot.results import BadCommit, Cause, Outcome
 from mirrorbot.sync.build.builder import Build, Builder, build_towards
 from mirrorbot.sync.connection import Connection
@@ -19,6 +17,7 @@ from mirrorbot.sync.gate.decision import VERIFY, Gate
 from mirrorbot.sync.gate.stops import Stop
 from mirrorbot.sync.observe.observation import Observation
 from mirrorbot.sync.observe.target import LAST_CLEAN
+from mirrorbot.sync.stack.content import lacks
 from mirrorbot.sync.stored.body import read_record
 from mirrorbot.sync.stored.state import Search
 from mirrorbot.sync.verify.verdicts import verdict_for, wants_commands
@@ -101,7 +100,7 @@ def stop_during(
         awaited = gate.checks if gate.checks and not gate.checks.is_failure else None
         waiting = awaited or Stop(Outcome.WAITING, Cause.BISECTING)
         cause = waiting.cause if waiting.cause is Cause.COMMAND_PENDING else Cause.BISECTING
-        return replace(waiting, cause=cause, follows_search=True, because=awaited)
+        return replace(waiting, cause=cause, follows_search=True, also=awaited)
     is_mended = not gate.checks and not after_landing(cache, search, target)
     if is_mended or (gate.checks and gate.checks.cause is Cause.COMMAND_PENDING):
         return gate.stop
@@ -111,9 +110,9 @@ def stop_during(
         Cause.CHECKS_FAILED if search.checks else Cause.VERIFY_FAILED,
         search.checks or (VERIFY,),
         retry_at=gate.checks.retry_at if gate.checks else None,
-        output=search.output,
+        output=(gate.checks.output if gate.checks else "") or search.output,
         follows_search=True,
-        because=None if has_failed else gate.stop,
+        also=None if has_failed else gate.stop,
     )
 
 
@@ -162,14 +161,24 @@ def _after_failure(
     if target == search.passed:  # It passed `verify`, and has now failed the forge's checks.
         return _after_failure(connection, seen, standing, failure, None)
     failed = (*dict.fromkeys((*search.failed, target)),)
-    search = replace(search, failed=failed[-_MOST_FAILURES:])
+    is_current = failure.cause is Cause.VERIFY_FAILED or not seen.has_moved
+    onto = seen.fork_branch.tip if is_current else None
+    search = replace(search, failed=failed[-_MOST_FAILURES:], failed_onto=onto)
+    if search.finished and _may_be_mended(connection.cache, seen, standing, search):
+        search = replace(search, finished=False, first_bad=None, confirming=None)
     if not search.finished and search.confirming == target:
         if stop := _own_tip_stop(connection, seen, search):
             return _without_blame(connection, seen, standing, search, stop)
         first_bad = (
             _blame(connection.cache, seen, target, failure) if search.suspects == 1 else None
         )
-        search = replace(search, finished=True, first_bad=first_bad, output=failure.output)
+        search = replace(
+            search,
+            finished=True,
+            first_bad=first_bad,
+            output=failure.output,
+            own_commits=standing.range.work.count,
+        )
     if not search.finished:
         return next_step(connection, seen, search, standing)
     has_passing = search.passed and may_land(connection.cache, seen, search, search.passed)
@@ -194,10 +203,28 @@ def _after_pass(
         return Step(standing, search)
     if not search.finished:
         return next_step(connection, seen, search, standing)
-    if seen.wanted in search.failed or gate.reviewed:
+    is_tried = seen.wanted in search.failed and search.failed_onto == seen.fork_branch.tip
+    if gate.reviewed or (is_tried and not (seen.consent.redo and not search.checks)):
         return Step(standing, search)
     newest = build_towards(connection, seen)
-    return Step(newest if _can_land(newest) else standing, search)
+    if not (_can_land(newest) and newest.candidate and newest.candidate.landed):
+        return Step(standing, search)
+    if not search.checks:  # `verify` can judge it without taking the open proposal's place.
+        verdict = verdict_for(connection, seen.fork_branch.name, newest.candidate.landed)
+        is_news = verdict and (verdict.passed or _may_be_mended(cache, seen, newest, search))
+        return Step(newest if is_news else standing, search)
+    return Step(newest, search)
+
+
+def _may_be_mended(cache: Repository, seen: Observation, failing: Build, search: Search) -> bool:
+    """Whether the commit that was named may no longer be why this build fails."""
+    line, target = _line(cache, seen), failing.range.target
+    if search.confirming not in line or target not in line:
+        return False
+    since = line[line.index(search.confirming) : line.index(target) + 1]
+    # The forge's checks take passes, which a busy fork would spend on confirming the same commit.
+    was_worked_on = not search.checks and failing.range.work.count != search.own_commits
+    return was_worked_on or bool(since and _until_rolled_back(cache, since))
 
 
 def _can_land(build: Build) -> bool:
@@ -237,14 +264,9 @@ def _line(cache: Repository, seen: Observation) -> list[str]:
 def _until_rolled_back(cache: Repository, line: list[str]) -> list[str]:
     """List the commits that hold the first one's change, if the last no longer does."""
     commit = cache.commit(line[0])
-    if not commit.parents or (before := cache.commit(commit.parents[0]).tree) == commit.tree:
-        return []
-    revert = cache.commit(with_parents(cache, before, [commit.sha]))
 
     def is_reverted_in(later: str) -> bool:
-        tree = cache.commit(later).tree
-        picked = Merger(cache).cherry_pick(revert, tree)
-        return picked.tree == tree and not picked.conflicts
+        return lacks(cache, cache.commit(later).tree, commit)
 
     return line[: bisect_left(line, True, key=is_reverted_in)] if is_reverted_in(line[-1]) else []
 

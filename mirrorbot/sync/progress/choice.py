@@ -17,6 +17,7 @@ from mirrorbot.sync.gate.evidence import Evidence, gather
 from mirrorbot.sync.gate.stops import Stop
 from mirrorbot.sync.observe.observation import Observation, ProposalHolds
 from mirrorbot.sync.progress import bisection
+from mirrorbot.sync.stored.body import read_record
 from mirrorbot.sync.stored.state import State
 
 _OUTDATED_TOO_OFTEN = 3
@@ -50,7 +51,7 @@ def choose(connection: Connection, seen: Observation, refusal: Refusal | None) -
         return _afresh(connection, seen, _after_losing_proposal(connection, seen, state))
     assert standing.candidate
     fork_branch, mirror = seen.fork_branch, seen.mirror
-    pull_request = fork_branch.open_pull_request if _needs_forge(seen, standing) else None
+    pull_request = fork_branch.open_pull_request
     attempt = bisection.attempt(state.search, standing.range.target)
     evidence = gather(
         connection, fork_branch.name, standing.candidate, pull_request, attempt=attempt
@@ -122,12 +123,6 @@ def _is_unmerged(seen: Observation, standing: Build) -> bool:
     return is_bare and not standing.contains_tip and seen.mirror.proposal == "merged"
 
 
-def _needs_forge(seen: Observation, standing: Build) -> bool:
-    """Whether the forge's answers could change anything. They cost several requests."""
-    may_be_replaced = standing.range.later_commits or seen.has_moved or _is_unmerged(seen, standing)
-    return bool(standing.lands_by_itself or seen.mirror.bisect or may_be_replaced)
-
-
 def _stays(
     seen: Observation, standing: Build, evidence: Evidence, gate: Gate, refusal: Refusal | None
 ) -> bool:
@@ -138,6 +133,9 @@ def _stays(
     if not has_newer or (evidence.readiness and evidence.readiness.reviewed):
         return True
     if not checks:
+        pull_request = seen.fork_branch.open_pull_request
+        if seen.consent.redo and pull_request and read_record(pull_request.body).waits == "forge":
+            return False
         return stop.outcome is Outcome.WAITING if stop else not refusal
     is_overdue = seen.now - evidence.proposed_at >= seen.mirror.wait_limit.total_seconds()
     if checks.outcome is Outcome.WAITING and not is_overdue:

@@ -45,11 +45,15 @@ class Search:
     passed: str | None = None
     skipped: tuple[str, ...] = ()
     """Commits that conflict, or that hold a failure which upstream has since rolled back."""
+    failed_onto: str | None = None
+    """The fork's tip at the latest failure. A later one may have mended it."""
     confirming: str | None = None
     """The commit that is being tried a second time."""
     finished: bool = False
     first_bad: BadCommit | None = None
     """None after a finished search if skipped commits leave it open."""
+    own_commits: int = 0
+    """How many commits of its own the fork had when the search finished."""
     suspects: int = 0
     output: str = ""
 
