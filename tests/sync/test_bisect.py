@@ -152,6 +152,14 @@ def test_the_search_starts_again_if_the_tip_fails_after_a_rollback(plain_scene):
     assert (result["first_bad_commit"], result["merged_after"]) == (culprit, [rollback])
 
 
+def test_a_flaky_verify_is_searched_for_once(plain_scene, tmp_path):
+    scene, fails_once = plain_scene, f"! mkdir {tmp_path}/has-run"
+    commits = history(scene, count=2, bad=None, **VERIFY | {"method": "auto", "verify": fails_once})
+    result = scene.sync(expect="proposed")
+    assert (result["upstream_commit"], result["first_bad_commit"]) == (commits[1], None)
+    scene.sync_writing_nothing(expect="proposed")
+
+
 def test_a_commit_that_was_rolled_back_is_not_blamed_for_a_later_one(plain_scene):
     scene = plain_scene
     history(scene, count=5, bad=1, **VERIFY)

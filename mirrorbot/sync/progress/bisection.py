@@ -20,7 +20,7 @@ from mirrorbot.sync.observe.target import LAST_CLEAN
 from mirrorbot.sync.stack.content import lacks
 from mirrorbot.sync.stored.body import read_record
 from mirrorbot.sync.stored.state import Search
-from mirrorbot.sync.verify.verdicts import verdict_for, wants_commands
+from mirrorbot.sync.verify.verdicts import CONFIRMATION, verdict_for, wants_commands
 
 _MOST_PATHS = 50
 _MOST_FAILURES = 40
@@ -55,7 +55,7 @@ def resume(connection: Connection, seen: Observation) -> Search | None:
 
 def attempt(search: Search | None, target: str) -> str:
     """Name the run of `verify` that is wanted, so that a confirmation ignores the kept verdict."""
-    return "confirmation" if search and search.confirming == target else ""
+    return CONFIRMATION if search and search.confirming == target else ""
 
 
 def may_land(cache: Repository, seen: Observation, search: Search | None, target: str) -> bool:

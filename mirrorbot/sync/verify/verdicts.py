@@ -11,7 +11,10 @@ from mirrorbot.settings.repositories import identity
 from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.verify.records import read_verdicts
 
-__all__ = ["Verdict", "verdict_for", "wants_commands"]
+__all__ = ["CONFIRMATION", "Verdict", "verdict_for", "wants_commands"]
+
+CONFIRMATION = "confirmation"
+"""The attempt with which a bisection tries a failure a second time."""
 
 
 def verdict_for(
@@ -19,7 +22,12 @@ def verdict_for(
 ) -> Verdict | None:
     """What the mirror's `verify` said of this commit's tree, as `answer` gives it."""
     tree = connection.cache.commit(commit).tree
-    return answer(connection, Request(branch, tree, attempt=attempt))
+    verdict = answer(connection, Request(branch, tree, attempt=attempt))
+    if verdict and not verdict.passed:
+        # A failure that did not repeat would otherwise start the same search at every sync.
+        second = kept_verdict(connection, Request(branch, tree, attempt=CONFIRMATION))
+        return second if second and second.passed else verdict
+    return verdict
 
 
 def answer(connection: Connection, request: Request) -> Verdict | None:
