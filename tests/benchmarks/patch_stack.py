@@ -89,15 +89,18 @@ def carry(vendor, old, old_tag, new, tag):
     theirs = {
         sha: rest.split(" ", 1) for sha, rest in (n.split(" ", 1) for n in listed.splitlines())
     }
+    vendors_lines = set(vendor.fork.git("diff", "-U0", vendor.tagged(tag), new).splitlines())
     for patch in result["patches"]:
         lines = vendor.lines(patch["commit"])
         same = [sha for sha in theirs if lines and vendor.lines(sha) == lines]
         named = [sha for sha, (_, title) in theirs.items() if title[:30] == patch["title"][:30]]
         fate = "the same lines" if same else "other lines" if named else "no such patch"
+        added = {line for line in lines if line.startswith("+") and line[1:].strip()}
+        fate += f", {len(added & vendors_lines)} of {len(added)} added lines"
         for sha in (same or named)[:1]:
             del theirs[sha]
         print(
-            f"  {patch['status']:9} vendor: {fate:15} {patch['commit'][:10]} {patch['title'][:70]}"
+            f"  {patch['status']:9} vendor: {fate:40} {patch['commit'][:10]} {patch['title'][:70]}"
         )
     released = int(vendor.upstream.git("log", "-1", "--format=%ct", tag))
     for sha, (time, title) in theirs.items():

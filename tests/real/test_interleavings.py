@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.interleaving import interleave
 from tests.support.line_following import follow_lines
+from tests.support.stack_following import StackBot
 
 pytestmark = pytest.mark.real
 
@@ -23,3 +24,9 @@ def test_the_promises_hold(request, tmp_path, seed):
 def test_no_line_goes_missing_and_the_fork_keeps_up(request, tmp_path, seed):
     host = request.getfixturevalue("github" if seed % 3 == 0 else "plain")
     print(f"syncs: {follow_lines(host, tmp_path, seed, steps=40)}")
+
+
+@pytest.mark.parametrize("seed", _SEEDS)
+def test_no_line_goes_missing_among_backports_and_releases(request, tmp_path, seed):
+    host = request.getfixturevalue("github" if seed % 3 == 0 else "plain")
+    print(f"syncs: {follow_lines(host, tmp_path, seed, steps=30, make_bot=StackBot)}")

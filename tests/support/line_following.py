@@ -15,11 +15,11 @@ from tests.support.scene import kept_commits
 METHODS = ("auto", "merge", "squash", "rebase", "replay", "hardreset", "none")
 
 
-def follow_lines(host, folder, seed, steps):
+def follow_lines(host, folder, seed, steps, make_bot=None):
     """Returns the number of syncs. What happened is printed, for a seed that fails."""
     random = Random(seed)
     world = LineWorld(host, folder, random)
-    bot = Bot(host, world, METHODS[seed % len(METHODS)])
+    bot = (make_bot or Bot)(host, world, METHODS[seed % len(METHODS)])
     print(f"seed {seed}: {bot.settings}")
     weights = {
         world.upstream_edits: 12,
@@ -34,6 +34,7 @@ def follow_lines(host, folder, seed, steps):
         bot.sync_and_follow_advice: 12,
         bot.checks_end: 6 * bot.has_checks,
         bot.wipe_disk: 2,
+        **bot.more_steps(),
     }
     for step in random.choices(list(weights), list(weights.values()), k=steps):
         print(step.__name__, step() or "")
@@ -62,6 +63,9 @@ class Bot:
         """Lines whose loss was reported, or that a later commit removed."""
         self.had_from_upstream = lines_at(world.upstream.repo, world.tip())
         self.ancestry_tells_all = method in ("auto", "none", "merge")
+
+    def more_steps(self):
+        return {}
 
     def wipe_disk(self):
         shutil.rmtree(os.environ["MIRRORBOT_HOME"], ignore_errors=True)

@@ -73,6 +73,8 @@ class Search:
                 reasons |= found
                 chosen = self._in_order([*chosen, *map(cache.commit, found)])
         base = cache.merge_bases(self.fork_branch.view, chosen[-1].sha)[0]
+        if cache.contains(base, chosen[0].sha) and chosen[0].parents:
+            base = chosen[0].parents[0]  # The fork has had it, and reverted it.
         commits = self._lacking(chosen)
         if is_complete:
             # Where the fork's own lines are in the way, upstream's version shows what is needed.

@@ -97,6 +97,8 @@ def _file_fates(
     if not edits or not later:  # A binary file, or a clash of names or modes.
         return {Fate.EDITED}
     result = {_hunk_fate(edit, later, old, new, now) for edit in edits}
+    if not before and Fate.MISSING in result and any(hunk.new for hunk in later):
+        result = {Fate.EDITED}  # The file that the commit added is there, with other lines.
     if patched.mode != found.mode and (not before or before.mode != patched.mode):
         result.add(Fate.MISSING)
     if result == {Fate.HELD} and not _made_the_same_edits(cache, blobs, edits, (old, new, now)):
