@@ -91,7 +91,7 @@ def presence_in(
     if not originals:
         return told, change
     if told in ("present", "relanded"):
-        if all(lacks(cache, tree, commit) for commit in (*originals, *copies)):
+        if all(_is_gone(cache, tip, commit) for commit in (*originals, *copies)):
             return "rolled-back" if _once_held(cache, tip, [oldest, *copies]) else "absent", change
     elif all(holds(cache, tree, commit) for commit in originals):
         # A branch that never had what a commit removes has not received that commit.
@@ -100,6 +100,19 @@ def presence_in(
         if told == "rolled-back":
             return "relanded", change
     return told, change
+
+
+def _is_gone(cache: Repository, tip: str, commit: Commit) -> bool:
+    if lacks(cache, cache.commit(tip).tree, commit):
+        return True
+    # Git takes a deleted file for renamed if any other has its content, so ask the history.
+    paths = _paths(cache, [commit])
+    if not commit.parents or not paths.isdisjoint(cache.changes(commit.parents[0], tip)):
+        return False
+    names = [f":(literal){path}" for path in sorted(paths)[:_VERSIONS_SEARCHED]]
+    last = cache.text("rev-list", "-1", "--first-parent", tip, "--", *names)
+    added = ("-r", "--root", "--diff-merges=first-parent", "--no-renames", "--diff-filter=A")
+    return not last or not cache.output("diff-tree", *added, "--no-commit-id", last)
 
 
 def _paths(cache: Repository, commits: Sequence[Commit]) -> set[str]:

@@ -158,3 +158,9 @@ def test_an_unfinished_release_is_in_the_digest_and_is_not_built_upon(plain_scen
         assert outcomes(scene) == {NEW: "conflict", "vendor/v3": "waiting"}
     assert branches(scene) == {OLD}
     assert "vendor/v2 has not been created yet" in invoke("digest").stdout
+
+
+@pytest.mark.parametrize("pattern", ["vendor", "vendor/{version}", "mirrorbot/{tag}", "a b/{tag}"])
+def test_a_release_branch_needs_a_name_for_each_tag(plain_scene, pattern):
+    plain_scene.configure(releases={"tags": "v*", "branch": pattern})
+    assert "mirrorbot.yml:1: `branch` " in invoke("check").output
