@@ -12,7 +12,9 @@ from tests.support.cli import invoke
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name
+)
 
 
 def commands_in(text):
@@ -54,6 +56,13 @@ def test_the_readme_lists_every_page():
     assert [
         page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()
     ] == []
+
+
+def test_contributing_names_files_that_exist():
+    text = (ROOT / "CONTRIBUTING.md").read_text()
+    paths = re.findall(r"\b(?:mirrorbot|tests)/[\w/.]*[\w/]", text)
+    assert len(paths) > 5
+    assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
 def test_the_walk_through_runs():

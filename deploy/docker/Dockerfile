@@ -5,6 +5,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY mirrorbot mirrorbot
 COPY templates templates
 # --build-arg EXTRAS=[cluster] adds what several machines need.
+# Add the tools that your `verify` and `run` commands need.
 ARG EXTRAS=""
 RUN python -m venv /opt/mirrorbot \
  && /opt/mirrorbot/bin/pip install --no-cache-dir -c constraints.txt ".${EXTRAS}"

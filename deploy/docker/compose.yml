@@ -1,7 +1,11 @@
 # docker compose -f deploy/docker/compose.yml up -d --build
 #
 # The folder MIRRORBOT_CONFIG (default /etc/mirrorbot) holds mirrorbot.yml, which must set
-# web.token, and mirrorbot.env, with the variables that it names.
+# web.token, and mirrorbot.env, with the variables that it names. User 10001 must be able to read
+# mirrorbot.yml and any key file. The port is published on the host's loopback only.
+#
+# To read the config again:
+#   docker compose -f deploy/docker/compose.yml exec mirrorbot sh -c 'kill -HUP 1'
 name: mirrorbot
 
 services:

@@ -2,6 +2,9 @@
 #   kubectl create configmap mirrorbot --from-file=mirrorbot.yml
 #   kubectl create secret generic mirrorbot --from-env-file=mirrorbot.env
 #   kubectl apply -f cronjob.yml
+# An env file cannot hold the many lines of an App's key. For `private_key: ${MIRRORBOT_APP_KEY}`,
+# make the Secret with --from-file=MIRRORBOT_APP_KEY=key.pem, and --from-literal for the rest.
+# Both jobs mount one ReadWriteOnce volume, so on different nodes one waits for the other.
 # For `verify` and resolvers that `run`, bubblewrap needs `hostUsers: false` in the sync's pod, and
 # in its container's securityContext `procMount: Unmasked` and Unconfined seccomp and AppArmor
 # profiles (docs/security.md).

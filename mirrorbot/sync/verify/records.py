@@ -1,7 +1,9 @@
 """The verdicts that a fork keeps, so that a fresh disk or another worker runs no command again.
 
-`refs/mirrorbot/verdicts` is a commit with no parent. This is a stored format, described in
-docs/architecture.md.
+This is a stored format. `refs/mirrorbot/verdicts` is a commit with no parent. Its `verdicts.json`
+has the latest verdicts, oldest first, each with `passed`, the masked `output` and the `blobs` that
+a resolver wrote, which lie beside it under their ids. Each key is a SHA-256 of the fork's address,
+the command, its sandbox, the tree, the conflicted versions and the attempt.
 """
 
 import json
