@@ -26,8 +26,14 @@ def conflict_report(
     def done_lines(most: int | None) -> list[str]:
         return [line for path, resolution in done for line in _done_lines(path, resolution, most)]
 
+    has_commits = any(each.upstream_commits or each.fork_commits for each in left)
     sections = (
-        ("Conflicts", "lists every commit", left_lines, range(_COMMITS_PER_SIDE, -1, -1)),
+        (
+            "Conflicts",
+            "lists every commit" if has_commits else "shows every diff",
+            left_lines,
+            range(_COMMITS_PER_SIDE, -1, -1),
+        ),
         ("Resolved", "shows every diff", done_lines, _LINES_PER_DIFF),
     )
     for heading, more, lines_with, sizes in sections:

@@ -8,7 +8,7 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from hashlib import sha256
 from pathlib import Path
@@ -115,6 +115,11 @@ def prune_caches(home: Home, older_than: timedelta) -> list[str]:
                     pruned.append(str(path))
         except CacheBusy:
             continue
+    # The index of earlier conflicts is made again as it is needed.
+    for note in home.caches.glob("conflicts-*/*"):
+        with suppress(FileNotFoundError):
+            if time.time() - note.stat().st_mtime > older_than.total_seconds():
+                note.unlink()
     return pruned
 
 

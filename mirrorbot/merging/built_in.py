@@ -42,7 +42,7 @@ class BuiltInRules:
         resolutions, notes = {}, {}
         for path in paths:
             if text := texts.get(path):
-                draft = self._draft(path, text, taken.rule_for(path, text.base))
+                draft = self._draft(path, text, taken.rule_for(path, text))
                 if draft.is_done and (fault := _fault(path, text, draft.content)):
                     notes[path] = f"The rules' result was discarded, since {fault}."
                 elif draft.is_done:

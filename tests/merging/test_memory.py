@@ -1,6 +1,10 @@
+from datetime import timedelta
+
 import pytest
 
+from mirrorbot.git.cache import prune_caches
 from mirrorbot.git.repository import BOT_EMAIL
+from mirrorbot.home import Home
 from mirrorbot.merging.memory import sources
 from tests.support.merges import blob_id, preview, ruling, trust_of
 from tests.support.repos import Repo
@@ -40,6 +44,9 @@ def test_a_decision_is_sure_once_it_is_on_the_default_branch(tmp_path):
     for note in (tmp_path / "home/caches").glob("conflicts-*/*"):
         note.write_text("damaged")
     assert trust_of(twice.again()) == "sure"
+    for days, are_left in ((1, True), (0, False)):
+        prune_caches(Home.from_environment(), timedelta(days))
+        assert any((tmp_path / "home/caches").glob("conflicts-*/*")) == are_left
 
 
 def test_edits_beside_the_hunk_are_repeated_among_newer_changes(tmp_path):

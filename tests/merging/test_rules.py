@@ -77,6 +77,10 @@ CASES = {
         "version-bump",
         "review",
     ),
+    "sibling": (
+        *between("a v1.0\n", "a v1.0\nb v1.0\n", "a v1.1\n", "a v1.1\nb v1.0\n"),
+        *("version-bump", "review"),
+    ),
     "touching": (
         *(LINES, edited(l5="ours"), edited(l6="theirs"), edited(l5="ours", l6="theirs")),
         *("adjacent-edits", "review"),

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 from mirrorbot.render.proposals import render_proposal
-from mirrorbot.results import Conflict, NameAtRisk, PatchAccount, TakenPatch
+from mirrorbot.results import Conflict, NameAtRisk, PatchAccount, Resolution, TakenPatch, Trust
 from tests.support.changelogs import (
     change,
     changelog_of,
@@ -38,7 +38,13 @@ def proposal_saying(text):
         **dict.fromkeys(["branch", "proposal_branch", "upstream_owner", "upstream_branch"], text),
         upstream=f"{text}x",
         resolve_command=("mirrorbot", "resolve", text.replace("\ud800", "")),
-        conflicts=(Conflict(text, text, commits, commits, (text,)),),
+        conflicts=(
+            Conflict(text, text, commits, commits, (text,), note=f"x{text[:1].strip()}x\n{text}x"),
+            *(
+                Conflict(text, "content", resolution=Resolution(text, trust, "1", "2", f"-{text}"))
+                for trust in Trust
+            ),
+        ),
         at_risk=(NameAtRisk(text, text, 1, commit_id(1), f"{text}x"),),
         kept_paths=(text,),
         taken=(TakenPatch(commit_id(1), f"{text}x", None, "content"),),
@@ -184,3 +190,35 @@ def test_the_commits_of_many_conflicts_are_folded_below_the_list_of_files():
     visible, _, folded = text.partition("<details>")
     assert (visible.count("(content)"), visible.count("Our patch")) == (4, 0)
     assert folded.partition("</details>")[0].count("Fork: Our patch") == 4
+
+
+def test_what_is_left_comes_first_then_each_resolution_with_its_diff_and_source():
+    def resolved(path, trust, **more):
+        resolution = Resolution("remembered", trust, "1", diff=f"@@ -1 +1 @@\n+  {path}", **more)
+        return Conflict(path, "content", resolution=resolution)
+
+    conflicts = (
+        resolved("certain", Trust.SURE, learned_from=commit_id(7)),
+        resolved("doubtful", Trust.REVIEW),
+        resolved("guessed", Trust.SUGGESTION),
+        Conflict("locked", "content", note="The command failed.\nnpm ERR! offline"),
+    )
+    view = replace(conflicted_proposal(), conflicts=conflicts)
+    read = read_markdown(render_proposal(view, room=ROOM)[1]).text
+    expected = [
+        "It conflicts in 2 files",
+        "locked (content): The command failed.",
+        "+  guessed",
+        "npm ERR! offline",
+        "doubtful: needs a look, by remembered",
+        "+  doubtful",
+        f"certain: sure, by remembered, as settled in {commit_id(7)[:10]}",
+    ]
+    assert sorted(expected, key=read.index) == expected
+
+    many = tuple(resolved(f"file-{number}-{'x' * 150}", Trust.SURE) for number in range(150))
+    text = render_proposal(replace(view, conflicts=many), room=ROOM)[1]
+    assert len(text.encode()) <= ROOM
+    assert "## Conflicts" not in text
+    assert text.count(": sure, by") == 150
+    assert number_in(r"(\d+) diffs left out", text) + text.count("<pre") == 150

@@ -28,7 +28,7 @@ def indexed_keys(folder: Path, precedent: Precedent) -> dict[str, list[str]]:
         if isinstance(noted := json.loads(note.read_bytes()), dict):
             return noted
     try:
-        keys = precedent.keys()
+        keys = precedent.keys
     except GitError:  # It joined unrelated histories, or this clone lacks some of its files.
         return {}
     with suppress(OSError):

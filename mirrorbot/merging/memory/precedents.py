@@ -71,6 +71,7 @@ class Precedent:
         changed = self.cache.changes(self.merged.tree, self.source.commit)
         return not changed.keys() <= self.merged.conflicts.keys()
 
+    @cached_property
     def keys(self) -> dict[str, list[str]]:
         """The keys of each conflicted file. `git merge -s ours` settles nothing, and has none."""
         if not self.merged.conflicts:

@@ -39,6 +39,18 @@ class _Case:
     def chunks(self) -> tuple[Chunk, ...]:
         return self.precedent.texts[self.path].chunks
 
+    @cached_property
+    def settled(self) -> dict[str, list[tuple[Place, Lines]]]:
+        """What each hunk became, by its key."""
+        found = defaultdict(list)
+        for place, lines in settled_hunks(self.chunks, self.answer.content):
+            found[hunk_key(place.hunk)].append((place, lines))
+        return found
+
+    @cached_property
+    def has_other_edits(self) -> bool:
+        return edits_outside_hunks(self.chunks, self.answer.content)
+
 
 @dataclass
 class Memory:
@@ -48,7 +60,7 @@ class Memory:
     index: Path
 
     def __post_init__(self) -> None:
-        self._cases_by_key: dict[tuple[str, str], list[_Case]] = {}
+        self._read_cases: dict[tuple[str, str, str], _Case | None] = {}
 
     def whole_file(self, path: str, versions: Versions) -> tuple[Entry | None, Ruling] | None:
         """What became of the same two versions of a file that has no hunks."""
@@ -71,8 +83,9 @@ class Memory:
             lines, ruling = min(lessons, key=lambda lesson: lesson[1].trust is not Trust.SURE)
             return lines, _doubted(ruling, _disputed(lessons))
 
-        for hunk in hunks_in(draft.chunks):
-            cases = self._cases(path, hunk_key(hunk)) if hunk in draft.chunks else []
+        by_hunk = (self._cases(path, hunk_key(hunk)) for hunk in hunks_in(draft.chunks))
+        # Hunks that came up together share their cases, which are tried once.
+        for cases in {tuple(map(id, cases)): cases for cases in by_hunk}.values():
             repeated = [(c, case.ruling) for case in cases if (c := self._repeat(case, draft))]
             if repeated and repeated[0][1] is cases[0].ruling:
                 chunks, ruling = repeated[0]
@@ -105,29 +118,32 @@ class Memory:
         """What the same hunk became each time. Elsewhere in a file it may mean something else."""
         key = hunk_key(place.hunk)
         for case in self._cases(path, key):
-            has_more = edits_outside_hunks(case.chunks, case.answer.content)
-            for old, lines in settled_hunks(case.chunks, case.answer.content):
-                if hunk_key(old.hunk) == key:
-                    beside = (
-                        old.before[-1:] == place.before[-1:] or old.after[:1] == place.after[:1]
-                    )
-                    yield lines, _doubted(case.ruling, has_more or not beside)
+            for old, lines in case.settled.get(key, ()):
+                beside = old.before[-1:] == place.before[-1:] or old.after[:1] == place.after[:1]
+                yield lines, _doubted(case.ruling, case.has_other_edits or not beside)
 
     def _cases(self, path: str, key: str) -> list[_Case]:
         """The sure ones first, and of those the newest."""
-        if (path, key) not in self._cases_by_key:
-            found = sorted(self._precedents.get(key, ()), key=lambda each: each[1] != path)
-            cases = [
+        found = sorted(self._precedents.get(key, ()), key=lambda each: each[1] != path)
+        cases = [
+            case
+            for precedent, old_path in found[:_PRECEDENTS_PER_CONFLICT]
+            # The index is only a hint.
+            if key in precedent.keys.get(old_path, ())
+            if (case := self._case(precedent, old_path, path))
+        ]
+        return sorted(cases, key=lambda case: case.ruling.trust is not Trust.SURE)
+
+    def _case(self, precedent: Precedent, old_path: str, path: str) -> _Case | None:
+        name = (precedent.source.name, old_path, path)
+        if name not in self._read_cases:
+            answer = precedent.answer(old_path)
+            self._read_cases[name] = (
                 _Case(precedent, old_path, answer, self._ruling(precedent, old_path, answer, path))
-                for precedent, old_path in found[:_PRECEDENTS_PER_CONFLICT]
-                # The index is only a hint.
-                if key in precedent.keys().get(old_path, ())
-                and (answer := precedent.answer(old_path))
-                and (answer.entry or old_path not in precedent.texts)
-            ]
-            cases.sort(key=lambda case: case.ruling.trust is not Trust.SURE)
-            self._cases_by_key[path, key] = cases
-        return self._cases_by_key[path, key]
+                if answer and (answer.entry or old_path not in precedent.texts)
+                else None
+            )
+        return self._read_cases[name]
 
     def _ruling(self, precedent: Precedent, old_path: str, answer: Answer, path: str) -> Ruling:
         source = precedent.source

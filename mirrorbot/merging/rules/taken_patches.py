@@ -11,11 +11,13 @@ from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.trees import read_blobs
 from mirrorbot.merging.draft import HunkRule, Place, Ruling
-from mirrorbot.merging.hunks import Lines
+from mirrorbot.merging.hunks import Lines, hunks_in
+from mirrorbot.merging.texts import Text
 from mirrorbot.results import Trust
 
 _MOST_VERSIONS = 100
-_MOST_BYTES = 64 << 20
+_HALF_A_YEAR = 183 * 24 * 3600
+_MOST_BYTES_SEARCHED = 128 << 20
 _START, _END = b"\0start\n", b"\0end"
 
 
@@ -28,8 +30,9 @@ class TakenPatches:
     fork: str
     upstream: str
 
-    def rule_for(self, path: str, base: bytes) -> HunkRule:
-        most = min(_MOST_VERSIONS, _MOST_BYTES // (len(base) + 1))
+    def rule_for(self, path: str, text: Text) -> HunkRule:
+        base, size = text.base, max(len(text.fork), len(text.upstream)) * len(hunks_in(text.chunks))
+        most = min(_MOST_VERSIONS, 1 + _MOST_BYTES_SEARCHED // size)
         upstreams = once(lambda: self._read(self._upstreams[path][-most:]))
         forks = once(lambda: self._read(self._forks[path][-most:]))
 
@@ -67,10 +70,12 @@ class TakenPatches:
 
     @cached_property
     def _forks(self) -> dict[str, list[str]]:
-        # An old fork has thousands of commits, and those before the last sync took nothing new.
+        # An old fork has thousands of commits, and those long before the last sync are no guide.
         bases = self.cache.merge_bases(self.fork, self.upstream)
         since = min((self.cache.commit(base).time for base in bases), default=0)
-        return self._versions(f"--max-age={since}", self.fork, f"^{self.upstream}")
+        return self._versions(
+            f"--max-age={max(since - _HALF_A_YEAR, 0)}", self.fork, f"^{self.upstream}"
+        )
 
     def _versions(self, *selection: str) -> dict[str, list[str]]:
         """The blobs that these commits put at each path, oldest first."""

@@ -38,7 +38,9 @@ def version_bump(place: Place) -> tuple[Lines, Ruling] | None:
             return None
         merged = split_lines(b"".join(apply_edits(base, [*bumps, *edits])))
         # Versions and hashes that stand together often belong together, as a URL and its checksum.
-        if any(_is_version(base, at) for edit in edits for at in range(edit.start, edit.end)):
+        also_bumps = any(_is_version(base, at) for e in edits for at in range(e.start, e.end))
+        repeats_old = any(base[bump.start] in edit.new for bump in bumps for edit in edits)
+        if also_bumps or repeats_old:
             return merged, Ruling(BUMP.rule, Trust.REVIEW)
         return merged, BUMP
     return None
