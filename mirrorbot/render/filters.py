@@ -43,7 +43,7 @@ def filters_for(markup: Markup) -> dict[str, Callable[..., Any]]:
         "lines": lambda text: Escaped("\n".join(map(markup.escape, _lines(str(text))))),
         "link": markup.link,
         "listed": listed,
-        "note": _note,
+        "note": partial(_note, markup),
         "number": "{:,}".format,
         "prose": lambda text: Escaped(escaping.html_prose(str(text))),
         "references": partial(_references, markup),
@@ -64,13 +64,14 @@ def _headline(change: Change, length: int = 200) -> str:
     return f"{title} (relanded)" if change.status == "relanded" else title
 
 
-def _note(change: Change, length: int = 200) -> str:
+def _note(markup: Markup, change: Change, length: int = 200) -> Escaped:
     """What upstream's notes say of it and where, to follow its line. Empty if they say nothing."""
     for note in change.notes:
         if note.text and not note.about_other_work and change.status != "rolled-back":
             repeats = comparable(note.text) == comparable(change.title)
-            return f" — in `{note.path}`" if repeats else f" — {quoted(note, length)}"
-    return ""
+            words = f"in `{note.path}`" if repeats else quoted(note, length)
+            return Escaped(f" — {markup.escape(words)}")
+    return Escaped("")
 
 
 def _kind_label(change: Change, tags: str) -> str:

@@ -32,7 +32,7 @@ def test_a_note_is_shown_with_its_change_as_text_and_with_its_source(repo):
     assert flags(repo) == [("breaking", "Tidy")]
     page = read_markdown(render_changelog(accounted(repo, "base..main")))
     assert "CHANGELOG.md: “Ask @ann: <b>#1</b> went.”" in page.text
-    assert "changelog/9.feature.md: “Kettles whistle.”" in page.text
+    assert ") — changelog/9.feature.md: “Kettles whistle.”" in page.text
     assert ("b" in page.tags, page.forge_links) == (False, [])
 
 
