@@ -155,7 +155,7 @@ def connect(
         except GitError as error:
             connection.raise_if_damaged(error)
             raise
-        # Only by asking does a link learn to change its credentials, as lazy fetches need it to.
+        # A link that had to change its credentials must ask again, for lazy fetches.
         if upstream_side.known_listing and upstream_side.link.remote == upstream.remote:
             context.listings[upstream.remote.url, path] = upstream_side.known_listing
 

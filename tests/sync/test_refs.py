@@ -7,12 +7,20 @@ from mirrorbot.settings.load import make_mirror
 from mirrorbot.settings.model import Config
 from mirrorbot.sync import run
 from mirrorbot.sync.selection import follows, makes_branch
+from tests.support.gitea_host import GiteaRepository
 
 STABLE = ["v*", "!*-*"]
 
 
 def rule(**settings):
     return make_mirror(Config(), fork="a/b", **settings)
+
+
+def delete_branch(hosted, branch):
+    if isinstance(hosted, GiteaRepository):
+        hosted.call("DELETE", f"/branches/{branch}")
+    else:
+        hosted.repo.git("branch", "-D", branch)
 
 
 def by_branch(scene, *flags):
@@ -129,14 +137,15 @@ def test_a_deleted_branch_is_told_and_pruned_unless_it_has_the_forks_work(plain_
 @pytest.mark.parametrize("method", ["merge", "squash"])
 def test_the_bots_own_commits_do_not_save_a_branch_but_a_persons_proposal_does(scene, method):
     for branch in ("copy", "fixed"):
-        scene.upstream.repo.git("branch", branch)
+        scene.upstream.push(scene.upstream.repo, branch=branch)
     scene.configure(branches=["*", "!main"], method=method, prune=True)
     by_branch(scene)
     for branch in ("copy", "fixed"):
         scene.upstream.commit("Topic", {"t": "1"}, branch=branch)
     by_branch(scene)
     fix = scene.fork.commit("Fix", {"fix": "1"}, branch="mirrorbot/fixed", parents=[scene.root])
-    scene.upstream.repo.git("branch", "-D", "copy", "fixed")
+    for branch in ("copy", "fixed"):
+        delete_branch(scene.upstream, branch)
     by_branch(scene)
     heads = scene.fork.repo.refs("refs/heads")
     assert set(heads) == {f"refs/heads/{name}" for name in ("main", "fixed", "mirrorbot/fixed")}
