@@ -137,7 +137,7 @@ class LineWorld:
 
     def _edit(self, clone, who):
         """Add, replace or remove a line, in one or two places."""
-        paths = [path for path in clone.git("ls-files").split() if not path.startswith(".")]
+        paths = clone.git("ls-files", ":!.*").split()
         for path in self.random.choices(paths, k=self.random.randint(1, 2)):
             lines = (clone.path / path).read_text().splitlines()
             at = 0 if path == "NEWS" else self.random.randrange(len(lines))

@@ -107,6 +107,17 @@ def test_a_persons_push_ends_the_search(github_scene):
     assert (result["cause"], result["proposal_commit"]) == ("checks-failed", fix)
 
 
+def test_a_probe_that_someone_closed_stays_closed(github_scene):
+    scene = github_scene
+    history(scene)
+    scene.fork.protect("main", checks=["build"])
+    for _ in range(2):
+        scene.sync(expect="waiting")
+        run_ci(scene)
+    scene.fork.close_pull(1)
+    scene.sync_writing_nothing(expect="skipped")
+
+
 @pytest.mark.parametrize("method", ["merge", "squash", "replay"])
 def test_with_verify_one_sync_finishes_the_search(plain_scene, method):
     scene = plain_scene

@@ -44,10 +44,12 @@ def resume(connection: Connection, seen: Observation) -> Search | None:
     if not failed or (search.finished and suspect not in line):
         return None
     latest = next(iter(fork_branch.pull_requests), None)
-    was_closed = latest and latest.state == "closed" and seen.proposed
+    was_closed = (
+        latest and latest.state == "closed" and read_record(latest.body).upstream == seen.proposed
+    )
+    # A probe that someone closed is skipped like any proposal, until upstream moves.
     if not search.finished and (
-        seen.persons_proposal
-        or (latest and was_closed and read_record(latest.body).upstream == seen.proposed)
+        seen.persons_proposal or (was_closed and seen.wanted != search.target)
     ):
         return None
     return replace(search, failed=failed, passed=search.passed if search.passed in line else None)
