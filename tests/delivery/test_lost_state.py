@@ -174,3 +174,21 @@ def test_an_outdated_database_is_said_once_and_the_file_repeats_nothing(office, 
     assert office.accounted == short(first, second)
     assert office.sync_and_digest() is None
     assert slack.text.count("Database outdated") == "".join(entries()).count("Database outd") == 1
+
+
+def test_a_fork_on_a_forge_can_hold_the_state_and_the_file(office, forge_host):
+    upstream = forge_host.create("upstream/project", office.upstream)
+    fork = forge_host.fork(upstream, "acme/project")
+    office.config = {
+        "state_repository": fork.name,
+        "mirrors": [{"fork": fork.name, "upstream": upstream.name}],
+        "digests": [{"markdown": "UP.md", "repository": fork.name, "branch": "log"}],
+    }
+    commits = []
+    for title in ("Teach the parser tuples", "Speed up the linker"):
+        commits.append(upstream.commit(title, {title: "1"}))
+        fresh(office, "sync")
+        fresh(office, "digest")
+    text = fork.repo.git("show", "log:UP.md")
+    assert accounted(text) == short(*commits)
+    assert "Database" not in text

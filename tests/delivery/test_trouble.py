@@ -1,5 +1,6 @@
 """Trouble that lasts, its owners, and what each destination chooses to hear."""
 
+import re
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -8,9 +9,11 @@ import pytest
 
 from mirrorbot.delivery.digests import is_due
 from mirrorbot.results import BadCommit, Cause, Conflict, NameAtRisk, Resolution, Trust
+from mirrorbot.settings.load import load_config
 from mirrorbot.settings.model import Digest
 from tests.support.cli import invoke
 from tests.support.digests import DAY, entries
+from tests.support.web import Desk
 
 RISK = NameAtRisk("bit_width", "vendor/x.py", 12, "c" * 40)
 
@@ -168,3 +171,18 @@ def test_due_areas_and_links_from_the_command_line(office):
         assert "`compilr` in `areas` matches no area" in text
         assert "nearest is `compiler`" in text.lower()
         assert "`XLA`" not in text
+
+
+@pytest.mark.thorough
+def test_a_sections_link_opens_its_changes(office):
+    office.add_mirror("watch")
+    office.config["web"] = {"url": "https://bot.example"}
+    office.next_entry()
+    office.ship("Teach the parser tuples")
+    address = re.search(r"bot\.example(/changelog[^)]*)", office.next_entry())[1]
+
+    client = Desk(*load_config("mirrorbot.yml").mirrors).client()
+    page = client.get(address).text
+    assert "Teach the parser tuples" in page
+    assert "Start the project" not in page
+    assert client.get("/changelog?name=watch&to=--all").status_code == 404
