@@ -11,7 +11,7 @@ from mirrorbot.merging.attributes import attributes_of
 from mirrorbot.merging.merge import Merge, Owner, Resolver, Sides, Versions
 from mirrorbot.results import Conflict
 
-__all__ = ["Merge", "Merger", "Resolver"]
+__all__ = ["Merge", "Merger", "Resolver", "forge_merges_to"]
 
 _KIND = re.compile(r"CONFLICT \((submodule|[^)]+)")
 # When a file and a folder want one name, git moves the file to `name~commit`.
@@ -45,6 +45,12 @@ class Merger:
 
     def _resolved(self, merged: Merge) -> Merge:
         return self.resolver(merged) if self.resolver and merged.conflicts else merged
+
+
+def forge_merges_to(cache: Repository, ours: str, theirs: str, tree: str) -> bool:
+    """Whether a forge, which goes by ancestry alone and ignores attributes, would make `tree`."""
+    finished = cache.attempt("merge-tree", "--write-tree", "--no-messages", ours, theirs)
+    return finished.status == 0 and finished.output.decode().strip() == tree
 
 
 def _merge(cache: Repository, ours: str, theirs: str, theirs_is: Owner) -> Merge:

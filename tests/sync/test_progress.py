@@ -216,6 +216,18 @@ def test_checks_are_expected_on_the_proposal_that_replaces_a_red_one(github_scen
     scene.sync_writing_nothing(*MERGE, expect="waiting")
 
 
+def test_a_merge_that_only_an_attribute_keeps_clean_is_not_left_to_the_forge(github_scene):
+    scene = github_scene
+    scene.fork.commit("Take both", {".gitattributes": "parser.txt merge=union\n"})
+    scene.fork.set_status(checked(scene), "build", "success")
+    scene.fork.commit("Our own parser", {"parser.txt": "ours\n"})
+    scene.fork.set_status(
+        scene.sync(*MERGE, expect="waiting")["proposal_commit"], "build", "success"
+    )
+    scene.sync(*MERGE, expect="synced")
+    assert scene.fork.repo.read("parser.txt") == "ours\n1"
+
+
 def test_a_proposal_that_no_longer_merges_is_built_again(github_scene):
     head = checked(github_scene)
     github_scene.fork.commit("Our own parser", {"parser.txt": "ours"})

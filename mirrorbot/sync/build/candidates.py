@@ -8,10 +8,10 @@ from mirrorbot.forges.protocol import LandingStyle
 from mirrorbot.git.committing import Committer
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.trees import PathFilter, entries_from, take_paths
-from mirrorbot.merging.merger import Merge, Merger
+from mirrorbot.merging.merger import Merge, Merger, forge_merges_to
 from mirrorbot.results import CommitTitle, Conflict, PatchAccount
 from mirrorbot.sync.observe.fork_branch import ForkBranch, merge_proposal
-from mirrorbot.sync.stack.backported import live_backports, past_backports
+from mirrorbot.sync.stack.backported import past_backports
 from mirrorbot.sync.stored.provenance import (
     KEEPING_TITLE,
     is_keeping_commit,
@@ -106,7 +106,7 @@ def merging(
         and fork_branch.view == fork_branch.tip
         and not merged.stops
         and not _differs_in_kept_paths(materials)
-        and (is_behind or not live_backports(cache, fork_branch.view, target))
+        and (is_behind or forge_merges_to(cache, fork_branch.tip, target, merged.tree))
     )
     if as_it_is and fast_forward:
         return Candidate(target, target, style)
@@ -148,12 +148,14 @@ def adopting(materials: Materials, head: str, *, linear: bool) -> Candidate:
     merged = merge_proposal(cache, tip, view, head, materials.target)
     if merged.conflicts:
         return Candidate(head, conflicts=merged.conflicts)
-    needs_a_push = view != tip and Merger(cache).merge(tip, head).tree != merged.tree
+    needs_a_push = not cache.contains(head, tip) and not forge_merges_to(
+        cache, tip, head, merged.tree
+    )
     if linear:
         tree = materials.tracking(merged.tree)
         squashed = materials.commit(tree, [tip], materials.title("Sync"))
         return Candidate(head, squashed, "squash", needs_a_push=needs_a_push)
-    if cache.contains(head, tip) and not needs_a_push:
+    if cache.contains(head, tip):
         return Candidate(head, head, "merge")
     joined = materials.commit(merged.tree, [tip, head], materials.title("Merge"))
     return Candidate(head, joined, "merge", needs_a_push=needs_a_push)

@@ -41,7 +41,8 @@ class SyncMethod:
 
     def carry_over(self, inputs: Inputs, head: str) -> Candidate | None:
         """Land the bot's proposal on a branch that has moved since. None if that cannot be."""
-        return self.adopt(inputs, head)
+        merged = self.adopt(inputs, head)
+        return None if merged.needs_a_push else merged
 
     def conflicts(self, inputs: Inputs) -> Collection[str]:
         """List the paths at which the sync would stop, at the least cost."""
@@ -82,7 +83,8 @@ class Rebase(SyncMethod):
 
     def carry_over(self, inputs: Inputs, head: str) -> Candidate | None:
         cache = inputs.materials.cache
-        squashed, copied = self.adopt(inputs, head).landed, self.build(inputs).landed
+        merged, copied = super().carry_over(inputs, head), self.build(inputs).landed
+        squashed = merged.landed if merged else None
         if squashed and copied and cache.commit(squashed).tree == cache.commit(copied).tree:
             return Candidate(head, copied, "rebase")
         return None

@@ -38,10 +38,6 @@ _SENTENCES = {
         "Every proposal for {limit} or more has failed {failing}; fix that, or set `bisect` to "
         "find the commit. The newest one waits for {names}."
     ),
-    Cause.OUT_OF_DATE: (
-        "The pull request needs to be up to date with {branch}, as branch protection requires; "
-        "merge {branch} into {proposal}, or let the bot propose the merge (`proposal: merged`)."
-    ),
     Cause.WAIT_LIMIT: (
         "Still waiting for {names} after {limit} (`wait_limit`); rerun or cancel what is stuck, "
         "or sync with --redo to propose upstream's newer commits."
@@ -152,6 +148,16 @@ def _expected(stop: Stop, seen: Observation, build: Build) -> str:
     return "Waiting for the fork's checks to start."
 
 
+def _out_of_date(stop: Stop, seen: Observation, build: Build) -> str:
+    branch, proposal = seen.fork_branch.name, seen.fork_branch.proposal
+    remedy = (
+        f"merge {branch} into {proposal}" if seen.persons_proposal else "set `proposal: merged`"
+    )
+    return (
+        f"The pull request needs to be up to date with {branch}, as protection requires; {remedy}."
+    )
+
+
 def _rewritten(stop: Stop, seen: Observation, build: Build) -> str:
     assert seen.rewrite
     if not build.range.bases:
@@ -231,6 +237,7 @@ _WORDERS = {
     Cause.CHECKS_EXPECTED: _expected,
     Cause.UPSTREAM_REWRITTEN: _rewritten,
     Cause.CLOSED: _closed,
+    Cause.OUT_OF_DATE: _out_of_date,
     Cause.PERSONS_PROPOSAL: _persons_proposal,
     Cause.CONFLICT: _conflict,
     Cause.NEEDS_MERGE: _needs_merge,
