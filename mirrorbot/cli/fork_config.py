@@ -10,7 +10,7 @@ from mirrorbot.cli.options import from_anywhere
 from mirrorbot.forges.sites import find_location
 from mirrorbot.git.cache import cache_path, open_cache
 from mirrorbot.git.repository import Repository
-from mirrorbot.git.transfer import Link
+from mirrorbot.git.transfer import Transport
 from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.files import read_bytes
 from mirrorbot.settings.forks import Fork, mirrors_from_bytes
@@ -76,7 +76,9 @@ def _tips(
     """Fetch the default branch and `branch`, into the cache that a sync would fill anyway."""
     remote = context.access.locate(_never_a_folder(repository)).remote
     with open_cache(cache_path(context.home, remote.url)) as copy:
-        link = Link(copy, remote, "upstream", silence_limit=context.config.timeout.total_seconds())
-        listing = link.list_refs()
+        transport = Transport(
+            copy, remote, "upstream", silence_limit=context.config.timeout.total_seconds()
+        )
+        listing = transport.list_refs()
         refs = [f"refs/heads/{name}" for name in (listing.default_branch, branch) if name]
-        yield copy, list(link.fetch(listing, [r for r in refs if r in listing.refs]).values())
+        yield copy, list(transport.fetch(listing, [r for r in refs if r in listing.refs]).values())

@@ -8,7 +8,7 @@ from mirrorbot.errors import MirrorbotError
 from mirrorbot.git.cache import cache_path, discard_if_damaged, open_cache
 from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import BOT_EMAIL, BOT_NAME, Entry
-from mirrorbot.git.transfer import Link, Listing
+from mirrorbot.git.transfer import Listing, Transport
 from mirrorbot.sync.context import SyncContext
 
 FILE_MODE = "100644"
@@ -17,23 +17,25 @@ _FETCHED = "refs/fetched/"
 
 @dataclass(frozen=True)
 class RemoteFiles:
-    link: Link
+    transport: Transport
 
     def fetch_tip(self, listing: Listing, ref: str) -> str:
         """Fetch the ref's newest commit alone. Returns its id, or "" if there is no such ref."""
         if ref not in listing.refs:
             return ""
-        cache, local = self.link.cache, _FETCHED + ref.encode(errors="replace").hex()[:200]
+        cache, local = self.transport.cache, _FETCHED + ref.encode(errors="replace").hex()[:200]
         if cache.refs(local).get(local) != listing.refs[ref]:
             options = ("--progress", "--depth=1", "--no-tags", "--no-write-fetch-head")
-            self.link.run("fetch", *options, "--no-auto-gc", self.link.role, f"+{ref}:{local}")
+            self.transport.run(
+                "fetch", *options, "--no-auto-gc", self.transport.role, f"+{ref}:{local}"
+            )
         return cache.refs(local)[local]
 
     def commit_file(
         self, parent: str, path: str, content: bytes, message: str, mode: str = FILE_MODE
     ) -> str:
         """Commit the file on top of `parent`, or alone if that is "". Nothing is pushed."""
-        cache = self.link.cache
+        cache = self.transport.cache
         entry = Entry(mode, cache.write_object("blob", content))
         tree = cache.edit_tree(parent or cache.empty_tree(), {path: entry})
         identity = {
@@ -53,7 +55,7 @@ def open_remote_files(repository: str, context: SyncContext) -> Iterator[RemoteF
     with open_cache(cache_path(context.home, remote.url, "digests")) as cache:
         try:
             timeout = context.config.timeout.total_seconds()
-            yield RemoteFiles(Link(cache, remote, "origin", "refs/pushed/", timeout))
+            yield RemoteFiles(Transport(cache, remote, "origin", "refs/pushed/", timeout))
         except GitError:
             discard_if_damaged(cache)
             raise
@@ -66,6 +68,6 @@ def unreachable_repositories(context: SyncContext) -> Iterator[str]:
         try:
             if repository:
                 with open_remote_files(repository, context) as files:
-                    files.link.list_refs()
+                    files.transport.list_refs()
         except MirrorbotError as error:
             yield f"{name}: {error}"

@@ -25,11 +25,11 @@ class _StateRef:
 
     def fetch(self) -> tuple[str, bytes]:
         with open_remote_files(self.repository, self.context) as files:
-            commit = files.fetch_tip(files.link.list_refs(), STATE_REF)
-            return commit, files.link.cache.read(commit, _FILE) if commit else b""
+            commit = files.fetch_tip(files.transport.list_refs(), STATE_REF)
+            return commit, files.transport.cache.read(commit, _FILE) if commit else b""
 
     def push(self, snapshot: bytes, lease: str) -> str:
         with open_remote_files(self.repository, self.context) as files:
             commit = files.commit_file("", _FILE, snapshot, "Keep the state of mirrorbot's digests")
-            files.link.push([RefUpdate(STATE_REF, commit, lease)])
+            files.transport.push([RefUpdate(STATE_REF, commit, lease)])
             return commit

@@ -17,7 +17,7 @@ from mirrorbot.errors import MirrorbotError, TryLater
 from mirrorbot.git.process import require_recent_git
 from mirrorbot.git.remote import Remote
 from mirrorbot.git.repository import Repository
-from mirrorbot.git.transfer import Link, Progress
+from mirrorbot.git.transfer import Progress, Transport
 from mirrorbot.home import Home
 from mirrorbot.redaction import redact
 
@@ -90,10 +90,12 @@ def discard_if_damaged(cache: Repository) -> bool:
 def cached_copy(remote: Remote, home: Home, progress: Progress | None = None) -> Iterator[Path]:
     """A fresh bare copy with every branch and tag, and HEAD."""
     with open_cache(cache_path(home, remote.url)) as cache:
-        link = Link(cache, remote, "upstream", progress=progress)
-        listing = link.list_refs()
+        transport = Transport(cache, remote, "upstream", progress=progress)
+        listing = transport.list_refs()
         try:
-            link.fetch(listing, [n for n in listing.refs if not n.startswith("refs/mirrorbot/")])
+            transport.fetch(
+                listing, [n for n in listing.refs if not n.startswith("refs/mirrorbot/")]
+            )
         except MirrorbotError:
             discard_if_damaged(cache)
             raise

@@ -10,7 +10,7 @@ from mirrorbot.batching import batches
 from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
 from mirrorbot.git.failures import LargeFileAbsent
 from mirrorbot.git.repository import Repository, displayable
-from mirrorbot.git.transfer import Link
+from mirrorbot.git.transfer import Transport
 from mirrorbot.git.trees import read_blobs
 from mirrorbot.wording import counted, listed
 
@@ -71,7 +71,7 @@ def new_pointers(
     return tuple(replace(each, required=required) for each in pointers if each.blob not in own)
 
 
-def copy_objects(source: Link, target: Link, pointers: Sequence[Pointer]) -> None:
+def copy_objects(source: Transport, target: Transport, pointers: Sequence[Pointer]) -> None:
     """Copy the objects that `target` lacks. Raises MissingLargeFiles if `source` does too."""
     try:
         _copy(source, target, pointers)
@@ -80,30 +80,32 @@ def copy_objects(source: Link, target: Link, pointers: Sequence[Pointer]) -> Non
             raise
 
 
-def _copy(source: Link, target: Link, pointers: Sequence[Pointer]) -> None:
+def _copy(source: Transport, target: Transport, pointers: Sequence[Pointer]) -> None:
     # The forks of one network may share their objects, and a download is billed to upstream.
     with suppress(LargeFileAbsent):
         _transfer(target, "push", pointers)
         return
     absent = pointers
-    for link in (source, target):
+    for transport in (source, target):
         with suppress(LargeFileAbsent):
-            _transfer(link, "fetch", absent)
-        absent = [pointer for pointer in absent if not _is_at_hand(link.cache, pointer)]
+            _transfer(transport, "fetch", absent)
+        absent = [pointer for pointer in absent if not _is_at_hand(transport.cache, pointer)]
     _transfer(target, "push", set(pointers).difference(absent))
     if absent:
         raise MissingLargeFiles(absent)
 
 
-def _transfer(link: Link, direction: str, pointers: Iterable[Pointer]) -> None:
+def _transfer(transport: Transport, direction: str, pointers: Iterable[Pointer]) -> None:
     """Fetch or push the objects, by way of a commit that holds just their pointers."""
     if not (entries := "".join(f"100644 blob {p.blob}\t{p.blob}\n" for p in pointers)):
         return
-    cache = link.cache
+    cache = transport.cache
     carrier = cache.write_commit(cache.text("mktree", stdin=entries.encode()), [], "pointers\n")
     # git-lfs obeys HEAD's .lfsconfig, with which upstream could send us to any host.
     cache.set_refs({"HEAD": carrier})
-    link.run("-c", "lfs.allowIncompletePush=false", "lfs", direction, "--all", link.role, carrier)
+    transport.run(
+        "-c", "lfs.allowIncompletePush=false", "lfs", direction, "--all", transport.role, carrier
+    )
 
 
 def _is_at_hand(cache: Repository, pointer: Pointer) -> bool:

@@ -26,7 +26,7 @@ from mirrorbot.git.remote import Remote
 from mirrorbot.git.repository import Repository
 from mirrorbot.redaction import basic_credentials, redact, remember_secret
 
-__all__ = ["Link", "Listing", "Progress", "RefUpdate"]
+__all__ = ["Listing", "Progress", "RefUpdate", "Transport"]
 
 Progress = Callable[[str, int], None]
 """Told what is going on, and how far it is in percent."""
@@ -47,7 +47,7 @@ class RefUpdate:
 
 
 @dataclass
-class Link:
+class Transport:
     """The cache's connection to one remote."""
 
     cache: Repository

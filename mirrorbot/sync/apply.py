@@ -61,7 +61,7 @@ class LiveWriter(Writer):
         connection = self.connection
         match action:
             case CopyLargeFiles(pointers=pointers):
-                lfs.copy_objects(connection.upstream.link, connection.fork.link, pointers)
+                lfs.copy_objects(connection.upstream.transport, connection.fork.transport, pointers)
             case AdvanceBranch(branch=branch, commit=commit):
                 self._forge.advance_branch(branch, commit)
             case Push():

@@ -9,7 +9,7 @@ from mirrorbot.changelog.model import Changelog, ChangelogOptions
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Repository
-from mirrorbot.git.transfer import Link
+from mirrorbot.git.transfer import Transport
 from mirrorbot.results import SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.sync.connection import Connection, connect
@@ -61,7 +61,7 @@ def read_from_cache(
     """Read a changelog. A blobless cache first gets the files that it needs, in one request."""
 
     def fetch(blobs: list[str]) -> None:
-        if isinstance(upstream := cache.promisors.get("upstream"), Link):
+        if isinstance(upstream := cache.promisors.get("upstream"), Transport):
             with suppress(MirrorbotError):  # The changelog then says which notes it lacks.
                 upstream.fetch_objects(blobs)
 

@@ -13,7 +13,7 @@ from mirrorbot.git.cache import cache_path, discard_if_damaged, fork_namespace, 
 from mirrorbot.git.listing import Listing
 from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Repository
-from mirrorbot.git.transfer import Link, RefUpdate
+from mirrorbot.git.transfer import RefUpdate, Transport
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.secrets import reveal
 from mirrorbot.sync.context import SyncContext
@@ -25,15 +25,15 @@ class CacheDiscarded(MirrorbotError):
 
 
 @dataclass
-class Side:
+class ConnectedRepository:
     endpoint: Endpoint
-    link: Link
+    transport: Transport
     known_listing: Listing | None = None
 
     @property
     def listing(self) -> Listing:
         if self.known_listing is None:
-            self.known_listing = self.link.list_refs()
+            self.known_listing = self.transport.list_refs()
         return self.known_listing
 
     @property
@@ -43,7 +43,7 @@ class Side:
 
     def fetch(self, names: Iterable[str]) -> dict[str, str]:
         """Fetch those of the refs that exist."""
-        return self.link.fetch(self.listing, [n for n in names if n in self.listing.refs])
+        return self.transport.fetch(self.listing, [n for n in names if n in self.listing.refs])
 
     def fetch_branch(self, branch: str) -> str:
         self.require_branch(branch)
@@ -74,7 +74,7 @@ class Side:
 
     @property
     def _branch_option(self) -> str:
-        if self.link.role == "fork":
+        if self.transport.role == "fork":
             return "--branch (`branch` in the config, `base` in pull.yml)"
         return "--upstream-branch (`upstream_branch` in the config, OWNER:BRANCH in pull.yml)"
 
@@ -84,9 +84,9 @@ class Connection:
     mirror: Mirror
     context: SyncContext
     cache: Repository
-    fork: Side
+    fork: ConnectedRepository
     """For a watch-only mirror this is upstream again, and nothing uses it."""
-    upstream: Side
+    upstream: ConnectedRepository
     has_upstream: bool
 
     def raise_if_damaged(self, error: GitError) -> None:
@@ -97,7 +97,7 @@ class Connection:
         """Push to the fork, and note the new values in its listing rather than list it again."""
         known = self.fork.known_listing
         self.note_fork_changed()
-        self.fork.link.push(updates)
+        self.fork.transport.push(updates)
         self.fork.known_listing = known
         self.note_fork_refs({update.name: update.new for update in updates})
 
@@ -142,9 +142,11 @@ def connect(
         path, blobless=mirror.blobless, namespace=fork_refs, patience=context.lock_patience
     ) as cache:
 
-        def side(endpoint: Endpoint, role: str, namespace: str) -> Side:
-            link = Link(cache, endpoint.remote, role, namespace, patience, context.progress)
-            return Side(endpoint, link)
+        def side(endpoint: Endpoint, role: str, namespace: str) -> ConnectedRepository:
+            transport = Transport(
+                cache, endpoint.remote, role, namespace, patience, context.progress
+            )
+            return ConnectedRepository(endpoint, transport)
 
         upstream_side = side(upstream, "upstream", "refs/")
         upstream_side.known_listing = context.listings.get((upstream.remote.url, path))
@@ -155,8 +157,8 @@ def connect(
         except GitError as error:
             connection.raise_if_damaged(error)
             raise
-        # A link that had to change its credentials must ask again, for lazy fetches.
-        if upstream_side.known_listing and upstream_side.link.remote == upstream.remote:
+        # A transport that had to change its credentials must ask again, for lazy fetches.
+        if upstream_side.known_listing and upstream_side.transport.remote == upstream.remote:
             context.listings[upstream.remote.url, path] = upstream_side.known_listing
 
 

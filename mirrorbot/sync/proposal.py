@@ -23,7 +23,7 @@ from mirrorbot.sync.plan.pull_request import Status, plan_opening, plan_status, 
 from mirrorbot.sync.plan.sync import Sync
 from mirrorbot.sync.progress import bisection
 from mirrorbot.sync.progress.choice import Choice, Refusal, is_outdated, judge, lasting_trouble
-from mirrorbot.sync.steps.leftovers import clear_leftovers
+from mirrorbot.sync.refs.leftovers import clear_leftovers
 from mirrorbot.sync.stored.state import Search, State
 from mirrorbot.sync.verify.verdicts import wants_commands
 

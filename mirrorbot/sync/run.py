@@ -16,6 +16,9 @@ from mirrorbot.sync.context import SyncContext
 from mirrorbot.sync.describe.sentences import has_everything
 from mirrorbot.sync.observe.unchanged import Unchanged, find_unchanged
 from mirrorbot.sync.outcomes import blank_result, ended_by, worded_for_dry_run
+from mirrorbot.sync.refs.deleted import find_deleted, report_deleted
+from mirrorbot.sync.refs.filling import fill_branch
+from mirrorbot.sync.refs.tags import sync_tags
 from mirrorbot.sync.releases.choosing import (
     due_releases,
     is_being_made,
@@ -28,9 +31,6 @@ from mirrorbot.sync.selection import (
     followed_branches,
     nothing_matches,
 )
-from mirrorbot.sync.steps.deleted import find_deleted, report_deleted
-from mirrorbot.sync.steps.filling import fill_branch
-from mirrorbot.sync.steps.tags import sync_tags
 from mirrorbot.sync.stored.markers import Marker, Markers
 from mirrorbot.sync.watching import watch
 

@@ -5,14 +5,14 @@ import pytest
 from mirrorbot.git.cache import open_cache
 from mirrorbot.git.listing import from_packet_trace
 from mirrorbot.git.remote import Remote
-from mirrorbot.git.transfer import Link
+from mirrorbot.git.transfer import Transport
 from tests.support.cli import invoke
 from tests.support.repos import Repo, run_git
 
 
 def listing_of(url, tmp_path):
     with open_cache(tmp_path / "cache.git") as cache:
-        return Link(cache, Remote(url), "upstream").list_refs()
+        return Transport(cache, Remote(url), "upstream").list_refs()
 
 
 def test_a_listing_takes_two_requests_and_leaves_pull_requests_on_the_server(

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from mirrorbot.errors import MirrorbotError
+from mirrorbot.sync.refs import filling
 from mirrorbot.sync.selection import map_branches
-from mirrorbot.sync.steps import filling
 from tests.support.cli import invoke
 from tests.support.repos import EPOCH
 from tests.support.scene import LINES, PROPOSAL, Scene, edited

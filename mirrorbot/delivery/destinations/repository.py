@@ -59,11 +59,11 @@ class MarkdownInRepository(Destination):
             content = with_entry(old.content, marked(key, entry))
             message = f"Add the upstream digest of {entry['date']}"
             commit = files.commit_file(old.commit, self._path, content, message, old.mode)
-            files.link.push([RefUpdate(old.ref, commit)])
+            files.transport.push([RefUpdate(old.ref, commit)])
 
     def _read(self, files: RemoteFiles) -> _FileOnBranch:
         """A branch that does not exist yet starts from the default branch."""
-        listing, cache = files.link.list_refs(), files.link.cache
+        listing, cache = files.transport.list_refs(), files.transport.cache
         branches = list(listing.under("refs/heads/")) or [_BRANCH_OF_AN_EMPTY_REPOSITORY]
         default = listing.default_branch or (branches[0] if len(branches) == 1 else None)
         if not (branch := self.digest.branch or default):
@@ -80,7 +80,7 @@ class MarkdownInRepository(Destination):
         names = self._path.split("/")
         for depth in range(1, len(names) + 1):
             path = "/".join(names[:depth])
-            mode = files.link.cache.text("ls-tree", commit, f":(literal){path}")[:6]
+            mode = files.transport.cache.text("ls-tree", commit, f":(literal){path}")[:6]
             if mode and not mode.startswith("100" if path == self._path else "040"):
                 raise MirrorbotError(f"{path} is in the way; name a plain file with `markdown`.")
         return mode or FILE_MODE

@@ -61,7 +61,7 @@ def _fetch_history(connection: Connection, fork_branch: ForkBranch, target: str)
     upstream += [target, *fork_branch.markers.followed.values()]
     names = [name for name in listed if name.startswith("refs/heads/") and name not in copies]
     tips = fork.fetch([*names, *(name for _, name in backups[-_NEWEST_BACKUPS:])])
-    fork.link.fetch_files(list(tips.values()), upstream)
+    fork.transport.fetch_files(list(tips.values()), upstream)
     synced = {f"refs/heads/{name}" for name in _synced_branches(connection)}
     proposals = f"refs/heads/{PROPOSAL_PREFIX}"
     committer = connection.mirror.committer or ""

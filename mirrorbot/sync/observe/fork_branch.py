@@ -72,7 +72,7 @@ def observe_branch(connection: Connection, branch: str, sources: Sequence[str]) 
         raise RemoteMoved(f"{branch} or its proposal kept moving; run again.")
     tip, markers = refs[branch_ref], _read_markers(connection, branch, refs)
     if sources:
-        fork.link.fetch_files(list(refs.values()), sources)
+        fork.transport.fetch_files(list(refs.values()), sources)
     forge = fork.endpoint.forge if connection.mirror.pull_request else None
     pull_requests = tuple(forge.pull_requests(proposal_branch(branch), branch)) if forge else ()
 
@@ -175,7 +175,7 @@ def _merged_head(
         return pull_request.head_commit
     ref, fork = f"refs/pull/{pull_request.number}/head", connection.fork
     try:
-        return fork.link.fetch(fork.listing, [ref])[ref]
+        return fork.transport.fetch(fork.listing, [ref])[ref]
     except RemoteMoved:  # The forge has no such ref.
         return connection.cache.resolve(pull_request.head_commit)
 

@@ -71,7 +71,7 @@ def lay_out_picks(
     merged = Merger(cache, resolver=resolver).cherry_pick(first, tree, owner=picks.owner)
     workspace = Workspace(folder, cache)
     workspace.create(picks.proposal, picks.source, onto, _remotes(connection))
-    workspace.copy_history(connection.fork.link.namespace, branch, upstream)
+    workspace.copy_history(connection.fork.transport.namespace, branch, upstream)
     workspace.start_rebase(onto, picks.commits)
     return Layout(
         _as_laid_out(picks.findings.conflicts, merged),

@@ -41,4 +41,6 @@ def _check_fork(connection: Connection, branch: str) -> None:
         if mirror.pull_request:
             forge.pull_requests(proposal_branch(branch), branch)
     # Even a dry run has to be let in as a writer.
-    fork.link.run("push", "--dry-run", "--atomic", fork.link.role, ":refs/mirrorbot/preflight/none")
+    fork.transport.run(
+        "push", "--dry-run", "--atomic", fork.transport.role, ":refs/mirrorbot/preflight/none"
+    )

@@ -30,5 +30,5 @@ def prune_backups(mirror: Mirror, context: SyncContext, retention: Retention) ->
                 if any(connection.cache.contains(tip, sha) for tip in tips)
             }
         for batch in batches(sorted(old)):
-            fork.link.push([RefUpdate(name, None, lease=old[name]) for name in batch])
+            fork.transport.push([RefUpdate(name, None, lease=old[name]) for name in batch])
         return sorted(old)

@@ -29,6 +29,7 @@ from mirrorbot.sync.observe.bases import upstream_bases
 from mirrorbot.sync.observe.fork_branch import ForkBranch, observe_branch
 from mirrorbot.sync.plan.actions import Action, ClosePullRequest, Push
 from mirrorbot.sync.plan.large_files import copying
+from mirrorbot.sync.refs.leftovers import clear_leftovers
 from mirrorbot.sync.releases.stacking import Stacking
 from mirrorbot.sync.releases.wording import created, left_behind, not_finished
 from mirrorbot.sync.side_proposal import (
@@ -40,7 +41,6 @@ from mirrorbot.sync.side_proposal import (
     standing_if_equal,
     uses_pull_requests,
 )
-from mirrorbot.sync.steps.leftovers import clear_leftovers
 from mirrorbot.sync.stored.carrying import Carrying, read_carrying, write_carrying
 from mirrorbot.sync.stored.markers import Marker, Markers
 

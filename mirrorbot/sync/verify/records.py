@@ -29,7 +29,7 @@ def read_verdicts(connection: Connection) -> dict[str, Verdict]:
     verdicts = {}
     if VERDICTS in fork.listing.refs:
         commit = fork.fetch([VERDICTS])[VERDICTS]
-        fork.link.fetch_files([commit], [])
+        fork.transport.fetch_files([commit], [])
         verdicts = _read(cache, commit)
     for commit in cache.refs(_unpushed(connection)).values():
         verdicts |= _read(cache, commit)
@@ -48,7 +48,7 @@ def keep_verdict(connection: Connection, key: str, verdict: Verdict) -> str | No
             theirs = {k: v for k, v in read_verdicts(connection).items() if k not in ours}
             lease = fork.listing.refs.get(VERDICTS, "")
             connection.note_fork_changed()
-            fork.link.push([RefUpdate(VERDICTS, _write(cache, theirs | ours), lease)])
+            fork.transport.push([RefUpdate(VERDICTS, _write(cache, theirs | ours), lease)])
         except MirrorbotError as error:
             if not (isinstance(error, RemoteMoved) and (tries := tries - 1)):
                 return (
@@ -60,7 +60,7 @@ def keep_verdict(connection: Connection, key: str, verdict: Verdict) -> str | No
 
 
 def _unpushed(connection: Connection) -> str:
-    return connection.fork.link.cached_name("refs/unpushed-verdicts")
+    return connection.fork.transport.cached_name("refs/unpushed-verdicts")
 
 
 def _read(cache: Repository, commit: str) -> dict[str, Verdict]:

@@ -14,8 +14,8 @@ from mirrorbot.sync.observe.fork_branch import observe_branch
 from mirrorbot.sync.observe.ownership import fork_work
 from mirrorbot.sync.observe.recorded import recorded_states
 from mirrorbot.sync.plan.actions import Push
+from mirrorbot.sync.refs.leftovers import clearing
 from mirrorbot.sync.selection import followed_branches, makes_branch, unpaired_branches
-from mirrorbot.sync.steps.leftovers import clearing
 from mirrorbot.sync.stored.markers import Marker, Markers, backup
 from mirrorbot.wording import counted
 

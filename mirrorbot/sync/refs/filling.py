@@ -16,7 +16,7 @@ from mirrorbot.sync.observe.ownership import keep_filter
 from mirrorbot.sync.observe.target import fetch_upstream_tip, resolve_target
 from mirrorbot.sync.plan.actions import Action, Push
 from mirrorbot.sync.plan.large_files import copying
-from mirrorbot.sync.steps.leftovers import clear_leftovers
+from mirrorbot.sync.refs.leftovers import clear_leftovers
 from mirrorbot.sync.stored.markers import Marker, Markers
 from mirrorbot.wording import counted
 
