@@ -271,6 +271,13 @@ def test_a_forged_state_cannot_land_what_was_not_checked(github_scene):
     assert scene.sync(*MERGE, expect="synced")["after"] == head
 
 
+def test_a_failed_search_for_names_is_told_and_stops_nothing(plain_scene, monkeypatch):
+    monkeypatch.setattr("mirrorbot.risks.search.search", None)
+    plain_scene.fork.commit("Our patch", {"ours.txt": "1"})
+    plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    assert "names at risk" in plain_scene.sync(*MERGE, expect="synced")["warnings"][0]
+
+
 def test_a_refused_landing_is_told_in_the_pull_request_and_follows_upstream(github_scene):
     scene = github_scene
     scene.fork.commit("Our patch", {"ours.txt": "1"})

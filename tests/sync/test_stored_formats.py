@@ -19,6 +19,9 @@ MARKERS = {
     Marker.ONTO: "refs/mirrorbot/onto/vendor/1",
     Marker.LOST: "refs/mirrorbot/lost/vendor/1",
     Marker.UNDONE: "refs/mirrorbot/undone/vendor/1",
+    Marker.STATE: "refs/mirrorbot/state/vendor/1",
+    Marker.TARGET: "refs/mirrorbot/target/vendor/1",
+    Marker.CARRIED: "refs/mirrorbot/carried/vendor/1",
 }
 FOLLOWED = "refs/mirrorbot/followed/vendor/1/release%2F1.x"
 BACKUP = "refs/mirrorbot/backup/vendor/1/20231114T221320Z-0123456789"

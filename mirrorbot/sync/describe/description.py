@@ -1,5 +1,6 @@
 """Gathers what a sync's result and pull request tell about it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from mirrorbot.git.repository import Repository, displayable
@@ -31,6 +32,7 @@ class Findings:
     """Upstream commits that a replay takes off the branch, as when it moves to a new release."""
     erased_config: str | None = None
     """The fork's own config file, if the reset that it asks for takes it away."""
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,16 @@ def find_out(cache: Repository, seen: Observation, build: Build, candidate: Cand
     commits, tip = build.range, seen.fork_branch.tip
     kept = keep_filter(seen.mirror.keep)
     skipped = skipped_paths(cache, kept, commits.bases, commits.target, candidate.landed or tip)
+    warnings: list[str] = []
+    at_risk = _at_risk(cache, seen, build, candidate, warnings.append)
     return Findings(
         _conflicts(cache, seen, build, candidate),
-        _at_risk(cache, seen, build, candidate),
+        at_risk,
         build.taken,
         tuple(map(displayable, skipped)),
         _left_behind(cache, seen, build, candidate),
         _erased_config(cache, seen, build, candidate),
+        tuple(warnings),
     )
 
 
@@ -79,7 +84,11 @@ def _conflicts(
 
 
 def _at_risk(
-    cache: Repository, seen: Observation, build: Build, candidate: Candidate
+    cache: Repository,
+    seen: Observation,
+    build: Build,
+    candidate: Candidate,
+    warn: Callable[[str], None],
 ) -> tuple[NameAtRisk, ...]:
     commits, view = build.range, seen.fork_branch.view
     if not (commits.work.count and commits.new_commits and commits.bases):
@@ -89,7 +98,7 @@ def _at_risk(
     else:
         tree = Merger(cache, keep_filter(seen.mirror.keep)).merge(view, commits.target).tree
     return names_at_risk(
-        cache, fork=view, upstream=commits.target, bases=commits.bases, merged_tree=tree
+        cache, fork=view, upstream=commits.target, bases=commits.bases, merged_tree=tree, warn=warn
     )
 
 
