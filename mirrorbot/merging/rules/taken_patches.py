@@ -16,7 +16,6 @@ from mirrorbot.merging.texts import Text
 from mirrorbot.results import Trust
 
 _MOST_VERSIONS = 100
-_HALF_A_YEAR = 183 * 24 * 3600
 _MOST_BYTES_SEARCHED = 128 << 20
 _START, _END = b"\0start\n", b"\0end"
 
@@ -70,12 +69,7 @@ class TakenPatches:
 
     @cached_property
     def _forks(self) -> dict[str, list[str]]:
-        # An old fork has thousands of commits, and those long before the last sync are no guide.
-        bases = self.cache.merge_bases(self.fork, self.upstream)
-        since = min((self.cache.commit(base).time for base in bases), default=0)
-        return self._versions(
-            f"--max-age={max(since - _HALF_A_YEAR, 0)}", self.fork, f"^{self.upstream}"
-        )
+        return self._versions(self.fork, f"^{self.upstream}")
 
     def _versions(self, *selection: str) -> dict[str, list[str]]:
         """The blobs that these commits put at each path, oldest first."""
