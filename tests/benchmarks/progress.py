@@ -15,10 +15,12 @@ from bisect import bisect_right
 from contextlib import ExitStack
 from itertools import accumulate
 from pathlib import Path
+from unittest.mock import patch
 
 from mirrorbot.cli.options import new_context
 from mirrorbot.settings.model import Config, Mirror
 from mirrorbot.sync.run import sync_mirror
+from tests.benchmarks.digest_replay import recent_history
 from tests.fakes.github.server import FakeGitHub
 from tests.support.hosts import GitHubHost
 from tests.support.needs import need_path
@@ -40,7 +42,6 @@ class Replay:
         (self.upstream.path / "objects/info/alternates").write_text(f"{history}/objects\n")
         self._move_upstream()
         self.fork, self.strict = host.create("acme/jax", self.upstream), strict
-        self.fork.repo.git("commit-graph", "write", "--reachable")  # As a server would have.
         self.fork.commit("Our patch", {"acme/patch.txt": "0"})
         self.fork.protect("main", checks=["build"], strict=strict)
         self.own_commits, self.running, self.lags, self.landings = 0, {}, [], 0
@@ -76,11 +77,11 @@ class Replay:
             self.fork.commit("More of ours", {"acme/patch.txt": str(self.own_commits)})
 
     def _sync(self):
-        context = new_context(Config())
-        context.clock = lambda: self.now
         mirror = Mirror(fork=self.fork.name, upstream=str(self.upstream), method="merge")
-        (result,) = sync_mirror(mirror, context)
-        assert result.outcome in ("waiting", "synced", "up-to-date"), result.reason
+        # GitHub's hourly limits must go by the simulated clock too.
+        with patch("time.time", lambda: self.now):
+            (result,) = sync_mirror(mirror, new_context(Config()))
+        assert result.cause in (None, "checks-expected", "checks-pending"), result.reason
         if result.outcome == "waiting" and result.proposal_commit not in self.running:
             self.fork.set_status(result.proposal_commit, "build", "pending")
             self.running[result.proposal_commit] = self.now
@@ -114,6 +115,7 @@ def main():
     with tempfile.TemporaryDirectory() as name, ExitStack() as servers:
         bundle = need_path("MIRRORBOT_HISTORIES").absolute() / "jax.bundle"
         run_git(name, "clone", "-q", "--mirror", str(bundle), "jax.git")
+        history = recent_history(Repo(Path(name, "jax.git")), Path(name), options.days)
         for hours in options.hours:
             folder = Path(name, str(hours))
             if options.gitea:
@@ -124,7 +126,6 @@ def main():
             else:
                 host = GitHubHost(servers.enter_context(FakeGitHub(folder / "host")))
             os.environ.update(host.environment, MIRRORBOT_HOME=str(folder / "home"))
-            history = Repo(Path(name, "jax.git"))
             replay = Replay(host, history, folder, options.days, strict=options.gitea)
             replay.run(hours * HOUR, fresh_disk=options.gitea)
             held.append(report(f"Every {hours} h on {host.kind}", replay, hours * HOUR))
