@@ -32,7 +32,9 @@ CHECK_TIME, FORK_COMMITS_EVERY = 1.5 * HOUR, 2 * DAY
 
 class Replay:
     def __init__(self, host, history, folder, days, *, strict=False):
-        lines = history.git("log", "--first-parent", "--reverse", "--format=%H %ct", "main")
+        lines = history.git(
+            "log", "--first-parent", "--min-parents=1", "--reverse", "--format=%H %ct", "main"
+        )
         self.commits, dates = zip(*map(str.split, lines.splitlines()), strict=True)
         self.arrivals = list(accumulate(map(int, dates), max))
         self.end = self.arrivals[-1]

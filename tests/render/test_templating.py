@@ -31,7 +31,7 @@ def test_one_part_can_be_overridden_and_can_wrap_the_built_in_one(render_with):
 
 @pytest.mark.parametrize("value", ["title", "title|e", "title|e|e", "'' ~ title", "[title]|join"])
 def test_values_are_escaped_once_without_asking(render_with, value):
-    assert render_with("{{ " + value + " }}") == "&lt;v2&gt; @&#8203;all"
+    assert render_with("{{ " + value + " }}") == "&lt;v2&gt; `@all`"
 
 
 def test_a_template_saved_on_windows_gives_the_same_text(render_with):
