@@ -1,28 +1,40 @@
 """Finds the upstream commits that a branch stands on, on whichever release they lie."""
 
+import re
+
 from mirrorbot.git.repository import Repository
 from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.observe.fork_branch import ForkBranch
 from mirrorbot.sync.observe.ownership import ForkWork, fork_work
 
+_LINE = "main|master|trunk|develop|dev|next|stable|lts|maint|maintenance|rel|releases?"
+_LASTING_BRANCH = re.compile(
+    rf"(?i)(?:{_LINE})(?:/.+|[-_]?v?\d.*)?"  # stable, release/june, rel-4
+    rf"|.*\d[-_/](?:{_LINE})"  # 7-1-stable
+    r"|(?:[a-z]+[-_/]?)?v?\d+(?:\.(?:\d+|x|y))+|[rv]\d+"  # 8.x, r2.15, linux-6.1.y, v2
+)
 
-def work_on_any_release(connection: Connection, fork_branch: ForkBranch) -> ForkWork:
-    """The branch's own commits: those that are on none of upstream's branches and tags."""
-    bases, keep = upstream_bases(connection, fork_branch), connection.mirror.keep
+
+def work_on_any_release(connection: Connection, fork_branch: ForkBranch, tip: str) -> ForkWork:
+    """The branch's own commits: those that are not from upstream's `tip` or any release."""
+    bases, keep = upstream_bases(connection, fork_branch, tip), connection.mirror.keep
     return fork_work(connection.cache, fork_branch.tip, fork_branch.view, bases, keep)
 
 
-def upstream_bases(connection: Connection, fork_branch: ForkBranch) -> list[str]:
-    """The newest commits of upstream's branches and tags that the branch has.
+def upstream_bases(connection: Connection, fork_branch: ForkBranch, target: str) -> list[str]:
+    """The newest commits that the branch has of `target`, and of upstream's tags and releases.
 
-    Only first parents count, so a patch that upstream has merged is still the fork's.
+    Only first parents count, so a patch that upstream has merged is still the fork's. So is one
+    that someone has pushed to a topic branch there, which only its name tells from a release's.
     """
     cache, upstream, view = connection.cache, connection.upstream, fork_branch.view
     listed = upstream.listing.refs
-    names = [f"refs/heads/{name}" for name in upstream.branches]
+    followed = (upstream.listing.default_branch, connection.mirror.upstream_branch)
+    lasting = [n for n in upstream.branches if n in followed or _LASTING_BRANCH.fullmatch(n)]
+    names = [f"refs/heads/{name}" for name in lasting]
     names += [name for name in listed if name.startswith("refs/tags/")]
     tips = set(filter(None, cache.peeled(list(upstream.fetch(names).values()))))
-    bases = _reached_by(cache, view, tips)
+    bases = _reached_by(cache, view, tips | {target})
     bases |= {fork_branch.landing.upstream} if fork_branch.landing else set()
     return sorted(_newest(cache, bases))
 

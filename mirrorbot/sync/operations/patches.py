@@ -20,6 +20,7 @@ from mirrorbot.sync.observe.bases import work_on_any_release
 from mirrorbot.sync.observe.fork_branch import ForkBranch, observe_branch
 from mirrorbot.sync.observe.ownership import ForkWork, keep_filter
 from mirrorbot.sync.operations.lookup import require_related, the_branch
+from mirrorbot.sync.stack.backported import past_backports
 from mirrorbot.sync.stack.carried import live_patches
 from mirrorbot.sync.stack.content import lacks
 from mirrorbot.sync.stack.lines import lines_by_commit
@@ -74,7 +75,7 @@ def list_patches(
         tip = connection.upstream.fetch_branch(source)
         fork_branch = observe_branch(connection, branch, [tip])
         require_related(connection, fork_branch, tip)
-        work = work_on_any_release(connection, fork_branch)
+        work = work_on_any_release(connection, fork_branch, tip)
         patches = _describe(connection, fork_branch, work, tip)
         past = [result for result in past_results if result.branch == branch]
         costly = _costly_files(connection, work, patches, past)
@@ -98,6 +99,11 @@ def _describe(
     dropped = taken | backports(cache, rest, twins, tree)
     stops, also_taken = _stops(connection, fork_branch, patches, dropped, tip)
     taken |= also_taken - dropped
+    # A backport is upstream's own work again once a sync has brought its original.
+    arrived = {
+        sha for sha in dropped - taken if cache.contains(fork_branch.view, twins[sha].commit.sha)
+    }
+    patches = [patch for patch in patches if patch.sha not in arrived]
     authors = _authors(cache, patches)
 
     def describe(patch: Commit) -> Patch:
@@ -207,7 +213,8 @@ def _costly_files(
     merges = [c for c in branch.values() if len(c.parents) == 2 and c.parents[1] not in branch]
     for merge in sorted(merges, key=lambda commit: commit.time)[-_MERGES_REDONE:]:
         if merge.parents[0] in branch and (bases := cache.merge_bases(*merge.parents)):
-            merged = Merger(cache, keep_filter(connection.mirror.keep)).merge(*merge.parents)
+            sides = past_backports(cache, *merge.parents)
+            merged = Merger(cache, keep_filter(connection.mirror.keep)).merge(*sides)
             seen |= {(displayable(path), frozenset(bases)) for path in merged.conflicts}
     counts = Counter(sorted(path for path, _ in seen))
     return tuple(

@@ -51,7 +51,7 @@ def plan_carrying(connection: Connection, old: str, target: str, label: str) -> 
     old_branch = observe_branch(connection, old, [target])
     if not connection.cache.merge_bases(old_branch.view, target):
         raise MirrorbotError(f"{old} has no commit in common with upstream's {label}.")
-    bases = tuple(upstream_bases(connection, old_branch))
+    bases = tuple(upstream_bases(connection, old_branch, target))
     return Carrying(old, old_branch.tip, target, label, bases, tuple(connection.mirror.keep))
 
 

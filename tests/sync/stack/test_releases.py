@@ -164,3 +164,15 @@ def test_an_unfinished_release_is_in_the_digest_and_is_not_built_upon(plain_scen
 def test_a_release_branch_needs_a_name_for_each_tag(plain_scene, pattern):
     plain_scene.configure(releases={"tags": "v*", "branch": pattern})
     assert "mirrorbot.yml:1: `branch` " in invoke("check").output
+
+
+def test_a_patch_on_a_topic_branch_of_upstreams_is_still_carried(plain_scene):
+    scene = plain_scene
+    tagged = release(scene, "v1", {"backport": "1"}, branch="release/1.x", parents=[scene.root])
+    scene.upstream.commit("Not tagged yet", {"late": "1"}, branch="release/1.x", parents=[tagged])
+    scene.fork.push(scene.upstream.repo, "release/1.x", branch=OLD)
+    scene.fork.commit("Our patch", {"ours": "1"}, branch=OLD)
+    scene.upstream.repo.git("fetch", "-q", str(scene.fork.repo), f"{OLD}:fix-1234")
+    target = release(scene, "v2", {"two": "1"})
+    scene.sync(*CARRY, expect="synced")
+    assert scene.fork.repo.subjects(f"{target}..{NEW}") == ["Our patch"]
