@@ -94,4 +94,5 @@ def _warnings(sync: Sync, ending: Ending) -> list[str]:
             f"The reset removes {erased}, so the fork's own rules end with it; keep them on a "
             "default branch that is not reset, or in the owner's .github repository."
         )
-    return [*warnings, *sync.description.findings.warnings]
+    findings = sync.description.findings
+    return [*warnings, *findings.warnings, *findings.kept_backports]

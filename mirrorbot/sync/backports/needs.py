@@ -52,6 +52,8 @@ class Search:
     kept: PathFilter | None
     origin_labels: Sequence[str] | None
     limit: int
+    shared: str | None = None
+    """The newest commit that upstream's branch and the fork both have."""
     _stripped: dict[str, Commit] = field(default_factory=dict)
     _had: dict[str, bool] = field(default_factory=dict)
 
@@ -204,7 +206,7 @@ class Search:
         """Whether the commit or a copy of it is in the branch, and has not been backed out."""
         cache, tree = self.cache, self.cache.commit(self.fork_branch.tip).tree
         if cache.contains(self.fork_branch.view, commit.sha):
-            return not lacks(cache, tree, commit)
+            return not (lacks(cache, tree, commit) or self._fork_undid_part_of(commit))
         since = cache.commits("--reverse", self.fork_branch.tip, f"^{commit.sha}")
         if not (twin := twins_by_message([commit], since, self.origin_labels).get(commit.sha)):
             return False
@@ -212,3 +214,12 @@ class Search:
         lines = lines_by_commit(cache, [commit, copy])
         is_whole = commit.sha in backported(copy) or lines[commit.sha].is_part_of(lines[copy.sha])
         return is_whole and builds_on(cache, tree, copy)
+
+    def _fork_undid_part_of(self, commit: Commit) -> bool:
+        """A part that upstream itself has removed since does not count."""
+        cache, change = self.cache, self.stripped(commit)
+        return bool(
+            self.shared
+            and not builds_on(cache, cache.commit(self.fork_branch.tip).tree, change)
+            and builds_on(cache, cache.commit(self.shared).tree, change)
+        )

@@ -19,6 +19,7 @@ from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.hints import resolve_command
 from mirrorbot.sync.observe.observation import Observation
 from mirrorbot.sync.observe.ownership import keep_filter
+from mirrorbot.sync.stack.backported import rolled_back_backports
 from mirrorbot.sync.stored.body import room_in
 
 
@@ -33,6 +34,8 @@ class Findings:
     erased_config: str | None = None
     """The fork's own config file, if the reset that it asks for takes it away."""
     warnings: tuple[str, ...] = ()
+    kept_backports: tuple[str, ...] = ()
+    """A warning for each backport that stays although upstream has rolled it back."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ def find_out(cache: Repository, seen: Observation, build: Build, candidate: Cand
         _left_behind(cache, seen, build, candidate),
         _erased_config(cache, seen, build, candidate),
         tuple(warnings),
+        _kept_backports(cache, seen, build, candidate),
     )
 
 
@@ -118,6 +122,18 @@ def _erased_config(
     return min((path for path in had if not cache.read(candidate.commit, path)), default=None)
 
 
+def _kept_backports(
+    cache: Repository, seen: Observation, build: Build, candidate: Candidate
+) -> tuple[str, ...]:
+    commits, view = build.range, seen.fork_branch.view
+    result = candidate.landed or view
+    return tuple(
+        f"Upstream has rolled back {original.sha[:10]}, but the fork keeps its backport; revert "
+        "that to follow upstream."
+        for original in rolled_back_backports(cache, commits.work.own, view, commits.target, result)
+    )
+
+
 def _pull_request(
     connection: Connection, seen: Observation, build: Build, findings: Findings
 ) -> tuple[str, str]:
@@ -148,7 +164,7 @@ def _pull_request(
         taken=findings.taken,
         dropped=candidate.dropped,
         patches=candidate.patches,
-        notes=_notes(seen, build),
+        notes=(*_notes(seen, build), *findings.kept_backports),
     )
     pull_request = fork_branch.open_pull_request
     room = room_in(pull_request.body if pull_request else "")

@@ -88,9 +88,8 @@ def _backport(
         upstream_commit=first.sha,
         warnings=warnings,
     )
-    search = Search(
-        cache, fork_branch, keep_filter(mirror.keep), mirror.changelog.origin_labels, limit
-    )
+    kept, shared = keep_filter(mirror.keep), cache.merge_bases(fork_branch.view, tip)[0]
+    search = Search(cache, fork_branch, kept, mirror.changelog.origin_labels, limit, shared)
     series = search.series_for(matches)
     if not series.commits:
         return replace(blank, outcome=Outcome.UP_TO_DATE, reason=f"{branch} already has {name}.")
@@ -109,8 +108,8 @@ def _backport(
     candidate = build_backport(connection, search, series, proposal)
     findings = findings_of(search, series, candidate)
     if candidate.commit == fork_branch.tip:
-        kept = " outside the kept paths" if findings.kept_paths else ""
-        reason = f"{name} would change no file of {branch}{kept}, so there is nothing to backport."
+        but = " outside the kept paths" if findings.kept_paths else ""
+        reason = f"{name} would change no file of {branch}{but}, so there is nothing to backport."
         told = replace(blank, conflicts=findings.conflicts, kept_paths=findings.kept_paths)
         return replace(
             told, outcome=Outcome.UP_TO_DATE, reason=reason, backported=(), new_commits=0

@@ -4,6 +4,8 @@ upstream   B - X - Y        Y edits the lines of X. Against B, git sees X' and Y
 fork       B - X'           changes to those lines, so it merges against B with X applied.
 """
 
+from collections.abc import Sequence
+
 from mirrorbot.git.repository import Commit, Repository
 from mirrorbot.git.trees import take_paths, with_parents
 from mirrorbot.merging.merger import Merger
@@ -41,3 +43,21 @@ def live_backports(cache: Repository, view: str, target: str) -> dict[str, Commi
         and not lacks(cache, cache.commit(view).tree, copies[sha])
         and not lacks(cache, cache.commit(target).tree, cache.commit(sha))
     }
+
+
+def rolled_back_backports(
+    cache: Repository, own: Sequence[Commit], view: str, target: str, result: str
+) -> tuple[Commit, ...]:
+    """The new upstream commits that `target` has backed out, but whose backports `result` keeps.
+
+    A commit and its revert cancel out in a merge, so git leaves the fork's copy in place.
+    """
+    copies = {original: copy for copy in own for original in backported(copy)}
+    new = cache.shas("--reverse", "--topo-order", target, f"^{view}") if copies else []
+    return tuple(
+        cache.commit(sha)
+        for sha in new
+        if sha in copies
+        and lacks(cache, cache.commit(target).tree, cache.commit(sha))
+        and not lacks(cache, cache.commit(result).tree, copies[sha])
+    )

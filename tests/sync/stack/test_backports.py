@@ -138,3 +138,38 @@ def test_verify_judges_a_backport(plain_scene):
     plain_scene.configure(verify="test ! -e broken", sandbox="off")
     fix = plain_scene.upstream.commit("Break it", {"broken": "1"})
     assert backport(plain_scene, fix, expect="held")["cause"] == "verify-failed"
+
+
+def test_a_sync_warns_of_a_backport_that_upstream_has_rolled_back(plain_scene):
+    scene, upstream = plain_scene, plain_scene.upstream
+    fix = upstream.commit("Fix it", {"code.txt": edited(l1="fixed")})
+    merge(scene, backport(scene, fix, expect="proposed"))
+    upstream.commit("Tidy up", {"code.txt": edited()})
+    (warning,) = scene.sync("--method", "merge", expect="synced")["warnings"]
+    assert f"rolled back {fix[:10]}, but the fork keeps its backport" in warning
+    assert code(scene) == edited(l1="fixed")
+
+
+def test_a_backport_whose_original_has_arrived_is_no_patch_and_cost_no_conflict(plain_scene):
+    scene, upstream = plain_scene, plain_scene.upstream
+    scene.fork.commit("Ours", {"code.txt": edited(l20="ours")})
+    fix = upstream.commit("Fix it", {"code.txt": edited(l1="fixed")})
+    merge(scene, backport(scene, fix, expect="proposed"))
+    upstream.commit("Fix it better", {"code.txt": edited(l1="better")})
+    assert scene.sync("--method", "merge", expect="synced")["warnings"] == []
+    ran = invoke("patches", scene.fork.name, "--upstream", upstream.name, "--json")
+    found = json.loads(ran.stdout)
+    assert ([each["title"] for each in found["patches"]], found["costly_files"]) == (["Ours"], [])
+
+
+@pytest.mark.parametrize(("undoer", "outcome"), [("fork", "proposed"), ("upstream", "up-to-date")])
+def test_the_part_of_a_change_that_the_fork_undid_comes_back(plain_scene, undoer, outcome):
+    scene = plain_scene
+    fix = scene.upstream.commit("Fix both", {"code.txt": edited(l1="fixed", l20="fixed")})
+    scene.sync(expect="synced")
+    getattr(scene, undoer).commit("Undo one", {"code.txt": edited(l1="fixed")})
+    if undoer == "upstream":
+        scene.sync(expect="synced")
+    result = backport(scene, fix, expect=outcome)
+    if undoer == "fork":
+        assert code(scene, result["proposal_commit"]) == edited(l1="fixed", l20="fixed")
