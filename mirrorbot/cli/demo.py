@@ -40,9 +40,15 @@ def command(folder: Path | None) -> None:
     with nullcontext(folder) if folder else TemporaryDirectory(prefix="mirrorbot-") as place:
         root = Path(place).absolute()
         upstream, fork = build_samples(root)
-        mirror = Mirror(name="fork", fork=str(fork), upstream=str(upstream), method=Method.MERGE)
+        mirror = Mirror(
+            name="fork",
+            fork=str(fork),
+            upstream=str(upstream),
+            method=Method.MERGE,
+            resolutions="land-sure",
+        )
         context = SyncContext(Config(), TokenAccess(Config()), Home.at(root / "home"))
         results = sync_mirror(mirror, context)
-        print_changelog(mirror, context, results[0])
+        print_changelog(mirror, context, results[0], full=True)
         print_results(results)
     sys.exit(exit_status(results))

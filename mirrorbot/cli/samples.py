@@ -14,8 +14,10 @@ _FILES = (
     "runtime/session.cc",
     "docs/ops.md",
 )
-# Each is a message, then the files that it edits.
-_PATCH = ("Use huge pages on our own hardware", "runtime/allocator.cc")
+_LEGACY = "  void run_legacy();\n"
+_SESSION = f"class Session {{\n  void run();\n{_LEGACY}}};"
+_OUR_DEVICE = "void warm_up(Session& session) {\n  session.run_legacy();\n}"
+# Each is a message, then the file that it edits.
 _UPSTREAM_WORK = (
     ("[Compiler] Fuse chains of transposes", "compiler/fusion.cc"),
     ("[Data] Add a seed argument to shuffle", "data/shuffle.py"),
@@ -30,15 +32,27 @@ _UPSTREAM_WORK = (
 
 
 def build_samples(folder: Path) -> tuple[Path, Path]:
-    """Upstream and the fork, which edit opposite ends of one file and so merge cleanly."""
+    """Create upstream and the fork, and return their paths.
+
+    The fork calls a method that upstream removes. It also took one of upstream's changes early,
+    which conflicts with upstream's next edit to that file.
+    """
     start = dict.fromkeys(_FILES, "\n".join(f"line {number}" for number in range(1, 11)))
+    start["runtime/session.cc"] = _SESSION
     first = _commit(0, "Start the project", start)
     files, news = dict(start), []
     for number, (message, path) in enumerate(_UPSTREAM_WORK, 1):
         files[path] = start[path] if "rollback" in message else f"{files[path]}\nchange {number}"
+        if "run_legacy" in message:
+            files[path] = start[path].replace(_LEGACY, "")
         exported = f"{message}\n\nPiperOrigin-RevId: {500_000_000 + number}"
         news.append(_commit(number, exported, {path: files[path]}))
-    patch = _commit(1, _PATCH[0], {_PATCH[1]: f"our patch\n{start[_PATCH[1]]}"})
+    patched = {
+        "data/shuffle.py": f"{start['data/shuffle.py']}\nchange 2",
+        "runtime/allocator.cc": f"our patch\n{start['runtime/allocator.cc']}",
+        "vendor/device.cc": _OUR_DEVICE,
+    }
+    patch = _commit(1, "Support our own hardware", patched)
     return _create(folder / "upstream.git", [first, *news]), _create(
         folder / "fork.git", [first, patch]
     )

@@ -49,6 +49,8 @@ def test_the_demo_shows_the_changelog_and_the_outcome(tmp_path):
     shown = invoke("demo")
     assert shown.exit_code == 0
     assert "Rolled back, not shipped: Prefer column-major layouts" in shown.stdout
+    assert "data/shuffle.py (sure: upstream-took-it)" in shown.stdout
+    assert "vendor/device.cc:2: run_legacy is removed" in shown.stdout
     assert "\tsynced\t" in shown.stdout
     assert list(tmp_path.iterdir()) == []
 

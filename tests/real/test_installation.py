@@ -27,6 +27,7 @@ def test_the_demo_runs_from_an_installed_copy(source, tmp_path):
 
     printed = run("venv/bin/mirrorbot", "demo", "--into", "sample")
     assert "Changes by area" in printed
+    assert "run_legacy is removed" in printed
     assert "synced" in printed
     again = ("sync", "sample/fork.git", "--upstream", "sample/upstream.git")
     assert "up-to-date" in run("venv/bin/mirrorbot", *again)

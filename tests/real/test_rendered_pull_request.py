@@ -28,7 +28,7 @@ def test_it_reads_well_and_pings_nobody(gitea, tmp_path):
         page.set_viewport_size({"width": 1200, "height": 800})
         page.goto(f"{gitea.server.url}/{fork.full_name}/pulls/1")
         body = page.locator(".comment.first .render-content")
-        body.get_by_text("4 changes").click()
+        body.get_by_text("Compiler (4 changes").click()
         text = body.inner_text().replace("\u200b", "")
         assert all(words in text for words in ("runtime/session.cc", "Tensor<T>", "@maintainer"))
         assert "<!--" not in text
