@@ -58,7 +58,9 @@ def print_next_step(mirror: "Mirror", result: SyncResult, config_path: Path | No
         click.echo(plain(f"To resolve it: {shlex.join(words)}"), err=True)
     elif result.outcome is Outcome.PROPOSED and not (result.pull_request or result.dry_run):
         merging = f"merge {proposal_branch(result.branch)} into {result.branch}"
-        click.echo(plain(f"To land it, {merging}, or sync with --method merge."), err=True)
+        # No method lands resolutions that wait for a person.
+        other_way = "" if result.conflicts else ", or sync with --method merge"
+        click.echo(plain(f"To land it, {merging}{other_way}."), err=True)
 
 
 def at_risk_lines(at_risk: Sequence[NameAtRisk], *, full: bool = False) -> Iterator[str]:
