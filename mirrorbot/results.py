@@ -246,6 +246,7 @@ class SyncResult:
 
     def to_json(self) -> dict[str, Any]:
         data = asdict(self)
+        del data["was_synced_before"]  # Only the store asks, as it first meets a branch.
         data["first_bad_commit"] = self.first_bad and self.first_bad.commit
         for conflict in data["conflicts"]:
             for side in ("upstream_commits", "fork_commits"):
