@@ -79,6 +79,9 @@ class BuiltInRules:
 
     def _whole_file(self, merged: Merge, path: str, taken: TakenPatches) -> Resolution | None:
         versions, kind = merged.versions[path], merged.conflicts[path]
+        if kind == "rename/delete" and versions.upstream and not versions.fork:
+            # Git knows a rename only by likeness, so this may be a new file that upstream needs.
+            return Resolution("stays-deleted", Trust.SUGGESTION, None)
         if kind not in _WHOLE_FILE_KINDS or versions.moved_aside:
             return None
         if remembered := self.memory.whole_file(path, versions):

@@ -102,6 +102,26 @@ CASES = {
     ),
     "inserted-twice": (*between("", "timeout = 30\n", "timeout = 60\n"), LEFT),
     "inserted-more": (*between("", "one\n", "one\ntwo\n", "one\ntwo\n"), "same-edit", "sure"),
+    **{
+        name: (
+            *between("", ours, theirs, ours + theirs, above=above, below=""),
+            *("both-inserted", "review"),
+        )
+        for name, above, ours, theirs in (
+            ("next-item.yml", "- name: a\n", "  skip: true\n", "- name: b\n  skip: true\n"),
+            ("next-table.toml", "[a]\n", "optional = true\n", "\n[b]\noptional = true\nx = 1\n"),
+            ("next-case.c", "case 1:\n", "  break;\n", "case 2:\n  break;\n"),
+        )
+    },
+    "decorated.py": (
+        *between(
+            *("", "@slow\n", "@slow\ndef a(): ...\n", "@slow\ndef a(): ...\n@slow\n"),
+            below="def b(): ...\n",
+        ),
+        *("both-inserted", "review"),
+    ),
+    "decorated-twice": (*between("", "@a\n", "@a\n@b\n", "@a\n@b\n"), "same-edit", "sure"),
+    "commented": (*between("", "  f()\n", *["# Why.\n  f()\n"] * 2), "same-edit", "sure"),
     "no-last-newline": ("top\n", "top\nours", "top\ntheirs", LEFT),
     "added-by-both": (None, "ours\n", "theirs\n", LEFT),
     "binary": (b"\0a\nb\n", b"\0A\nb\n", b"\0a\nB\n", LEFT),
@@ -217,4 +237,15 @@ def test_a_patch_that_one_side_took_gives_way_unless_it_was_backed_out(tmp_path)
         "took": ("upstream-took-it", "sure", blob_id(later)),
         "picked": ("fork-took-it", "sure", blob_id(later)),
         "undid": None,
+    }
+
+
+@pytest.mark.thorough
+def test_deleting_is_suggested_when_upstream_moves_a_file_that_the_fork_deleted(tmp_path):
+    base = {"a": LINES, "b": LINES.upper()}
+    ours, theirs = dict.fromkeys(base) | {"ours": base["b"]}, dict.fromkeys(base) | {"new": LINES}
+    found = preview(diverged(tmp_path / "r", base, ours, theirs))
+    assert {path: ruling(each) for path, each in found.items()} == {
+        "new": ("stays-deleted", "suggestion", None),
+        "ours": None,
     }

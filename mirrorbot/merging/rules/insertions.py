@@ -1,12 +1,14 @@
 """Both sides only added lines, at the same point."""
 
 import re
+from itertools import takewhile
 
 from mirrorbot.merging.draft import Place, Ruling
 from mirrorbot.merging.hunks import Lines
 from mirrorbot.merging.rules.edits import likeness
 from mirrorbot.results import Trust
 
+_BOTH = Ruling("both-inserted", Trust.REVIEW)
 _ALIKE = 0.6
 _DECLARATION = re.compile(
     rb"""\s*(?:
@@ -19,6 +21,9 @@ _DECLARATION = re.compile(
     re.VERBOSE,
 )
 _PARAMETER = re.compile(rb"\s*\w+(:[^=]+)?\s*=[^=].*,\s*")
+_SECTION = re.compile(rb"\[.+\]\s*")
+_DECORATOR = re.compile(rb"\s*(@[\w.]+(\(.*\))?|#\[.*\])\s*")
+_CODE = re.compile(rb"\s*(?!#|//|/?\*)\S")
 
 
 def insertions(place: Place) -> tuple[Lines, Ruling] | None:
@@ -28,17 +33,43 @@ def insertions(place: Place) -> tuple[Lines, Ruling] | None:
         return None
     for longer, shorter in ((hunk.upstream, hunk.fork), (hunk.fork, hunk.upstream)):
         if _holds(longer, shorter):
+            # The same lines, said of two different things, are both wanted.
+            if _opens_a_block_for(longer, shorter):
+                return shorter + longer, _BOTH
+            if _decorates_another(longer, shorter):
+                return longer + shorter, _BOTH
             is_whole = shorter in (longer[: len(shorter)], longer[-len(shorter) :])
             return longer, Ruling("same-edit", Trust.SURE if is_whole else Trust.REVIEW)
     if _are_alike(hunk.fork, hunk.upstream):
         return None
-    return _in_order(place), Ruling("both-inserted", Trust.REVIEW)
+    return _in_order(place), _BOTH
 
 
 def _holds(longer: Lines, shorter: Lines) -> bool:
     """Whether it has all of the other's lines, in their order, and those say something."""
     remaining = iter(longer)
     return all(line in remaining for line in shorter) and bool(re.search(rb"\w", b"".join(shorter)))
+
+
+def _opens_a_block_for(longer: Lines, shorter: Lines) -> bool:
+    """Whether the shorter continues the block above, and the longer has its lines in a new one."""
+    first = next(line for line in shorter if line.strip())
+    return not _SECTION.fullmatch(first) and any(
+        _SECTION.fullmatch(line) or (_CODE.match(line) and _indent(line) < _indent(first))
+        for line in longer[: longer.index(first)]
+    )
+
+
+def _decorates_another(longer: Lines, shorter: Lines) -> bool:
+    """Whether the shorter decorates the definition below, and the longer one of its own."""
+    if not _DECORATOR.fullmatch(shorter[-1]):
+        return False
+    following = takewhile(shorter[-1].__ne__, reversed(longer))
+    return any(
+        _CODE.match(line) and not line.lstrip().startswith((b"@", b")"))
+        for line in following
+        if _indent(line) == _indent(shorter[-1])
+    )
 
 
 def _are_alike(fork: Lines, upstream: Lines) -> bool:
