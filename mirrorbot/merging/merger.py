@@ -65,11 +65,15 @@ def _merge(cache: Repository, ours: str, theirs: str, theirs_is: Owner) -> Merge
         return Merge(tree, {})
     fields = iter(rest.split("\0"))
     versions = read_stages(iter(fields.__next__, ""), theirs_is)
-    kinds = _kinds(fields)
-    if not versions and not kinds:
+    kinds: dict[str, str] = {}
+    for kind, paths in _named_conflicts(fields):
+        for path in paths:
+            kinds.setdefault(path, kind)
+        # Some conflicts, as over a renamed folder, leave no file unmerged.
+        if versions.keys().isdisjoint(paths):
+            versions |= dict.fromkeys(paths, Versions())
+    if not versions:
         raise cache.failure("merge-tree", finished)
-    # Some conflicts, as over a renamed folder, leave no file unmerged.
-    versions = versions or dict.fromkeys(kinds, Versions())
     conflicts = {path: kinds.get(path, "content") for path in versions}
     stops = {path: Conflict(displayable(path), kind) for path, kind in conflicts.items()}
     return Merge(tree, conflicts, stops, versions)
@@ -91,18 +95,15 @@ def read_stages(lines: Iterable[str], theirs_is: Owner) -> dict[str, Versions]:
     return versions
 
 
-def _kinds(fields: Iterator[str]) -> dict[str, str]:
-    """The first kind of conflict that git's messages name for each path."""
-    kinds: dict[str, str] = {}
+def _named_conflicts(fields: Iterator[str]) -> Iterator[tuple[str, list[str]]]:
+    """The kind and the paths of each conflict in git's messages."""
     for count in fields:
         if not count.isdigit():
             break
         named = [_MOVED_ASIDE.sub("", next(fields)) for _ in range(int(count))]
         category, message = next(fields), next(fields)
         if kind := _KIND.match(message) or _KIND.match(category):
-            for path in named:
-                kinds.setdefault(path, kind[1])
-    return kinds
+            yield kind[1], named
 
 
 def _merge_keeping(

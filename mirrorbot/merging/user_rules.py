@@ -38,7 +38,8 @@ class UserRules:
     ask: Ask
 
     def __call__(self, merged: Merge) -> Merge:
-        matched = self._matched(merged.conflicts)
+        # A conflict over a renamed folder has no versions to choose from.
+        matched = self._matched(p for p in merged.conflicts if merged.versions[p] != Versions())
         for rule, paths in zip(self.rules, matched, strict=True):
             if rule.take and paths:
                 merged = self._take(merged, rule.take, paths)

@@ -5,7 +5,9 @@ import pytest
 from mirrorbot.merging.conflict_markers import count_markers
 from mirrorbot.merging.kept_paths import skipped_paths
 from mirrorbot.merging.merger import Merger
+from mirrorbot.merging.user_rules import UserRules
 from mirrorbot.results import Resolution, Trust
+from mirrorbot.settings.model import ResolverRule
 from mirrorbot.sync.observe.ownership import keep_filter
 from tests.support.merges import diverged, opened
 from tests.support.repos import Repo
@@ -98,3 +100,17 @@ def test_markers_of_any_size_are_counted(size, end):
 
 def test_prompts_quotes_and_rulers_are_no_markers():
     assert count_markers(b"Use\n===\n>>> 1 + 1\n> quoted\n" + b">" * 40 + b"\n") == 0
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("other", [{}, {"other": "theirs\n"}])
+def test_a_conflict_with_no_unmerged_file_is_left_for_a_person(tmp_path, other):
+    base = {"old/a": "a\n", "old/b": "b\n", "other": "base\n"}
+    split = {"old/a": None, "old/b": None, "p/a": "a\n", "q/b": "b\n", "other": "ours\n"}
+    repo = diverged(tmp_path / "r", base, split, {"old/new": "new\n"} | other)
+    cache, fork, upstream = opened(repo)
+    take = UserRules(cache, [ResolverRule(paths=["**"], take="upstream")], ask=None)
+    merged = Merger(cache, resolver=take).merge(fork, upstream)
+    assert merged.conflicts == {"old": "directory rename split"}
+    assert merged.stops.keys() == {"old", *other}
+    assert repo.read("old/new", merged.tree) == "new"
