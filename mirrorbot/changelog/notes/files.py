@@ -12,7 +12,8 @@ _SHORT_ENDINGS = _TEXT_ENDINGS | _DATA_ENDINGS | {"fix", "bug", "doc"}
 # Few paths hold any of these, so the patterns below are seldom compiled.
 _CUE = re.compile(r"change|chlog|news|release|relnote|histor|upgrad|whats|\d\.[a-z]{4,11}\.")
 _NOT_UPSTREAMS = re.compile(
-    r"(?:^|/)(?:vendor|third[-_]?party|node_modules|tests?|test[-_]?data|_*fixtures_*|db)/"
+    r"(?:^|/)(?:vendor|third[-_]?party|node_modules|tests?|test[-_]?data|_*fixtures_*)/"
+    r"|(?:^|/)db/.*/"  # Migrations, unlike the notes of a package of that name
 )
 _NOTES_NAME = (
     r"(?:(?:next|unreleased|breaking)[-_])?"
@@ -32,7 +33,13 @@ _TYPED = (
     r"[^.]+(?:\.[^.]+)?\.(?:feat(?:ure)?|(?:bug)?fix|bug|docs?|remov(?:al|ed)|misc|breaking"
     r"|deprecat(?:ion|ed)|security|added|changed?|fixed|improvement|enhancement)s?(?:\.\d+)?"
 )
-_NOT_A_FRAGMENT = r"[._]|readme|index\b|.*\b(?:template|tpl|example)\b|(?:config|pre)\.json"
+# A fragment is often named after its change, which may be about templates or an index.
+_NOT_A_FRAGMENT = (
+    r"[._]|readme|index\.|(?:config|pre)\.json|.*\.(?:template|tpl|example)\b"
+    r"|(?:(?:\d+|change\w*|news|release|notes?|fragment|entry|pr|towncrier)[-_])*"
+    r"(?:template|tpl|example)(?:[-_](?:change\w*|fragment|entry|note))*(?:\.|$)"
+)
+_INDEX_OF_NOTES = r"(?:^|/)(?:change[-_]?log|release[-_]?notes)/index\.(?:mdx?|rst)$"
 
 
 def notes_form(path: str) -> NotesForm | None:
@@ -59,8 +66,10 @@ def _form(path: str) -> NotesForm | None:
     is_data = ending in _DATA_ENDINGS
     if not is_data and ending not in _TEXT_ENDINGS:
         stem = name
-    if _NOT_UPSTREAMS.search(lower) or re.match(_NOT_A_FRAGMENT, name):
+    if _NOT_UPSTREAMS.search(lower):
         return None
+    if re.match(_NOT_A_FRAGMENT, name):
+        return "notes" if re.search(_INDEX_OF_NOTES, lower) else None
     # In lower case and with no ending, `release` or `upgrade` is a script.
     is_script = stem == name and path.endswith(name) and name != "changelog"
     if re.fullmatch(_NOTES_NAME, stem) and not is_data and not is_script:
@@ -69,6 +78,8 @@ def _form(path: str) -> NotesForm | None:
     for_notes = for_fragments or any(re.fullmatch(_NOTES_FOLDER, folder) for folder in folders)
     if re.fullmatch(_TYPED, stem) and (for_notes or (stem[0].isdigit() and stem != name)):
         return "fragment"
+    if for_notes and ending in _TEXT_ENDINGS and re.fullmatch(r"\d+\.[a-z_]{3,}", stem):
+        return "fragment"  # Of a type that the project made up.
     if for_notes and stem != name and not is_data and re.search(_VERSIONED, stem):
         return "notes"
     is_numbered = re.match(r"(?:issue-|pull-|pr-)?\d+(?:\.[a-z_]+)?$", stem)

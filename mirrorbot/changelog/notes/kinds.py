@@ -29,15 +29,21 @@ _HEADINGS = {
     r"|\bthanks\b|\backnowledg|\bknown (?:issues|caveats)",
 }
 _LABEL = re.compile(
-    r"[^\w\[(|{`]*+(?:[\[(|{]([\w /-]{2,30})[\])|}]:?|([\w -]{2,30}?)(?:\([^()]*+\))?(!)?:) *+"
+    r"[^\w\[(|{`]*+(?:[\[(|{]([\w /-]{2,30})[\])|}]:?|([\w -]{2,30}?)(?:\([^()]*+\))?(!)?:"
+    r"|(?:`[^`]{1,60}+`|[\w./@-]{2,60}+): ) *+"
 )
 _SAYS_NOTHING = re.compile(
-    r"\W*+(?:none|n/?a|nothing|tbd|todo|no (?:\w++ ){0,2}(?:changes|fixes|deprecations)\b.*)?\W*+"
+    r"[\W_]*+(?:(?:none|nothing)(?: yet| so far)?|n/?a|tbd|todo"
+    r"|no (?:\w++ ){0,2}(?:changes|fixes|deprecations)\b.*)?[\W_]*+"
     r"|updated dependencies \[.*|<.*>|(?:this (?:release|version) has|there (?:are|were)) no .*"
 )
 _DECLARES_A_BREAK = re.compile(
     r"(?<!non-)(?<!non )\bbreaking(?: changes?)?[:\])]|^\W*+breaking\b(?! [a-bd-z])"
     r"|\bis (?:a )?(?:breaking change|backwards?.incompatible)"
+)
+# Marks that need no colon. Their case tells them from the words of a sentence.
+_MARKED_AS_A_BREAK = re.compile(
+    r"^\W*+BREAKING\b|^💥|[.)] \W*+(?:Breaking|BREAKING)(?i: change)?\W*+$"
 )
 _REMOVES = re.compile(
     r"^(?:remov|dropp?|delet)(?:e|es|ed|ing|s)? (?!(?:\S++ ){0,3}?(?:unused|unne\w++|redundant|dead"
@@ -52,6 +58,7 @@ _BREAKS = re.compile(
     r"|\b(?:minimum|oldest|lowest) (?:\S++ ){0,4}?versions?\b.*\d|\bmsrv\b"
     r"|\bnow (?:requires?|required|mandatory|rejects?|rejected|an error|errors|raises?|throws?"
     r"|returns?|defaults? to|always|(?:\w++ )always)\b|\bnow\b[^.]{1,120} instead of\b"
+    r"|^requires? \S++ (?:v?\d\S*+ or (?:later|newer|higher|above)|>= ?\d|\d[\d.]*+\+)"
     r"|\b(?:been|was|were|is|are) (?:renamed|replaced)\b|^renamed? "
     r"|^chang\w++ (?:the )?default|\bdefault\b[^.]{0,80} (?:changed|is now)\b"
 )
@@ -59,6 +66,11 @@ _DEPRECATES = re.compile(
     r"(?:^|[.;,] |\band )deprecat(?:e|es|ed|ing) |\b(?:now|newly|been|as) (?:\w++[ -])?deprecated\b"
     r"|\b(?:is|are) deprecated(?:[.;,]|$| (?:and|in favou?r|since|as of)\b)"
     r"|\b(?:now|will) \w++ (?:an? )?`?(?:pending)?deprecation ?warning"
+)
+_MENDS_A_VULNERABILITY = re.compile(
+    r"(?:fix|address|resolv|patch|mitigat)\w*+ (?:\S++ ){0,5}?"
+    r"(?:vulnerabilit(?:y|ies)|security (?:issue|bug|hole|flaw)s?)"
+    r"(?:[.,:;]|$| (?:in|that|which|where|when|with|by|via|\W))"
 )
 _ORDER = (*URGENT_KINDS, "feature", "improvement", "fix", "internal")
 
@@ -90,11 +102,12 @@ def says_nothing(sentence: str) -> bool:
 def kinds_of(sentence: str, whole: str, headings: Sequence[str]) -> tuple[str, ...]:
     """The kinds of a note, most urgent first. `whole` is all of it, with its links."""
     words = sentence.lower()
-    kinds = {"breaking"} if _DECLARES_A_BREAK.search(words) else set()
+    is_declared = _DECLARES_A_BREAK.search(words) or _MARKED_AS_A_BREAK.search(sentence)
+    kinds = {"breaking"} if is_declared else set()
     # Notes that put a label in brackets on each line keep this one for what is not compatible.
     labels = ["breaking"] if sentence.startswith("[CHANGE]") else []
     while label := _LABEL.match(words):
-        labels.append("breaking" if label[3] else kind_of_heading(label[1] or label[2]))
+        labels.append("breaking" if label[3] else kind_of_heading(label[1] or label[2] or ""))
         words = words[label.end() :]
     said = [
         kind for kind in (*map(kind_of_heading, headings), *labels) if kind not in ("", "changed")
@@ -102,7 +115,8 @@ def kinds_of(sentence: str, whole: str, headings: Sequence[str]) -> tuple[str, .
     if "internal" not in said[:1]:
         kinds.update(kind for kind in labels if kind in ("breaking", "security"))
     kinds.update(_under(said[0] if said else "", words, "deprecation" in labels))
-    if re.search(ADVISORY, f"{sentence} {whole}".lower()):
+    mends_a_flaw = "internal" not in kinds and _MENDS_A_VULNERABILITY.match(words)
+    if mends_a_flaw or re.search(ADVISORY, f"{sentence} {whole}".lower()):
         kinds.add("security")
     return tuple(kind for kind in _ORDER if kind in kinds)
 

@@ -13,7 +13,8 @@ _NUMBERED_ROLE = re.compile(r"[:{][\w-]{0,20}?(?:issue|pr|pull|gh|ticket|bug)[:}
 _CITATION = r"(?:(?:PR |GH)?[#!-]\d++|(?=[a-f]*+\d)[0-9a-f]{7,40}\b)"
 _LEADING_CITATIONS = re.compile(rf"^(?:[\[(`]?{_CITATION}[\])`]?[,: ]++)++(?:Thanks @\S++ - )?")
 _TRAILING_CITATIONS = re.compile(
-    rf"(?: ?[(\[]{_CITATION}[^()\[\]]*+[)\]]|(?<=[.,)\d]) {_CITATION},?)++(?=\.?$)"
+    rf"(?: ?[(\[]{_CITATION}[^()\[\]]*+[)\]]| ?\(\[{_CITATION}\][^()]*+\)"
+    rf"|(?<=[.,)\d]) {_CITATION},?)++(?=\.?$)"
 )
 _NUMBER = re.compile(
     r"(?:(?<![\w&/])[#!]|\b(?:gh-|(?:pr|pull request) ?#?)|/(?:pull|pulls|issues|merge_requests)/)"

@@ -4,7 +4,7 @@ import pytest
 
 from mirrorbot.changelog.notes.files import notes_form
 from mirrorbot.changelog.notes.fragments import fragment_entries
-from mirrorbot.changelog.notes.kinds import kinds_of
+from mirrorbot.changelog.notes.kinds import kinds_of, says_nothing
 from mirrorbot.changelog.notes.markup import difference
 from mirrorbot.changelog.notes.sentences import citations, sentence
 
@@ -25,6 +25,11 @@ def read(entries):
         ("fragment", "changelog.d/20240531_1200_lid.md .changes/unreleased/Added-20240531-1.yaml"),
         ("fragment", "Misc/NEWS.d/next/Security/2024-05-31-12-00-00.gh-issue-7.aB.rst"),
         ("fragment", "changelog/unreleased/issue-7 changes/7.feature.1.md .chloggen/lid.yaml"),
+        ("fragment", ".changeset/quote-template-names.md .changeset/index-fix.md"),
+        ("fragment", "releasenotes/notes/drop-example-api-1a2b.yaml docs/changes/io/7.api.rst"),
+        ("notes", "packages/db/CHANGELOG.md docs/changelog/index.md"),
+        (None, ".chloggen/TEMPLATE.yaml .changes/header.tpl.md changelog.d/00-template.md"),
+        (None, "changelog/TEMPLATE changelog.d/example-entry.md news/index.md releases/1.x.md"),
         (None, "lid/changelog/model.py changelog/README.rst .changeset/config.json bin/release"),
         (None, "vendor/x/CHANGELOG.md news/our-new-office.md db/changelog/001.yaml src/history.ts"),
         (None, ".github/workflows/release.yml changelog/_template.rst docs/releasing.md"),
@@ -71,6 +76,33 @@ def test_the_heading_or_else_the_words_give_the_kind(text, kinds):
     old = "Kettle\n======\n\n## 1.0 (2020-01-01)\n\n### Removed\n\n- The cord.\n"
     new = old.replace("## 1.0", f"2.0\n===\n\n{text}\n\n## 1.0")
     assert [found for _, found in read(difference(old, new).added)] == [kinds]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("**BREAKING** The lid is square.", "breaking"),
+        ("💥 The lid is square.", "breaking"),
+        ("The lid is square. **Breaking change**", "breaking"),
+        ("Breaking the seal makes a sound.", ""),
+        ("The lid is square. Not a breaking change.", ""),
+        ("`kettle`: Deprecate `lid`.", "deprecation"),
+        ("kettle/parts.v2: Remove `lid`.", "breaking"),
+        ("`security`: Add a lid.", "feature"),
+        ("Require Python 3.10 or later.", "breaking"),
+        ("Fixed a path traversal vulnerability in the lid.", "security fix"),
+        ("Fix the vulnerability report's layout.", "fix"),
+    ],
+)
+def test_marks_and_scopes_in_a_note(text, kinds):
+    assert [found for _, found in read(difference("", f"- {text}").added)] == [kinds]
+
+
+@pytest.mark.thorough
+def test_a_placeholder_is_no_note():
+    assert all(map(says_nothing, ["_None_", "Nothing yet.", "_No breaking changes._"]))
+    assert not says_nothing("None is no longer accepted.")
 
 
 def test_only_what_changed_in_a_long_file_is_new():
@@ -124,6 +156,7 @@ def test_a_malformed_fragment_has_no_notes(text):
         ),
         ("Mend {func}`lid` ({gh-issue}`#7`).", "Mend `lid`.", [7]),
         ("Mend a leak introduced in #3. #7", "Mend a leak introduced in #3.", [7]),
+        ("Mend a leak ([#7], [#8])", "Mend a leak", [7, 8]),
         ("As in other/project#7", "As in other/project#7", []),
     ],
 )
