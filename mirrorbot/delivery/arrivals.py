@@ -9,7 +9,7 @@ from mirrorbot.delivery.upstream import Commits, Upstream
 from mirrorbot.render.digest_views import Notice, Section, Track
 from mirrorbot.render.digests import abbreviated
 from mirrorbot.settings.model import Digest
-from mirrorbot.store.records import BranchKey, Cursor, Tips
+from mirrorbot.store.records import BranchKey, Cursor, Position, Tips
 
 # A commit that was described on one track is no news on a later one.
 _TRACKS: tuple[Track, ...] = ("merged", "watched", "proposed")
@@ -111,7 +111,18 @@ def _merged(upstream: Upstream, move: Move, news: News, now: float) -> Commits:
         [known, move.also_after] if upstream.has(move.also_after) and move.also_after else [known]
     )
     starts += [] if since is None else [upstream.tips_at(position.merged, since, now)]
+    if move.since is not None and (fork := _fork_with_its_arrivals(upstream, position)):
+        # A commit may be much older than the merge that brought it.
+        starts.append(upstream.tips_at(fork, move.since, now))
     return frozenset[str]().union(*(upstream.between(position.merged, start) for start in starts))
+
+
+def _fork_with_its_arrivals(upstream: Upstream, position: Position) -> Tips:
+    """The fork's tip, unless its history lacks upstream's commits, as after a squash."""
+    fork = (position.fork_tip,) if position.fork_tip else ()
+    return (
+        fork if fork and upstream.has(fork) and not upstream.between(position.merged, fork) else ()
+    )
 
 
 def _add_section(

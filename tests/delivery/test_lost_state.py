@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -137,6 +138,19 @@ def test_a_lost_database_is_said_and_its_span_can_be_sent(office, slack):
     office.run("digest", "--since", "1d", "--post")
     assert "Speed up the linker" in slack.messages[-1].text
     assert accounted("".join(entries()), "watched") == short(told, missed)
+
+
+def test_a_span_holds_the_old_commits_that_a_person_merged_in_it(office):
+    old = office.ship("Teach the parser tuples", "parser.py")  # Its date is years ago.
+    fork = office.add_fork(method="merge")
+    patch = fork.commit("Patch the fork", {"ours.py": "1"}, parents=[office.root])
+    files = {"parser.py": "Teach the parser tuples"}
+    fork.commit("Merge upstream", files, parents=[patch, old], when=int(time.time()) - 3600)
+    office.run("sync")
+
+    span = office.run("digest", "--since", "7d").stdout
+    assert "Teach the parser tuples" in span
+    assert "Start the project" not in span
 
 
 def test_a_fork_shows_that_the_database_was_lost(office, slack):
