@@ -240,10 +240,10 @@ def test_a_digest_that_a_crash_cut_off_goes_out_with_the_next_quiet_pass(app, mo
     app.sync()
     app.move_upstream()
 
-    def crash_once_recorded(digest, branches, reading, context):
+    def crash_once_recorded(digest, branches, *others):
         if any(branch.state.position.proposed for branch in branches):
             raise SystemExit(9)
-        return compose(digest, branches, reading, context)
+        return compose(digest, branches, *others)
 
     with monkeypatch.context() as patch:
         patch.setattr(posting, "compose", crash_once_recorded)
