@@ -126,7 +126,9 @@ def main():
 
                 host = GiteaHost(servers.enter_context(GiteaServer()), folder / "host")
             else:
-                host = GitHubHost(servers.enter_context(FakeGitHub(folder / "host")))
+                # A token's first hour must be over when the simulated clock starts.
+                with patch("time.time", lambda: 0):
+                    host = GitHubHost(servers.enter_context(FakeGitHub(folder / "host")))
             os.environ.update(host.environment, MIRRORBOT_HOME=str(folder / "home"))
             replay = Replay(host, history, folder, options.days, strict=options.gitea)
             replay.run(hours * HOUR, fresh_disk=options.gitea)
