@@ -42,10 +42,12 @@ def test_a_fix_that_was_squashed_in_is_still_the_forks_own(plain_scene):
     scene.configure(follow_rewrites=True)
     propose_with_a_fix(scene)
     scene.sync(*SQUASH, expect="synced")
-    scene.upstream.commit("Add a lexer", {"lexer.txt": "1"})
-    assert "build.txt" in scene.sync_writing_nothing("--method", "replay", expect="held")["reason"]
+    parser = scene.upstream.tip()
     scene.upstream.commit("Start again", {"again.txt": "1"}, parents=[scene.root])
     scene.sync_writing_nothing(*SQUASH, expect="held")
+    scene.upstream.commit("Add a lexer", {"lexer.txt": "1"}, parents=[parser])
+    scene.sync("--method", "replay", expect="synced")
+    assert {"build.txt", "parser.txt", "lexer.txt"} <= set(scene.fork.repo.files())
 
 
 def test_replaying_a_persons_squash_does_not_bring_back_a_rollback(plain_scene):
