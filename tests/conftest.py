@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 
 import pytest
@@ -16,6 +17,9 @@ pytest_plugins = [
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# A shell's background jobs ignore SIGINT, and the programs that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _OUTSIDE_VARIABLES = ("GITHUB_", "GH_", "GITEA_", "GIT_", "SLACK_")
 
