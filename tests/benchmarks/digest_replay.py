@@ -138,10 +138,12 @@ class Replay:
     def _configure(self, hook, bot):
         plain, weekly = {"mirrors": "acme/jax"}, {"schedule": "0 9 * * mon"}
         in_channel = {"slack_channel": "#jax", "slack_token": TOKEN, "slack_api_url": bot.api_url}
-        forks = {"acme/jax": "./fork.git", "acme/patched": "./patched.git"}
         config = {
-            "defaults": {"upstream": "./upstream.git", "method": "merge"},
-            "mirrors": [{"name": name, "fork": fork} for name, fork in forks.items()],
+            "defaults": {"upstream": "./upstream.git"},
+            "mirrors": [
+                {"name": "acme/jax", "fork": "./fork.git"},
+                {"name": "acme/patched", "fork": "./patched.git", "method": "merge"},
+            ],
             "digests": [
                 {"name": "daily", "markdown": "daily.md", **plain},
                 {"name": "weekly", "markdown": "weekly.md", **plain, **weekly},

@@ -102,7 +102,7 @@ def test_digests_do_not_wait_behind_a_backlog_of_syncs(broker):
 
 def test_a_message_delivered_twice_runs_once(broker, execution, monkeypatch):
     runs = []
-    monkeypatch.setattr(Runner, "run", lambda _, job: runs.append(job) or [Job("upkeep")])
+    monkeypatch.setattr(Runner, "run", lambda _, job, stop: runs.append(job) or [Job("upkeep")])
     sent = broker.now()
     execution.attempt(JOB, sent)
     execution.attempt(JOB, sent)

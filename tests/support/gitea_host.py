@@ -67,6 +67,9 @@ class GiteaRepository(Hosted):
     def set_status(self, commit, name, state):
         self.call("POST", f"/statuses/{commit}", {"context": name, "state": state})
 
+    def tag(self, name, commit):
+        self._git(self._copy, "push", f"{commit}:refs/tags/{name}")
+
     def _publish(self, branch, commit):
         with self._unprotected(branch):
             self._git(self._copy, "push", f"+{commit}:refs/heads/{branch}")

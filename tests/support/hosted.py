@@ -33,6 +33,9 @@ class Hosted:
         self._publish(branch, commit)
         return commit
 
+    def tag(self, name, commit):
+        self.repo.git("tag", name, commit)
+
     def push(self, source, revision="main", branch="main"):
         """A person sets a branch, by force if need be, to a revision of the Repo `source`."""
         commit, repo = source.git("rev-parse", f"{revision}^{{commit}}"), self.repo

@@ -1,9 +1,17 @@
 """A conflict, and a person who resolves it."""
 
+import os
 import subprocess
 
 from tests.support.cli import invoke
 from tests.support.scene import edited
+
+# A person has a credential helper.
+_SIGNED_IN = {
+    "GIT_CONFIG_COUNT": "1",
+    "GIT_CONFIG_KEY_0": "credential.helper",
+    "GIT_CONFIG_VALUE_0": '!printf "username=x\\npassword=%s\\n" "${GITEA_TOKEN:-$GITHUB_TOKEN}" #',
+}
 
 
 def clash(scene):
@@ -24,5 +32,6 @@ def follow_instructions(scene, *flags, content):
     (folder / "code.txt").write_text(content or marked)
     commands = [line for line in laid_out.stdout.splitlines() if line.startswith(("  cd", "  git"))]
     script = "\n".join(["export GIT_EDITOR=true", *commands])
-    subprocess.run(["sh", "-ec", script], check=True, capture_output=True)
+    ran = subprocess.run(["sh", "-ec", script], env=os.environ | _SIGNED_IN, capture_output=True)
+    assert ran.returncode == 0, ran.stderr
     return marked

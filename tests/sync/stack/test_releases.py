@@ -15,7 +15,7 @@ RULE = {"tags": ["v*", "!*-*"], "branch": "vendor/{tag}"}
 
 def release(scene, tag, files, **options):
     commit = scene.upstream.commit(f"Release {tag}", files, **options)
-    scene.upstream.repo.git("tag", tag, commit)
+    scene.upstream.tag(tag, commit)
     return commit
 
 
