@@ -39,6 +39,8 @@ def test_a_closed_pull_request_on_gitea_must_have_landed(github, tmp_path, has_l
     world.move(upstream)
     invoke("sync", fork.name, "--method", "merge" if has_landed else "none")
     first = fork.hosted.pulls()[0]._replace(number=9, state="closed")
+    if not has_landed:
+        fork.hosted.close_pull(1)
     world.move(upstream)
     invoke("sync", fork.name, "--method", "merge")
     pulls = [first, fork.hosted.pulls()[-1]]
