@@ -42,7 +42,9 @@ def test_a_new_branch_is_created_and_what_only_the_markers_held_is_backed_up(pla
     scene.configure(branches=["release*"], method="merge")
     scene.sync(expect="synced")
     scene.upstream.repo.git("branch", "-m", "release", "release/1")
-    assert "NAME/OTHER" in scene.sync(expect="failed")["reason"]
+    deleted, blocked = scene.run("sync")
+    assert (deleted["outcome"], blocked["outcome"]) == ("skipped", "failed")
+    assert "NAME/OTHER" in blocked["reason"]
     assert "refs/mirrorbot/synced/release" in scene.fork.repo.refs()
     scene.fork.repo.git("branch", "-D", "release")
     assert scene.sync(expect="synced")["branch"] == "release/1"
