@@ -186,8 +186,12 @@ class Replay:
             self.old_database = backup.database
             return
         self.state.git("update-ref", STATE_REF, backup.state)
+        # A post may have reached Slack while the old state still had it as unsent.
+        state = json.loads(self.state.git("show", f"{STATE_REF}:state.json"))
+        unsent = set(self._commits_in(json.dumps(state["outbox"])))
         for slack in self.slacks:
-            self.forgotten[slack].update(self._told(slack).keys() - backup.told[slack].keys())
+            remembered = backup.told[slack].keys() - unsent
+            self.forgotten[slack].update(self._told(slack).keys() - remembered)
             self.excused[slack] += 1  # It may also hold a post that has gone out since.
         self.backups.clear()
 
@@ -250,14 +254,15 @@ class Replay:
 
     def _told(self, slack):
         """How often each commit was in a summary, by the range in its link."""
-        told = Counter()
-        for message in self._distinct(slack):
-            for query in () if message.thread else RANGE_TOLD.findall(message.text):
-                if query not in self.ranges:
-                    ends = parse_qs(query.replace("&amp;", "&"))
-                    self.ranges[query] = self.history.commits(*ends["to"], "--not", *ends["from"])
-                told.update(self.ranges[query])
-        return told
+        summaries = [message.text for message in self._distinct(slack) if not message.thread]
+        return Counter(self._commits_in("\n".join(summaries)))
+
+    def _commits_in(self, text):
+        for query in RANGE_TOLD.findall(text):
+            if query not in self.ranges:
+                ends = parse_qs(query.replace("&amp;", "&"))
+                self.ranges[query] = self.history.commits(*ends["to"], "--not", *ends["from"])
+            yield from self.ranges[query]
 
     def _check(self, commits):
         outcome, expected = self.outcome, Counter(short(*commits))
