@@ -115,6 +115,9 @@ class Clock:
                 if isinstance(slots := job.trigger, Slots):
                     is_interval = isinstance(slots.schedule.rule, timedelta)
                     at = min(at, slots.after(now)) if is_interval else slots.after(now)
+                elif job.id in self._waiting:
+                    # The clock may have jumped more than once since the last look.
+                    at = now + timedelta(seconds=self._waiting[job.id] - time.monotonic())
                 with suppress(JobLookupError):  # An errand may just have begun.
                     job.modify(next_run_time=at)
 
