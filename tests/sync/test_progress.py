@@ -254,6 +254,8 @@ def test_a_commit_taken_off_the_branch_does_not_return_with_the_proposal(github_
     head = checked(github_scene)
     github_scene.fork.repo.git("update-ref", "refs/heads/main", github_scene.root)
     github_scene.fork.set_status(head, "build", "success")
+    rebuilt = github_scene.sync(*MERGE, expect="waiting")["proposal_commit"]
+    github_scene.fork.set_status(rebuilt, "build", "success")
     github_scene.sync(*MERGE, expect="synced")
     assert "ours" not in github_scene.fork.repo.read("code.txt")
 
