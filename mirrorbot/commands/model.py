@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from mirrorbot.git.repository import Entry
+from mirrorbot.git.repository import TreeEntry
 
 
 @dataclass(frozen=True)
 class ConflictedFile:
     path: str
-    versions: tuple[Entry | None, ...]
+    versions: tuple[TreeEntry | None, ...]
     """The base's, the fork's and upstream's. None where that one does not have the file."""
 
 

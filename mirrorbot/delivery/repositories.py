@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.git.cache import cache_path, discard_if_damaged, open_cache
 from mirrorbot.git.process import GitError
-from mirrorbot.git.repository import BOT_EMAIL, BOT_NAME, Entry
+from mirrorbot.git.repository import BOT_EMAIL, BOT_NAME, TreeEntry
 from mirrorbot.git.transfer import Listing, Transport
 from mirrorbot.sync.context import SyncContext
 
@@ -36,7 +36,7 @@ class RemoteFiles:
     ) -> str:
         """Commit the file on top of `parent`, or alone if that is "". Nothing is pushed."""
         cache = self.transport.cache
-        entry = Entry(mode, cache.write_object("blob", content))
+        entry = TreeEntry(mode, cache.write_object("blob", content))
         tree = cache.edit_tree(parent or cache.empty_tree(), {path: entry})
         identity = {
             f"GIT_{role}_{key}": value

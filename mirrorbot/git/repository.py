@@ -68,7 +68,7 @@ class Commit:
 
 
 @dataclass(frozen=True)
-class Entry:
+class TreeEntry:
     """One side of a changed path. A path that is absent has mode 000000."""
 
     mode: str
@@ -231,11 +231,11 @@ class Repository:
             self._merge_bases[one, other] = tuple(finished.output.decode().split())
         return self._merge_bases[one, other]
 
-    def changes(self, old: str, new: str) -> dict[str, Entry]:
+    def changes(self, old: str, new: str) -> dict[str, TreeEntry]:
         """The paths that differ, each with its entry in `new`."""
         fields = self.text("diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")
         return {
-            path: Entry(*summary.split()[1:4:2])
+            path: TreeEntry(*summary.split()[1:4:2])
             for summary, path in zip(fields[::2], fields[1::2], strict=False)
         }
 
@@ -293,7 +293,7 @@ class Repository:
         self._commits[sha] = Commit(sha, tree, tuple(parents), int(time), email[1:-1], "", text)
         return sha
 
-    def edit_tree(self, tree: str, entries: Mapping[str, Entry]) -> str:
+    def edit_tree(self, tree: str, entries: Mapping[str, TreeEntry]) -> str:
         if not entries:
             return tree
         index = self.path / "scratch-index"

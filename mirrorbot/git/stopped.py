@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.git.failures import gist
 from mirrorbot.git.process import Finished, require_recent_git, run_git
-from mirrorbot.git.repository import Entry
+from mirrorbot.git.repository import TreeEntry
 
 if TYPE_CHECKING:
     from git import Repo
@@ -70,7 +70,7 @@ class StoppedCheckout:
     def add_blob(self, content: bytes) -> str:
         return self._run("hash-object", "-w", "--stdin", stdin=content).decode().strip()
 
-    def stage(self, entries: Mapping[str, Entry | None]) -> None:
+    def stage(self, entries: Mapping[str, TreeEntry | None]) -> None:
         """Put these in the index and the work tree. `git checkout --merge PATH` takes one back."""
         for path, entry in entries.items():
             if entry:

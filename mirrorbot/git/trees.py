@@ -5,7 +5,7 @@ from io import BytesIO
 
 from mirrorbot.batching import batches
 from mirrorbot.git.process import GitError
-from mirrorbot.git.repository import Entry, Repository
+from mirrorbot.git.repository import Repository, TreeEntry
 
 PathFilter = Callable[[str], bool]
 
@@ -15,7 +15,9 @@ def with_parents(cache: Repository, tree: str, parents: Sequence[str]) -> str:
     return cache.write_commit(tree, parents, "scratch\n")
 
 
-def entries_from(cache: Repository, tree: str, source: str, wanted: PathFilter) -> dict[str, Entry]:
+def entries_from(
+    cache: Repository, tree: str, source: str, wanted: PathFilter
+) -> dict[str, TreeEntry]:
     return {path: entry for path, entry in cache.changes(tree, source).items() if wanted(path)}
 
 
@@ -38,7 +40,7 @@ def read_blobs(cache: Repository, blobs: Iterable[str]) -> dict[str, bytes]:
     return contents
 
 
-def entries_at(cache: Repository, tree: str, paths: Iterable[str]) -> dict[str, Entry]:
+def entries_at(cache: Repository, tree: str, paths: Iterable[str]) -> dict[str, TreeEntry]:
     """The entry of each path that is a file, a link or a submodule in the tree."""
     entries, wanted = {}, dict.fromkeys(paths)
     for batch in batches(list(wanted)):
@@ -46,5 +48,5 @@ def entries_at(cache: Repository, tree: str, paths: Iterable[str]) -> dict[str, 
         for line in listed.split("\0")[:-1]:
             summary, _, path = line.partition("\t")
             if path in wanted:
-                entries[path] = Entry(*summary.split()[::2])
+                entries[path] = TreeEntry(*summary.split()[::2])
     return entries

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.trees import PathFilter, entries_at
 from mirrorbot.home import Home
-from mirrorbot.merging.draft import Draft, HunkRule, Ruling
 from mirrorbot.merging.manifests.formats import format_of
 from mirrorbot.merging.memory.index import index_folder
 from mirrorbot.merging.memory.recall import Memory
 from mirrorbot.merging.memory.sources import ForkHistory
 from mirrorbot.merging.merge import Merge
-from mirrorbot.merging.rules.adjacent_edits import adjacent_edits
-from mirrorbot.merging.rules.insertions import insertions
+from mirrorbot.merging.partly_resolved import HunkRule, PartlyResolved, Ruling
+from mirrorbot.merging.rules import line_rules
 from mirrorbot.merging.rules.interplay import Interplay
 from mirrorbot.merging.rules.taken_patches import TakenPatches
 from mirrorbot.merging.rules.version_bumps import version_bump
-from mirrorbot.merging.rules.word_edits import same_edits, upstreams_version, word_merge
+from mirrorbot.merging.rules.word_edits import word_merge
 from mirrorbot.merging.syntax import breaks_syntax, language_of
 from mirrorbot.merging.texts import Text, read_texts
 from mirrorbot.results import Resolution, Trust
@@ -42,30 +41,30 @@ class BuiltInRules:
         resolutions, notes = {}, {}
         for path in paths:
             if text := texts.get(path):
-                draft = self._draft(path, text, taken.rule_for(path, text))
-                if draft.is_done and (fault := _fault(path, text, draft.content)):
+                partial = self._settle_hunks(path, text, taken.rule_for(path, text))
+                if partial.is_done and (fault := _fault(path, text, partial.content)):
                     notes[path] = f"The rules' result was discarded, since {fault}."
-                elif draft.is_done:
-                    blob = self.cache.write_object("blob", draft.content)
-                    resolutions[path] = _resolution(draft.rulings, blob)
+                elif partial.is_done:
+                    blob = self.cache.write_object("blob", partial.content)
+                    resolutions[path] = _resolution(partial.rulings, blob)
             elif resolution := self._whole_file(merged, path, taken):
                 resolutions[path] = resolution
         return merged.settled(self.cache, resolutions).noting(notes)
 
-    def _draft(self, path: str, text: Text, taken: HunkRule) -> Draft:
+    def _settle_hunks(self, path: str, text: Text, taken: HunkRule) -> PartlyResolved:
         """Each hunk goes to the most trusted rule that accepts it."""
         file_format, interplay = format_of(path), Interplay(text)
         # A person's decision comes before any rule, even while it has yet to land.
-        draft = known = self.memory.recall(path, Draft(text.chunks)).applying(taken)
+        partial = known = self.memory.recall(path, PartlyResolved(text.chunks)).applying(taken)
         if not file_format.document:
-            draft = draft.applying(file_format.merge_entries)
+            partial = partial.applying(file_format.merge_entries)
         if not file_format.is_lock:
-            draft = draft.applying(version_bump)
-        if not draft.is_done and not known.rulings:
-            draft = file_format.merge_document(self.cache, text) or draft
-        for rule in (insertions, same_edits, adjacent_edits, upstreams_version):
-            draft = draft.applying(interplay.doubting(rule, always=file_format.is_lock))
-        return draft.applying(word_merge)
+            partial = partial.applying(version_bump)
+        if not partial.is_done and not known.rulings:
+            partial = file_format.merge_document(self.cache, text) or partial
+        for rule in line_rules():
+            partial = partial.applying(interplay.doubting(rule, always=file_format.is_lock))
+        return partial.applying(word_merge)
 
     def _taken_patches(self, merged: Merge, paths: Sequence[str]) -> TakenPatches:
         assert merged.sides

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mirrorbot.git.repository import Entry, Repository
+from mirrorbot.git.repository import Repository, TreeEntry
 from mirrorbot.git.trees import entries_at
 from mirrorbot.merging.conflict_markers import with_owners
 from mirrorbot.merging.merge import Merge
@@ -28,7 +28,7 @@ def with_diffs(cache: Repository, stopped: Merge, resolved: Merge) -> Merge:
 
 
 def _diff(
-    cache: Repository, stopped: Merge, path: str, left: dict[str, Entry], resolution: Resolution
+    cache: Repository, stopped: Merge, path: str, left: dict[str, TreeEntry], resolution: Resolution
 ) -> str:
     versions = stopped.versions[path]
     base, fork, upstream, marked = (

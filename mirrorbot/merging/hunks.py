@@ -72,9 +72,11 @@ def common_ends(*sequences: Sequence[bytes]) -> tuple[int, int]:
     shortest = min(map(len, sequences))
     first, *others = sequences
 
-    def shared(places: range) -> int:
-        differing = (n for n, at in enumerate(places) if any(o[at] != first[at] for o in others))
-        return next(differing, len(places))
+    def shared(conflicts_left: range) -> int:
+        differing = (
+            n for n, at in enumerate(conflicts_left) if any(o[at] != first[at] for o in others)
+        )
+        return next(differing, len(conflicts_left))
 
     start = shared(range(shortest))
     return start, shared(range(-1, start - shortest - 1, -1))

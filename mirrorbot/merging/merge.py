@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from mirrorbot.git.repository import Entry, Repository
+from mirrorbot.git.repository import Repository, TreeEntry
 from mirrorbot.results import Conflict, Resolution, Trust
 
 Owner = Literal["fork", "upstream"]
@@ -14,9 +14,9 @@ Owner = Literal["fork", "upstream"]
 class Versions:
     """The three versions of a conflicted file. One that lacks the file is None."""
 
-    base: Entry | None = None
-    fork: Entry | None = None
-    upstream: Entry | None = None
+    base: TreeEntry | None = None
+    fork: TreeEntry | None = None
+    upstream: TreeEntry | None = None
     moved_aside: tuple[str, ...] = ()
     """The names that git gave it in the tree, since a folder or a link has its own."""
     unmerged: tuple[str, ...] = field(default=(), compare=False)
@@ -66,12 +66,12 @@ class Merge:
         modes: Mapping[str, str] | None = None,
     ) -> "Merge":
         """This merge with those files resolved. A suggestion is noted, and changes no file."""
-        absent = Entry("000000", "0" * len(self.tree))
+        absent = TreeEntry("000000", "0" * len(self.tree))
         done = {path: r for path, r in resolutions.items() if r.trust is not Trust.SUGGESTION}
         entries = {name: absent for path in done for name in self.versions[path].moved_aside}
         for path, resolution in done.items():
             mode = (modes or {}).get(path) or self.versions[path].mode
-            entries[path] = Entry(mode, resolution.blob) if resolution.blob else absent
+            entries[path] = TreeEntry(mode, resolution.blob) if resolution.blob else absent
         noted = {p: replace(self.stops[p], resolution=r, note="") for p, r in resolutions.items()}
         return replace(
             self,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from mirrorbot.git.repository import Commit, Entry, Repository, displayable
+from mirrorbot.git.repository import Commit, Repository, TreeEntry, displayable
 from mirrorbot.git.trees import PathFilter, take_paths, with_parents
 from mirrorbot.merging.attributes import attributes_of
 from mirrorbot.merging.merge import Merge, Owner, Resolver, Sides, Versions
@@ -88,7 +88,7 @@ def read_stages(lines: Iterable[str], theirs_is: Owner) -> dict[str, Versions]:
     versions = {}
     for path, unmerged in by_path.items():
         fields = [(*head.split(), name) for head, _, name in (u.partition("\t") for u in unmerged)]
-        stages = {stage: Entry(mode, object_id) for mode, object_id, stage, _ in fields}
+        stages = {stage: TreeEntry(mode, object_id) for mode, object_id, stage, _ in fields}
         base, fork, upstream = map(stages.get, order)
         aside = sorted({name for *_, name in fields} - {path})
         versions[path] = Versions(base, fork, upstream, tuple(aside), tuple(unmerged))

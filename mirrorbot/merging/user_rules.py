@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from mirrorbot.changelog.globs import path_matcher
 from mirrorbot.commands.model import ConflictedFile, Verdict
-from mirrorbot.git.repository import Entry, Repository
+from mirrorbot.git.repository import Repository, TreeEntry
 from mirrorbot.git.trees import read_blobs
 from mirrorbot.merging.conflict_markers import count_markers
 from mirrorbot.merging.merge import Merge, Versions
@@ -44,7 +44,7 @@ class UserRules:
             if rule.take and paths:
                 merged = self._take(merged, rule.take, paths)
         is_waiting = False
-        for place, (rule, paths) in enumerate(zip(self.rules, matched, strict=True)):
+        for conflict, (rule, paths) in enumerate(zip(self.rules, matched, strict=True)):
             if not rule.run:
                 continue
             others = [path for path in paths if not _is_regular(merged.versions[path])]
@@ -52,7 +52,7 @@ class UserRules:
             if not (paths := [path for path in paths if path not in others]):
                 continue
             # A later command waits its turn, since this one's files are among its inputs.
-            verdict = None if is_waiting else self.ask(place, merged.tree, _files(merged, paths))
+            verdict = None if is_waiting else self.ask(conflict, merged.tree, _files(merged, paths))
             if is_waiting := verdict is None:
                 merged = merged.noting(dict.fromkeys(paths, "The resolver's command has not run."))
             elif verdict:
@@ -121,7 +121,7 @@ class UserRules:
         inner -= Counter(line for side in sides for line in _INNER_MARKER.findall(side))
         return bool(inner) or count_markers(content) > max(map(count_markers, sides))
 
-    def _read(self, *entries: Entry | None) -> list[bytes]:
+    def _read(self, *entries: TreeEntry | None) -> list[bytes]:
         contents = read_blobs(self.cache, (entry.object_id for entry in entries if entry))
         return [contents[entry.object_id] if entry else b"" for entry in entries]
 

@@ -37,7 +37,7 @@ class _MeteredLoops(CodeGenerator):
         super().visit_Template(node, frame)
 
 
-class Sandbox(ImmutableSandboxedEnvironment):
+class TemplateSandbox(ImmutableSandboxedEnvironment):
     code_generator_class = _MeteredLoops
     intercepted_binops = frozenset({"*", "**"})
 

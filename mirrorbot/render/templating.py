@@ -22,7 +22,7 @@ from mirrorbot.errors import UsageError
 from mirrorbot.render.escaping import plain, printed_markdown, printed_markdown_code
 from mirrorbot.render.filters import filters_for
 from mirrorbot.render.markup import MARKUPS, Markup
-from mirrorbot.render.sandbox import Sandbox, render_within_limits
+from mirrorbot.render.sandbox import TemplateSandbox, render_within_limits
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # An editable install leaves its stale copy in site-packages, not beside this source.
@@ -73,12 +73,12 @@ def _folder(folder: Path) -> BaseLoader:
 
 
 @lru_cache(maxsize=32)
-def _environment(markup: Markup, templates: Path | None, _modified: int | None) -> Sandbox:
+def _environment(markup: Markup, templates: Path | None, _modified: int | None) -> TemplateSandbox:
     """Keyed by the folder's time too, so that a running service notices a new override."""
     if templates:
         _refuse_misnamed(templates)
     loaders = [_folder(BUILT_IN), PrefixLoader({"default": _folder(BUILT_IN)})]
-    environment = Sandbox(
+    environment = TemplateSandbox(
         loader=ChoiceLoader([_folder(templates), *loaders] if templates else loaders),
         finalize=markup.escape,
         undefined=StrictUndefined,

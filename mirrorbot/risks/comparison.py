@@ -7,8 +7,8 @@ from functools import cached_property
 
 from mirrorbot.risks.languages import Language, language_of, names_files
 from mirrorbot.risks.modules import Modules
-from mirrorbot.risks.objects import FileChange, Objects, Patch, globs, words
-from mirrorbot.risks.source import Definition, Source
+from mirrorbot.risks.objects import FileChange, FileDiff, Objects, globs, words
+from mirrorbot.risks.source import Definition, SourceFile
 
 _CONFLICT_MARKER = re.compile(rb"<<<<<<< ")
 
@@ -19,7 +19,7 @@ class OwnFile:
 
     path: str
     blob: str
-    patch: Patch
+    patch: FileDiff
 
     @cached_property
     def text(self) -> bytes:
@@ -88,7 +88,7 @@ class Comparison:
             return bool(language_of(path)) or names_files(path)
         return language_of(path) in self.languages
 
-    def upstream_patches(self) -> dict[FileChange, Patch]:
+    def upstream_patches(self) -> dict[FileChange, FileDiff]:
         """Upstream's changes to the code that there was in the fork's languages."""
         return self.objects.patches(
             [c for c in self.upstream_changes if c.old and language_of(c.path) in self.languages]
@@ -110,10 +110,10 @@ class Comparison:
         content = self.objects.content(merged) if is_own else self.merged_source(path).content
         return text in map(bytes.strip, content.split(b"\n"))
 
-    def source(self, revision: str, path: str) -> Source:
+    def source(self, revision: str, path: str) -> SourceFile:
         return self.objects.source(path, self.objects.tree(revision).get(path))
 
-    def merged_source(self, path: str) -> Source:
+    def merged_source(self, path: str) -> SourceFile:
         """The merge's file, or upstream's if that one holds conflict markers."""
         source = self.source(self.merged, path)
         has_markers = path in self.own_by_path and _CONFLICT_MARKER.search(source.content)

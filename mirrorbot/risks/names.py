@@ -19,7 +19,7 @@ from mirrorbot.risks.languages import RUST, TYPESCRIPT, Language, language_of
 from mirrorbot.risks.modules import last_words
 from mirrorbot.risks.objects import words
 from mirrorbot.risks.remaining import gone_names
-from mirrorbot.risks.source import Definition, Source, Use, lost
+from mirrorbot.risks.source import Definition, SourceFile, Use, lost
 
 _SEVERAL_WORDS = re.compile(r"[^\W_]_+[^\W_]|[a-z\d][A-Z]|[A-Z]{2}[a-z]")
 
@@ -45,7 +45,7 @@ def removed_names(sync: Comparison) -> list[Alarm]:
         }
         gone = gone_names(sync, language, homes)
         for file in files:
-            reader = _Reader(sync, file, gone)
+            reader = _UseChecker(sync, file, gone)
             for name in file.words & losses.keys():
                 alarms += islice(reader.alarms(name, losses[name]), 1)
     return alarms
@@ -76,7 +76,7 @@ def _losses(sync: Comparison) -> dict[Language, dict[str, list[Loss]]]:
 
 
 @dataclass
-class _Reader:
+class _UseChecker:
     """Judges the uses in one of the fork's files."""
 
     sync: Comparison
@@ -85,7 +85,7 @@ class _Reader:
     """The lost names that no file has any more."""
 
     @property
-    def source(self) -> Source:
+    def source(self) -> SourceFile:
         return self.sync.objects.source(self.file.path, self.file.blob)
 
     def alarms(self, name: str, losses: Sequence[Loss]) -> Iterator[Alarm]:

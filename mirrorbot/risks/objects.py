@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from mirrorbot.git.repository import Repository
 from mirrorbot.risks.languages import Language, language_of
-from mirrorbot.risks.source import Source
+from mirrorbot.risks.source import SourceFile
 
 LARGEST_FILE = 1 << 20
 """Larger files are generated or data, and are passed over."""
@@ -34,7 +34,7 @@ class FileChange:
 
 
 @dataclass(frozen=True)
-class Patch:
+class FileDiff:
     """One file's diff, without context."""
 
     text: bytes = b""
@@ -63,13 +63,13 @@ class Objects:
         self._deadline = time.thread_time() + MOST_SECONDS
         self._contents: dict[str, bytes] = {}
         # A parsed file takes many times its size in memory.
-        self._source = lru_cache(maxsize=_SOURCES_KEPT)(Source)
+        self._source = lru_cache(maxsize=_SOURCES_KEPT)(SourceFile)
         self._trees: dict[str, dict[str, str]] = {}
 
     def changes(self, old: str, new: str, *options: str) -> list[FileChange]:
         return raw_changes(self.cache.text("diff-tree", "-r", "-z", old, new, *options))
 
-    def patches(self, changes: Collection[FileChange]) -> dict[FileChange, Patch]:
+    def patches(self, changes: Collection[FileChange]) -> dict[FileChange, FileDiff]:
         """The diffs of these files and no others, so a blobless cache downloads no others."""
         usable = self._usable(blob for change in changes for blob in (change.old, change.new))
         listed = [c for c in changes if c.old != c.new and {c.old, c.new} <= usable]
@@ -78,7 +78,7 @@ class Objects:
         old, new = self._flat([c.old for c in listed]), self._flat([c.new for c in listed])
         diff = self.cache.output("diff-tree", "-U0", "--no-renames", old, new)
         texts = (b"\n" + diff).split(b"\ndiff --git a/")[1:]
-        return {listed[int(text[: text.index(b" ")])]: Patch(text) for text in texts}
+        return {listed[int(text[: text.index(b" ")])]: FileDiff(text) for text in texts}
 
     def tree(self, revision: str) -> dict[str, str]:
         """Each path's blob."""
@@ -110,7 +110,7 @@ class Objects:
         self.load([blob])
         return self._contents[blob] if blob else b""
 
-    def source(self, path: str, blob: str | None) -> Source:
+    def source(self, path: str, blob: str | None) -> SourceFile:
         """The file, which must be in a known language. It is empty if there is no blob."""
         if time.thread_time() > self._deadline:
             raise TimeoutError(f"the sync is too large to search in {MOST_SECONDS} seconds")

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from mirrorbot.risks.comparison import Comparison
 from mirrorbot.risks.languages import language_of
 from mirrorbot.risks.objects import FileChange, globs, raw_changes, words
-from mirrorbot.risks.source import Definition, Source, lost
+from mirrorbot.risks.source import Definition, SourceFile, lost
 
 _ALIKE = 0.75
 _MOST_MOVES = 5
@@ -87,7 +87,7 @@ class Removals:
             self._defined[change] = [d for name in sorted(names) for d in after.definitions(name)]
         return self._defined[change]
 
-    def _versions(self, change: FileChange) -> tuple[Source, Source]:
+    def _versions(self, change: FileChange) -> tuple[SourceFile, SourceFile]:
         source = self._objects.source
         return source(change.path, change.old), source(change.path, change.new)
 
@@ -124,21 +124,21 @@ class Removals:
         return self._changes[key]
 
 
-def _has_gained(old: Definition, before: Source, after: Source) -> bool:
-    def defines(source: Source) -> bool:
+def _has_gained(old: Definition, before: SourceFile, after: SourceFile) -> bool:
+    def defines(source: SourceFile) -> bool:
         return any(definition.kind == old.kind for definition in source.definitions(old.name))
 
     has_new_lines = _lines_with(old.name, after) - _lines_with(old.name, before)
     return bool(old.kind != "import" and has_new_lines and defines(after) and not defines(before))
 
 
-def _lines_with(name: str, source: Source) -> set[bytes]:
+def _lines_with(name: str, source: SourceFile) -> set[bytes]:
     word = name.encode()
     return {line for line in source.content.split(b"\n") if word in line}
 
 
 def _new_name(
-    old: Definition, new: list[Definition], versions: list[tuple[Source, Source]]
+    old: Definition, new: list[Definition], versions: list[tuple[SourceFile, SourceFile]]
 ) -> str | None:
     """The new name that replaced the old one in upstream's own calls, or else has its body."""
     word = re.compile(rb"\b%s\b" % re.escape(old.name.encode()))

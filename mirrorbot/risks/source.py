@@ -77,7 +77,7 @@ class _Place:
         return range(*innermost.byte_range) if innermost else range(sys.maxsize)
 
 
-class Source:
+class SourceFile:
     """A file's content, which is parsed only once it is asked about a word that it holds.
 
     The query runs only at that word's places, since a whole file's matches cost more than parsing.

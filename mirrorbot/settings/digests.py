@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from mirrorbot.settings.document import Section
+from mirrorbot.settings.document import YamlMapping
 from mirrorbot.settings.model import DESTINATION_KEYS, Digest
 from mirrorbot.settings.repositories import absolute, relative_to, without_credentials
 from mirrorbot.settings.secrets import UnsetSecret
@@ -36,7 +36,7 @@ def contradictions(digest: Digest) -> Iterator[str]:
         yield from _repository_problems(digest)
 
 
-def default_name(digest: Digest, written: Section) -> str:
+def default_name(digest: Digest, written: YamlMapping) -> str:
     """Make a name from the destination as written, so a variable's value plays no part in it."""
     key = next(iter(digest.destination_keys), "job_summary")
     if key not in written or getattr(digest, key) is True:

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from mirrorbot.settings.problems import ConfigError, Place, Problem, closest, looks_like_key
+from mirrorbot.settings.problems import ConfigError, Position, Problem, closest, looks_like_key
 
 DEEPEST = 20
 _NULLS = ("~", "null", "Null", "NULL")
@@ -18,29 +18,29 @@ _CURLY_QUOTES = tuple("\u201c\u201d\u2018\u2019\u201e")
 _QUOTE_IT = "put quotes around a value that starts with one of * & ! @ % ` { ["
 
 
-class Section(dict[str, Any]):
+class YamlMapping(dict[str, Any]):
     """A mapping, with the place of each key."""
 
-    def __init__(self, place: Place | None = None) -> None:
+    def __init__(self, place: Position | None = None) -> None:
         self.place = place
-        self.places: dict[str, Place | None] = {}
+        self.places: dict[str, Position | None] = {}
         self.anchored: set[str] = set()
 
-    def put(self, key: str, value: Any, place: Place | None) -> None:
+    def put(self, key: str, value: Any, place: Position | None) -> None:
         self[key] = value
         self.places[key] = place
 
-    def place_of(self, key: str) -> Place | None:
+    def place_of(self, key: str) -> Position | None:
         return self.places.get(key, self.place)
 
-    def without(self, *keys: str) -> "Section":
-        rest = Section(self.place)
+    def without(self, *keys: str) -> "YamlMapping":
+        rest = YamlMapping(self.place)
         for key, value in self.items():
             if key not in keys:
                 rest.put(key, value, self.place_of(key))
         return rest
 
-    def over(self, base: "Section") -> "Section":
+    def over(self, base: "YamlMapping") -> "YamlMapping":
         """These keys, and those of `base` that are missing here."""
         merged = self.without()
         for key, value in base.without(*self).items():
@@ -52,27 +52,27 @@ class Items(list[Any]):
     """A list, with the place of each item."""
 
     def __init__(self) -> None:
-        self.places: list[Place | None] = []
+        self.places: list[Position | None] = []
 
-    def add(self, value: Any, place: Place | None) -> None:
+    def add(self, value: Any, place: Position | None) -> None:
         self.append(value)
         self.places.append(place)
 
 
-def parse(text: str, file: str, problems: list[Problem], *, most_values: int) -> Section:
+def parse(text: str, file: str, problems: list[Problem], *, most_values: int) -> YamlMapping:
     """Adds to `problems` what still leaves the file readable, and raises the rest."""
     try:
         return _Builder(YAML(typ="safe", pure=True).parse(text), file, problems, most_values).top()
     except MarkedYAMLError as error:
         raise ConfigError(*problems, _syntax_problem(error, file)) from None
     except ReaderError as error:
-        place = Place(file, text.count("\n", 0, error.position) + 1)
+        place = Position(file, text.count("\n", 0, error.position) + 1)
         message = f"remove the control character U+{error.character:04X}"
         raise ConfigError(Problem(place, message)) from None
     except (AssertionError, ValueError, OverflowError):
         # The parser reports these two mistakes without a position.
         message = "not valid YAML; look for a wrong %YAML line or a wrong \\ escape"
-        raise ConfigError(Problem(Place(file, 1), message)) from None
+        raise ConfigError(Problem(Position(file, 1), message)) from None
 
 
 def _syntax_problem(error: MarkedYAMLError, file: str) -> Problem:
@@ -93,7 +93,7 @@ def _syntax_problem(error: MarkedYAMLError, file: str) -> Problem:
         advice = "line this key up with its neighbours; quote a value's `: `, or drop its space"
     else:
         advice = "line this up with its neighbours, and check the quotes"
-    return Problem(Place(file, mark.line + 1 if mark else 1), f"not valid YAML; {advice}")
+    return Problem(Position(file, mark.line + 1 if mark else 1), f"not valid YAML; {advice}")
 
 
 class _Builder:
@@ -109,16 +109,16 @@ class _Builder:
         self._anchors: dict[str, Any] = {}
         self._count = 0
 
-    def top(self) -> Section:
+    def top(self) -> YamlMapping:
         top = None
         for event in self._events:
             if isinstance(event, events.NodeEvent) and (value := self._value(event, 0)):
                 if top is not None:
                     raise self._refusal(event, "a second document starts here; remove the `---`")
-                if not isinstance(value, Section):
+                if not isinstance(value, YamlMapping):
                     raise self._refusal(event, "expected settings written as `key: value`")
                 top = value
-        return top or Section(Place(self._file, 1))
+        return top or YamlMapping(Position(self._file, 1))
 
     def _value(self, event: Any, depth: int) -> Any:
         if isinstance(event, events.AliasEvent):
@@ -151,8 +151,8 @@ class _Builder:
             return text.strip("".join(_CURLY_QUOTES) + '"')
         return None if text in _NULLS and not event.tag else text
 
-    def _section(self, start: Any, depth: int) -> Section:
-        section, merged = Section(self._place(start)), list[Any]()
+    def _section(self, start: Any, depth: int) -> YamlMapping:
+        section, merged = YamlMapping(self._place(start)), list[Any]()
         for key_event in self._children():
             key = self._value(key_event, depth + 1)
             value_event = next(self._events)
@@ -170,7 +170,7 @@ class _Builder:
                 if value_event.anchor and not isinstance(value_event, events.AliasEvent):
                     section.anchored.add(key)
         for base in merged:
-            if not isinstance(base, Section):
+            if not isinstance(base, YamlMapping):
                 raise self._refusal(start, "`<<` takes an alias of keys, as in `<<: *common`")
             for key, value in base.items():
                 if key not in section:
@@ -197,8 +197,8 @@ class _Builder:
             limit = f"more than {self._most_values:,} values once aliases are expanded"
             raise self._refusal(event, f"too large: {limit}; use `defaults` and patterns")
 
-    def _place(self, event: Any) -> Place:
-        return Place(self._file, event.start_mark.line + 1)
+    def _place(self, event: Any) -> Position:
+        return Position(self._file, event.start_mark.line + 1)
 
     def _note(self, event: Any, message: str) -> None:
         self._problems.append(Problem(self._place(event), message))
@@ -207,7 +207,7 @@ class _Builder:
         return ConfigError(*self._problems, Problem(self._place(event), message))
 
 
-def without_anchor_holders(top: Section, keys: Iterable[str]) -> Section:
+def without_anchor_holders(top: YamlMapping, keys: Iterable[str]) -> YamlMapping:
     """Drop the top-level keys that are no setting and only define something to alias."""
     known = list(keys)
     holders = (key for key in top.anchored if not closest(key, known))

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from mirrorbot.settings import mirrors
-from mirrorbot.settings.document import Section, without_anchor_holders
+from mirrorbot.settings.document import YamlMapping, without_anchor_holders
 from mirrorbot.settings.files import CONFIG_PATHS, PULL_NAMES
 from mirrorbot.settings.model import Method, Mirror
 from mirrorbot.settings.problems import ConfigError, Problem
@@ -163,10 +163,10 @@ def read_rules(content: bytes, file: str, fork: Fork) -> tuple[Mirror, ...]:
     )
 
 
-def _own_format(top: Section, fork: Fork, problems: list[Problem]) -> tuple[Mirror, ...]:
+def _own_format(top: YamlMapping, fork: Fork, problems: list[Problem]) -> tuple[Mirror, ...]:
     """Top-level settings and `defaults` apply to each of `mirrors`, or are the only rule."""
 
-    def rule(section: Section) -> Mirror | None:
+    def rule(section: YamlMapping) -> Mirror | None:
         found = validate(Mirror, without_operator_keys(section, fork, problems), problems)
         for key, reason in oversteps(found, fork) if found else ():
             problems.append(Problem(section.place_of(key), f"`{key}` {reason}"))
@@ -179,7 +179,7 @@ def _own_format(top: Section, fork: Fork, problems: list[Problem]) -> tuple[Mirr
     shared = Mirror(origin="repository")
     for section in (top.without("mirrors", "defaults"), section_at(top, "defaults", problems)):
         shared = mirrors.over(shared, rule(section) or Mirror())
-    written = sections(top, "mirrors", problems) if "mirrors" in top else [Section(top.place)]
+    written = sections(top, "mirrors", problems) if "mirrors" in top else [YamlMapping(top.place)]
     placed = [
         (fork.mirror(mirrors.over(shared, found)), section.place)
         for section in written

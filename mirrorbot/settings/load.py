@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from mirrorbot.errors import UsageError
 from mirrorbot.settings import digests, mirrors
-from mirrorbot.settings.document import Section, without_anchor_holders
+from mirrorbot.settings.document import YamlMapping, without_anchor_holders
 from mirrorbot.settings.files import find_config, is_fork_config, read_bytes
-from mirrorbot.settings.model import App, Config, Digest, Entry, Host, Mirror, Settings
+from mirrorbot.settings.model import App, Config, ConfigEntry, Digest, Host, Mirror, Settings
 from mirrorbot.settings.problems import ConfigError, Problem
 from mirrorbot.settings.reading import read_settings
 from mirrorbot.settings.repositories import absolute, relative_to
@@ -19,7 +19,7 @@ __all__ = ["find_config", "load_config", "load_with_warnings", "make_mirror"]
 
 _MOST_VALUES = 200_000
 
-_Entry = TypeVar("_Entry", bound=Entry)
+_Entry = TypeVar("_Entry", bound=ConfigEntry)
 
 
 def load_config(path: Path | str) -> Config:
@@ -34,7 +34,7 @@ def load_with_warnings(path: Path) -> tuple[Config, list[Problem]]:
             "FORK`. Keep the config that lists forks, digests and secrets under another path."
         )
 
-    def interpret(top: Section, problems: list[Problem]) -> tuple[Config, list[Problem]]:
+    def interpret(top: YamlMapping, problems: list[Problem]) -> tuple[Config, list[Problem]]:
         reader = _Reader(path.absolute().parent, problems)
         config = reader.config(top).model_copy(update={"file": path.absolute()})
         return config, sorted(reader.warnings)
@@ -46,7 +46,7 @@ def load_with_warnings(path: Path) -> tuple[Config, list[Problem]]:
 
 def make_mirror(config: Config, **keys: Any) -> Mirror:
     """A mirror from the command line, over the config's defaults. None means "not given"."""
-    section, problems = Section(), list[Problem]()
+    section, problems = YamlMapping(), list[Problem]()
     section.update({key: value for key, value in keys.items() if value not in (None, ())})
     if given := validate(Mirror, section, problems):
         mirror = mirrors.over(mirrors.starting_point(config.changelog, config.defaults), given)
@@ -66,7 +66,7 @@ class _Reader:
         self._variables = Variables(os.environ, problems)
         self.warnings = self._variables.warnings
 
-    def config(self, top: Section) -> Config:
+    def config(self, top: YamlMapping) -> Config:
         if not top:
             self._note(top, "the file is empty; list your forks under `mirrors:`")
         top = without_anchor_holders(top, keys_of(Config))
@@ -89,13 +89,13 @@ class _Reader:
             }
         )
 
-    def _defaults(self, top: Section) -> Mirror:
+    def _defaults(self, top: YamlMapping) -> Mirror:
         section = section_at(top, "defaults", self._problems)
         for key in section.keys() & {"name", "fork"}:
             self._note(section, f"`{key}` cannot have a default; move it to a mirror", key)
         return self._entry(Mirror, section.without("name", "fork")) or Mirror()
 
-    def _mirrors(self, top: Section, defaults: Mirror) -> tuple[Mirror, ...]:
+    def _mirrors(self, top: YamlMapping, defaults: Mirror) -> tuple[Mirror, ...]:
         placed = []
         for section in sections(top, "mirrors", self._problems, bare="fork"):
             if mirror := self._entry(Mirror, section):
@@ -104,7 +104,7 @@ class _Reader:
                 placed.append((mirrors.over(defaults, mirror), section.place))
         return mirrors.settle(placed, self._problems, self._folder)
 
-    def _digests(self, top: Section, known: tuple[Mirror, ...] | None) -> tuple[Digest, ...]:
+    def _digests(self, top: YamlMapping, known: tuple[Mirror, ...] | None) -> tuple[Digest, ...]:
         named: dict[str, Digest] = {}
         for section in sections(top, "digests", self._problems):
             if not (digest := self._entry(Digest, section)):
@@ -128,7 +128,7 @@ class _Reader:
             named[name] = digest.model_copy(update=update | {"name": name})
         return tuple(named.values())
 
-    def _hosts(self, top: Section) -> tuple[Host, ...]:
+    def _hosts(self, top: YamlMapping) -> tuple[Host, ...]:
         hosts: dict[str, Host] = {}
         for section in sections(top, "hosts", self._problems):
             if host := validate(Host, self._variables.expand(section), self._problems):
@@ -137,7 +137,7 @@ class _Reader:
                 hosts[host.url.casefold()] = host
         return tuple(hosts.values())
 
-    def _app(self, top: Section) -> App | None:
+    def _app(self, top: YamlMapping) -> App | None:
         section = section_at(top, "app", self._problems)
         if not section or not (app := self._entry(App, section)):
             return None
@@ -145,12 +145,12 @@ class _Reader:
             self._note(top, "`app` needs one of `private_key_file` and `private_key`", "app")
         return app.model_copy(update=self._input(app, "private_key_file", section))
 
-    def _entry(self, model: type[_Entry], section: Section) -> _Entry | None:
+    def _entry(self, model: type[_Entry], section: YamlMapping) -> _Entry | None:
         expanded, unset = self._variables.expand_entry(section)
         entry = validate(model, expanded, self._problems)
         return entry.model_copy(update={"unset_variables": unset}) if entry and unset else entry
 
-    def _input(self, settings: Settings, key: str, section: Section) -> dict[str, Any]:
+    def _input(self, settings: Settings, key: str, section: YamlMapping) -> dict[str, Any]:
         """The update that makes a path to be read absolute."""
         if not (written := getattr(settings, key)):
             return {}
@@ -159,8 +159,8 @@ class _Reader:
             self._warn(section, f"`{key}` does not exist; paths start at the config's folder", key)
         return {key: path}
 
-    def _warn(self, section: Section, message: str, key: str) -> None:
+    def _warn(self, section: YamlMapping, message: str, key: str) -> None:
         self.warnings.append(Problem(section.place_of(key), message))
 
-    def _note(self, section: Section, message: str, key: str = "") -> None:
+    def _note(self, section: YamlMapping, message: str, key: str = "") -> None:
         self._problems.append(Problem(section.place_of(key), message))

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from mirrorbot.settings.model import ChangelogSettings, Mirror, Sandbox, Settings
-from mirrorbot.settings.problems import Place, Problem
+from mirrorbot.settings.problems import Position, Problem
 from mirrorbot.settings.repositories import absolute, identity, relative_to, without_credentials
 
-PlacedMirror = tuple[Mirror, Place | None]
+PlacedMirror = tuple[Mirror, Position | None]
 
 
 def over(defaults: Mirror, mirror: Mirror) -> Mirror:
@@ -89,8 +89,8 @@ def settle(
     """Check one file's mirrors against each other, and name those that have no name."""
     located = [with_paths_from(folder, mirror) for mirror, _ in placed]
     rules_for = Counter(map(_subject, located))
-    branches: dict[tuple[str, str], Place | None] = {}
-    names: dict[str, Place | None] = {}
+    branches: dict[tuple[str, str], Position | None] = {}
+    names: dict[str, Position | None] = {}
     settled = []
     for mirror, (written, place) in zip(located, placed, strict=True):
         subject = _subject(mirror)
@@ -109,7 +109,7 @@ def settle(
     return tuple(settled)
 
 
-def same_branch(place: Place | None, earlier: Place | None) -> Problem:
+def same_branch(place: Position | None, earlier: Position | None) -> Problem:
     advice = "keep one, or give this one another branch"
     return Problem(place, f"{_other(earlier)} syncs the same branch; {advice}")
 
@@ -131,5 +131,5 @@ def _branches(mirror: Mirror) -> list[str]:
     return made or [one or ""]
 
 
-def _other(place: Place | None) -> str:
+def _other(place: Position | None) -> str:
     return f"the rule on line {place.line}" if place else "another rule"

@@ -67,7 +67,7 @@ class Settings(BaseModel):
         return {} if value in ("", None) else value
 
 
-class Entry(Settings):
+class ConfigEntry(Settings):
     """A part of the config that can fail by itself while the rest runs."""
 
     unset_variables: Annotated[tuple[str, ...], _NOT_IN_FILES] = ()
@@ -176,7 +176,7 @@ class Owner(Settings):
     """Slack's ids of the users or groups to mention then."""
 
 
-class Mirror(Entry):
+class Mirror(ConfigEntry):
     name: Text = ""
     """Identifies the mirror in status and digests. By default, the fork as written."""
     fork: Repositories | None = None
@@ -306,7 +306,7 @@ DESTINATION_KEYS: dict[str, tuple[str, ...]] = {
 """Each key of `Digest` that chooses a destination, with the keys that it needs."""
 
 
-class Digest(Entry):
+class Digest(ConfigEntry):
     name: Text = ""
     """Identifies what this destination has already been told. By default, made from it."""
     markdown: Text | None = None
@@ -379,7 +379,7 @@ class Host(Settings):
     """The token for this host, which is sent nowhere else."""
 
 
-class App(Entry):
+class App(ConfigEntry):
     id: int
     """The GitHub App's number."""
     private_key_file: FilePath | None = None

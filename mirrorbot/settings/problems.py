@@ -9,13 +9,13 @@ from mirrorbot.errors import UsageError
 _MOST_SHOWN = 50
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     file: str
     line: int
 
 
 class Problem(NamedTuple):
-    place: Place | None
+    place: Position | None
     """None for settings that came from the command line."""
     message: str
     """Never quotes a value, which could be a secret in the wrong place."""

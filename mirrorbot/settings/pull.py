@@ -10,7 +10,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from mirrorbot.settings import mirrors
-from mirrorbot.settings.document import Section, without_anchor_holders
+from mirrorbot.settings.document import YamlMapping, without_anchor_holders
 from mirrorbot.settings.model import Method, Mirror, Settings
 from mirrorbot.settings.problems import ConfigError, Problem
 from mirrorbot.settings.reading import read_settings
@@ -80,7 +80,7 @@ class _Header(Settings):
 
 
 class _File(NamedTuple):
-    top: Section
+    top: YamlMapping
     header: _Header
     mirrors: tuple[Mirror, ...]
     tolerated: list[Problem]
@@ -133,12 +133,12 @@ def _bad_extends(child: _File, reason: str) -> ConfigError:
     return ConfigError(Problem(child.top.place_of("_extends"), f"`_extends` {reason}"))
 
 
-def _no_rules(top: Section) -> Problem:
+def _no_rules(top: YamlMapping) -> Problem:
     return Problem(top.place, "missing key `rules`; list each `base` and its `upstream` under it")
 
 
 def _read(content: bytes, file: str, fork: Fork, *, extended: bool = False) -> _File:
-    def interpret(top: Section, problems: list[Problem]) -> _File:
+    def interpret(top: YamlMapping, problems: list[Problem]) -> _File:
         tolerated: list[Problem] = []
         top = without_unknown_keys(
             _Header, without_anchor_holders(top, keys_of(_Header)), tolerated
@@ -157,7 +157,7 @@ def _read(content: bytes, file: str, fork: Fork, *, extended: bool = False) -> _
 
 
 def _rules(
-    top: Section, fork: Fork, problems: list[Problem], tolerated: list[Problem]
+    top: YamlMapping, fork: Fork, problems: list[Problem], tolerated: list[Problem]
 ) -> tuple[Mirror, ...]:
     placed: list[mirrors.PlacedMirror] = []
     held: list[Mirror] = []
@@ -182,7 +182,7 @@ def _rules(
     return (*_one_rule_a_branch(placed, problems, tolerated), *held)
 
 
-def _only_its_branches_are_wrong(section: Section) -> bool:
+def _only_its_branches_are_wrong(section: YamlMapping) -> bool:
     """pull[bot] takes any text for them, and goes on to the next rule when it finds no branch."""
     valid = {"base": "main", "upstream": "main"}
     mended = section.without()

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
-from mirrorbot.settings.document import Section, parse
+from mirrorbot.settings.document import YamlMapping, parse
 from mirrorbot.settings.files import LARGEST_FILE
-from mirrorbot.settings.problems import ConfigError, Place, Problem
+from mirrorbot.settings.problems import ConfigError, Position, Problem
 
 _Result = TypeVar("_Result")
 _ODD_SPACES = "\u00a0\u3000"
@@ -19,7 +19,7 @@ _LINE = re.compile(
 def read_settings(
     content: bytes,
     file: str,
-    interpret: Callable[[Section, list[Problem]], _Result],
+    interpret: Callable[[YamlMapping, list[Problem]], _Result],
     *,
     keys: Collection[str],
     most_values: int,
@@ -46,11 +46,11 @@ def read_settings(
 def _decode(content: bytes, file: str) -> str:
     if len(content) > LARGEST_FILE:
         message = "too large: a config may be 1 MB at most; is this the right file?"
-        raise ConfigError(Problem(Place(file, 1), message))
+        raise ConfigError(Problem(Position(file, 1), message))
     try:
         return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
-        place = Place(file, content.count(b"\n", 0, error.start) + 1)
+        place = Position(file, content.count(b"\n", 0, error.start) + 1)
         raise ConfigError(Problem(place, "not UTF-8 text; save the file as UTF-8")) from None
 
 
@@ -60,7 +60,7 @@ def _mend_typos(text: str, file: str, keys: Collection[str]) -> tuple[str, list[
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         mended, advice = _mend_line(line, keys)
         lines.append(mended)
-        typos += [Problem(Place(file, number), message) for message in advice]
+        typos += [Problem(Position(file, number), message) for message in advice]
     return "\n".join(lines), typos
 
 

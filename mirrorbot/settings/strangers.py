@@ -10,7 +10,7 @@ from pydantic import BaseModel, SecretStr
 
 from mirrorbot.settings import mirrors
 from mirrorbot.settings.addresses import is_short_name
-from mirrorbot.settings.document import Items, Section
+from mirrorbot.settings.document import Items, YamlMapping
 from mirrorbot.settings.model import (
     AreaRule,
     ChangelogSettings,
@@ -106,17 +106,17 @@ def _for_a_chosen_upstream(mirror: Mirror, token: SecretStr | None) -> Mirror:
     return mirror.model_copy(update=update)
 
 
-def variables_in(section: Section) -> Iterator[Problem]:
+def variables_in(section: YamlMapping) -> Iterator[Problem]:
     for key, value in section.items():
         for inner in value if isinstance(value, list) else [value]:
-            if isinstance(inner, Section):
+            if isinstance(inner, YamlMapping):
                 yield from variables_in(inner)
             elif isinstance(inner, str) and "${" in inner:
                 message = "a fork's config cannot read environment variables; write the value out"
                 yield Problem(section.place_of(key), message)
 
 
-def without_operator_keys(section: Section, fork: Fork, problems: list[Problem]) -> Section:
+def without_operator_keys(section: YamlMapping, fork: Fork, problems: list[Problem]) -> YamlMapping:
     """A rule with only the allowed keys. Each other setting is added to `problems`."""
     if "fork" in section and not _is_itself(section["fork"], fork):
         message = "a fork's config is for that fork alone; remove `fork`"
@@ -125,9 +125,9 @@ def without_operator_keys(section: Section, fork: Fork, problems: list[Problem])
     return _allowed(Mirror, section.without("fork", *_OUTSIDE_MIRRORS), problems)
 
 
-def _allowed(model: type[BaseModel], section: Section, problems: list[Problem]) -> Section:
+def _allowed(model: type[BaseModel], section: YamlMapping, problems: list[Problem]) -> YamlMapping:
     """Keys that are no setting at all stay, so that validation can suggest the right one."""
-    allowed = Section(section.place)
+    allowed = YamlMapping(section.place)
     for key, value in section.items():
         if key in keys_of(model):
             if key not in ALLOWED_KEYS.get(model, ()):
@@ -151,15 +151,15 @@ def _allowed_in(annotation: Any, value: Any, problems: list[Problem]) -> Any:
             if len(problems) == before:
                 items.add(allowed, place)
         return items
-    if isinstance(value, Section) and get_origin(annotation) is dict:
-        named = Section(value.place)
+    if isinstance(value, YamlMapping) and get_origin(annotation) is dict:
+        named = YamlMapping(value.place)
         for name, item in value.items():
             named.put(name, _allowed_in(model, item, problems), value.place_of(name))
         return named
-    return _allowed(model, value, problems) if isinstance(value, Section) else value
+    return _allowed(model, value, problems) if isinstance(value, YamlMapping) else value
 
 
-def _refusal(section: Section, key: str) -> Problem:
+def _refusal(section: YamlMapping, key: str) -> Problem:
     message = f"`{key}` can only be set in the operator's own config; remove it"
     return Problem(section.place_of(key), message)
 

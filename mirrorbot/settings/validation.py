@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from mirrorbot.settings.document import Items, Section
+from mirrorbot.settings.document import Items, YamlMapping
 from mirrorbot.settings.model import READ_ONLY
-from mirrorbot.settings.problems import Place, Problem, closest, looks_like_key
+from mirrorbot.settings.problems import Position, Problem, closest, looks_like_key
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -48,7 +48,7 @@ _MEANT = {
 }
 
 
-def validate(model: type[_Model], section: Section, problems: list[Problem]) -> _Model | None:
+def validate(model: type[_Model], section: YamlMapping, problems: list[Problem]) -> _Model | None:
     """The settings, or None after adding to `problems`."""
     reserved = section.keys() & _read_only(model)
     for key in reserved:
@@ -62,8 +62,8 @@ def validate(model: type[_Model], section: Section, problems: list[Problem]) -> 
 
 
 def without_unknown_keys(
-    model: type[BaseModel], section: Section, problems: list[Problem]
-) -> Section:
+    model: type[BaseModel], section: YamlMapping, problems: list[Problem]
+) -> YamlMapping:
     known = keys_of(model)
     unknown = [key for key in section if key not in known]
     problems += [Problem(section.place_of(key), _unknown_key(key, known)) for key in unknown]
@@ -71,8 +71,8 @@ def without_unknown_keys(
 
 
 def sections(
-    parent: Section, key: str, problems: list[Problem], *, bare: str | None = None
-) -> Iterator[Section]:
+    parent: YamlMapping, key: str, problems: list[Problem], *, bare: str | None = None
+) -> Iterator[YamlMapping]:
     """The entries listed under `key`. One that is only text is taken as its `bare` key."""
     listed = parent.get(key) or Items()
     entries = (
@@ -81,22 +81,22 @@ def sections(
         else [(listed, parent.place_of(key))]
     )
     for entry, place in entries:
-        if isinstance(entry, Section):
+        if isinstance(entry, YamlMapping):
             yield entry
         elif bare and entry and isinstance(entry, str):
-            section = Section(place)
+            section = YamlMapping(place)
             section.put(bare, entry, place)
             yield section
         else:
             problems.append(Problem(place, f"write each entry of `{key}` as `- key: value`"))
 
 
-def section_at(parent: Section, key: str, problems: list[Problem]) -> Section:
-    value = parent.get(key) or Section()
-    if isinstance(value, Section):
+def section_at(parent: YamlMapping, key: str, problems: list[Problem]) -> YamlMapping:
+    value = parent.get(key) or YamlMapping()
+    if isinstance(value, YamlMapping):
         return value
     problems.append(Problem(parent.place_of(key), f"`{key}` must be {_EXPECTED['model']}"))
-    return Section()
+    return YamlMapping()
 
 
 def keys_of(model: type[BaseModel]) -> list[str]:
@@ -122,10 +122,10 @@ def model_in(annotation: Any) -> type[BaseModel] | None:
     return next(filter(None, map(model_in, get_args(annotation))), None)
 
 
-def _place(section: Section, location: _Location) -> Place | None:
+def _place(section: YamlMapping, location: _Location) -> Position | None:
     place, value = section.place, section
     for step in location:
-        if isinstance(value, Section) and isinstance(step, str) and step in value:
+        if isinstance(value, YamlMapping) and isinstance(step, str) and step in value:
             place, value = value.place_of(step), value[step]
         elif isinstance(value, Items) and isinstance(step, int):
             place, value = value.places[step], value[step]

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from mirrorbot.redaction import remember_secret
-from mirrorbot.settings.document import Items, Section
+from mirrorbot.settings.document import Items, YamlMapping
 from mirrorbot.settings.model import SECRET_KEYS
-from mirrorbot.settings.problems import Place, Problem
+from mirrorbot.settings.problems import Position, Problem
 from mirrorbot.settings.secrets import UnsetSecret
 
 VARIABLE = re.compile(r"\$\$\{|\$\{(?:(?P<name>[A-Za-z_]\w*)(?::-(?P<fallback>[^{}]*))?\})?")
@@ -36,25 +36,27 @@ class Variables:
         self._problems = problems
         self.warnings: list[Problem] = []
 
-    def expand(self, section: Section) -> Section:
+    def expand(self, section: YamlMapping) -> YamlMapping:
         """For settings that every command needs: only a secret may be missing."""
-        missing: list[tuple[str, Place | None]] = []
+        missing: list[tuple[str, Position | None]] = []
         expanded = self._section(section, missing)
         for name, place in missing:
             advice = f"set it, or give a fallback as in ${{{name}:-value}}"
             self._problems.append(Problem(place, f"{name} is not set; {advice}"))
         return expanded
 
-    def expand_entry(self, section: Section) -> tuple[Section, tuple[str, ...]]:
+    def expand_entry(self, section: YamlMapping) -> tuple[YamlMapping, tuple[str, ...]]:
         """For one mirror, digest or App. Also gives the variables that it cannot run without."""
-        missing: list[tuple[str, Place | None]] = []
+        missing: list[tuple[str, Position | None]] = []
         expanded = self._section(section, missing)
         for name, place in missing:
             self._warn(name, place)
         return expanded, tuple(dict.fromkeys(name for name, _ in missing))
 
-    def _section(self, section: Section, missing: list[tuple[str, Place | None]]) -> Section:
-        expanded = Section(section.place)
+    def _section(
+        self, section: YamlMapping, missing: list[tuple[str, Position | None]]
+    ) -> YamlMapping:
+        expanded = YamlMapping(section.place)
         for key, written in section.items():
             place, before = section.place_of(key), len(missing)
             value: Any
@@ -62,20 +64,20 @@ class Variables:
                 value = self._secret(written, place)
             elif key in _COMMAND_KEYS and isinstance(written, str):
                 value = self._command(written, place, missing)
-            elif key == "env" and isinstance(written, Section):
+            elif key == "env" and isinstance(written, YamlMapping):
                 value = self._command_environment(written, missing)
             else:
                 value = self._value(written, place, missing)
-            if len(missing) == before or key in _IDENTIFYING_KEYS or isinstance(value, Section):
+            if len(missing) == before or key in _IDENTIFYING_KEYS or isinstance(value, YamlMapping):
                 expanded.put(key, value, place)
             elif key == "id":
                 expanded.put(key, 0, place)
         return expanded
 
     def _value(
-        self, value: Any, place: Place | None, missing: list[tuple[str, Place | None]]
+        self, value: Any, place: Position | None, missing: list[tuple[str, Position | None]]
     ) -> Any:
-        if isinstance(value, Section):
+        if isinstance(value, YamlMapping):
             return self._section(value, missing)
         if isinstance(value, Items):
             items = Items()
@@ -87,7 +89,7 @@ class Variables:
             missing += [(name, place) for name in names]
         return value
 
-    def _secret(self, written: str, place: Place | None) -> str | UnsetSecret:
+    def _secret(self, written: str, place: Position | None) -> str | UnsetSecret:
         if _BARE_VARIABLE.fullmatch(written):
             self._problems.append(Problem(place, "write a variable with braces, as ${NAME}"))
         value, names = self._text(written, place)
@@ -99,7 +101,7 @@ class Variables:
         return value
 
     def _command(
-        self, written: str, place: Place | None, missing: list[tuple[str, Place | None]]
+        self, written: str, place: Position | None, missing: list[tuple[str, Position | None]]
     ) -> str:
         """Expand our variables in a shell command, and leave the shell's own to it."""
 
@@ -117,9 +119,9 @@ class Variables:
         return value
 
     def _command_environment(
-        self, written: Section, missing: list[tuple[str, Place | None]]
-    ) -> Section:
-        expanded = Section(written.place)
+        self, written: YamlMapping, missing: list[tuple[str, Position | None]]
+    ) -> YamlMapping:
+        expanded = YamlMapping(written.place)
         for name, text in written.items():
             value = self._value(text, written.place_of(name), missing)
             if isinstance(text, str):
@@ -136,7 +138,7 @@ class Variables:
             if not value.startswith("/"):
                 remember_secret(value)
 
-    def _text(self, written: str, place: Place | None) -> tuple[str, list[str]]:
+    def _text(self, written: str, place: Position | None) -> tuple[str, list[str]]:
         unset = []
 
         def replace(match: re.Match[str]) -> str:
@@ -160,5 +162,5 @@ class Variables:
 
         return VARIABLE.sub(replace, written), unset
 
-    def _warn(self, name: str, place: Place | None) -> None:
+    def _warn(self, name: str, place: Position | None) -> None:
         self.warnings.append(Problem(place, f"{name} is not set, so what needs it will fail"))

@@ -24,7 +24,7 @@ from mirrorbot.sync.plan.sync import Sync
 from mirrorbot.sync.progress import bisection
 from mirrorbot.sync.progress.choice import Choice, Refusal, is_outdated, judge, lasting_trouble
 from mirrorbot.sync.refs.leftovers import clear_leftovers
-from mirrorbot.sync.stored.state import Search, State
+from mirrorbot.sync.stored.state import Bisection, State
 from mirrorbot.sync.verify.verdicts import wants_commands
 
 
@@ -32,7 +32,7 @@ from mirrorbot.sync.verify.verdicts import wants_commands
 class Ending:
     plan: Plan
     stop: Stop | None = None
-    search: Search | None = None
+    search: Bisection | None = None
     goes_on: bool = False
     """Another round in this run could get further."""
     refusal: Refusal | None = None

@@ -14,7 +14,7 @@ from mirrorbot.commands.model import ConflictedFile, Request
 from mirrorbot.commands.running import run_command
 from mirrorbot.commands.sandbox import Confinement
 from mirrorbot.errors import NeedsPerson
-from mirrorbot.git.repository import Entry, Repository
+from mirrorbot.git.repository import Repository, TreeEntry
 from mirrorbot.home import Home
 from mirrorbot.redaction import remember_secret
 from mirrorbot.settings.model import Config, Mirror
@@ -34,7 +34,7 @@ def run(tmp_path):
     repo.commit("Start", {"code.txt": "code\n", LOCK: "marked\n"})
     cache = Repository(repo.path)
     sides = [cache.write_object("blob", side) for side in (b"base\n", b"fork\n", b"upstream\n")]
-    conflicted = ConflictedFile(LOCK, tuple(Entry("100644", blob) for blob in sides))
+    conflicted = ConflictedFile(LOCK, tuple(TreeEntry("100644", blob) for blob in sides))
 
     def run(command, *, sandbox=None, resolves=False, config=None, **options):
         request = Request("main", repo.git("rev-parse", "main^{tree}"), 0, (conflicted,) * resolves)

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mirrorbot.git.repository import Repository
-from mirrorbot.merging.draft import Draft
 from mirrorbot.merging.hunks import Hunk, hunks_in, is_binary, split_lines, three_way
 from mirrorbot.merging.memory.alignment import settled_hunks
+from mirrorbot.merging.partly_resolved import PartlyResolved
 from mirrorbot.merging.rules.adjacent_edits import adjacent_edits
 from mirrorbot.merging.rules.edits import apply_edits, split_words, word_edits
 from mirrorbot.merging.rules.insertions import insertions
@@ -63,10 +63,12 @@ def test_rules_keep_lines_whole_and_invent_no_word(base, fork, upstream):
         return
     assert apply_edits(split_words(base), word_edits(base, fork)) == split_words(fork)
     for rule in RULES:
-        draft = Draft(((b"top\n",), Hunk(base, fork, upstream), (b"end",))).applying(rule)
-        if draft.is_done:
-            assert split_lines(draft.content) == (b"top\n", *draft.chunks[1], b"end")
-            assert set(b"".join(draft.chunks[1])) <= set(b"".join(base + fork + upstream))
+        partial = PartlyResolved(((b"top\n",), Hunk(base, fork, upstream), (b"end",))).applying(
+            rule
+        )
+        if partial.is_done:
+            assert split_lines(partial.content) == (b"top\n", *partial.chunks[1], b"end")
+            assert set(b"".join(partial.chunks[1])) <= set(b"".join(base + fork + upstream))
 
 
 @given(runs, runs, st.booleans(), st.booleans())
@@ -87,6 +89,6 @@ def test_any_bytes_split_without_loss(content):
 @pytest.mark.thorough
 def test_a_huge_hunk_is_split_and_declined(cache):
     sides = [tuple(b"%s %d\n" % (s, n) for n in range(20_000)) for s in (b"was", b"we", b"they")]
-    draft = Draft(tuple(three_way(cache, *sides)))
-    assert hunks_in(draft.chunks) == [Hunk(*sides)]
-    assert not any(draft.applying(rule).is_done for rule in RULES)
+    partial = PartlyResolved(tuple(three_way(cache, *sides)))
+    assert hunks_in(partial.chunks) == [Hunk(*sides)]
+    assert not any(partial.applying(rule).is_done for rule in RULES)

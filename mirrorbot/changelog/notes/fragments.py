@@ -14,7 +14,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from mirrorbot.changelog.notes.kinds import kind_of_heading
-from mirrorbot.changelog.notes.markup import Entry, difference
+from mirrorbot.changelog.notes.markup import NoteEntry, difference
 
 _LONGEST_FRAGMENT = 50_000
 _FRONT_MATTER = re.compile(r"\s*+---\n((?:.*+\n)*?)---\n")
@@ -27,7 +27,7 @@ _NUMBER_KEYS = ("pr", "issue", "issues", "merge_request")
 _SIZES = {"major_changes": "feature", "minor_changes": "improvement"}
 
 
-def fragment_entries(path: str, text: str) -> list[Entry]:
+def fragment_entries(path: str, text: str) -> list[NoteEntry]:
     """Its notes. With no text to go by, one empty note if its name tells its kind."""
     *folders, name = path.split("/")
     parts = name.split(".")
@@ -43,21 +43,21 @@ def fragment_entries(path: str, text: str) -> list[Entry]:
     else:
         entries = _from_text(text, is_one_note=bool(kinds))
     return [
-        Entry(entry.text + citation, kinds + entry.headings)
-        for entry in entries or [Entry("")] * len(kinds)
+        NoteEntry(entry.text + citation, kinds + entry.headings)
+        for entry in entries or [NoteEntry("")] * len(kinds)
     ]
 
 
-def _from_text(text: str, *, is_one_note: bool) -> list[Entry]:
+def _from_text(text: str, *, is_one_note: bool) -> list[NoteEntry]:
     if blocks := _NOTE_BLOCK.findall(text):
-        return [Entry(_paragraphs(words), (kind,)) for kind, words in blocks]
+        return [NoteEntry(_paragraphs(words), (kind,)) for kind, words in blocks]
     if front := _FRONT_MATTER.match(text):
         bumps = [bump for bump in _BUMPS if re.search(rf": *[\"']?{bump}\b", front[1])]
-        return [Entry(_paragraphs(text[front.end() :]), tuple(bumps[:1]))]
+        return [NoteEntry(_paragraphs(text[front.end() :]), tuple(bumps[:1]))]
     entries = difference("", text).added
     has_kinds = any(kind_of_heading(heading) for entry in entries for heading in entry.headings)
     if entries and (is_one_note or not has_kinds) and not text.lstrip().startswith(("- ", "* ")):
-        return [Entry(_paragraphs(text))]
+        return [NoteEntry(_paragraphs(text))]
     return entries
 
 
@@ -80,7 +80,7 @@ def _load(text: str, *, is_json: bool) -> object:
         return None
 
 
-def _from_data(data: object) -> Iterator[Entry]:
+def _from_data(data: object) -> Iterator[NoteEntry]:
     if not isinstance(data, Mapping):
         return
     if words := _first(data, _TEXT_KEYS):
@@ -89,12 +89,12 @@ def _from_data(data: object) -> Iterator[Entry]:
         numbers = [v for key, v in fields.items() if str(key).lower() in _NUMBER_KEYS]
         cited = "".join(f"\n#{n}" for value in numbers for n in _listed(value) if n.isdigit())
         kinds = ["breaking"] if data.get("breaking") not in (None, False, "false") else []
-        yield Entry(_paragraphs(words) + cited, (*kinds, _first(data, _KIND_KEYS)))
+        yield NoteEntry(_paragraphs(words) + cited, (*kinds, _first(data, _KIND_KEYS)))
         return
     for key, value in data.items():
         if isinstance(key, str) and key != "prelude" and (kind_of_heading(key) or key == "other"):
             for words in _listed(value):
-                yield Entry(_paragraphs(words), (_SIZES.get(key, key),))
+                yield NoteEntry(_paragraphs(words), (_SIZES.get(key, key),))
 
 
 def _first(record: Mapping[object, object], keys: tuple[str, ...]) -> str:

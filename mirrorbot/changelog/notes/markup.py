@@ -29,7 +29,7 @@ _CONTEXT_AFTER = 4000
 _MOST_WORDS_OF_A_LABEL = 3
 
 
-class Entry(NamedTuple):
+class NoteEntry(NamedTuple):
     text: str
     """One bullet or paragraph, with its markup."""
     headings: tuple[str, ...] = ()
@@ -47,8 +47,8 @@ class _Section(NamedTuple):
 
 
 class Difference(NamedTuple):
-    added: list[Entry]
-    removed: list[Entry]
+    added: list[NoteEntry]
+    removed: list[NoteEntry]
 
 
 def difference(old: str, new: str) -> Difference:
@@ -76,10 +76,10 @@ def _common_ending(old: str, new: str) -> int:
     return length
 
 
-def _without(entries: list[Entry], others: list[Entry]) -> list[Entry]:
+def _without(entries: list[NoteEntry], others: list[NoteEntry]) -> list[NoteEntry]:
     """The entries that `others` lack, each joined with those that continue it."""
     spare = Counter(entry[:2] for entry in others)
-    kept: list[Entry] = []
+    kept: list[NoteEntry] = []
     follows_kept = False
     for entry in entries:
         if spare[entry[:2]] > 0:
@@ -130,9 +130,9 @@ class _Block(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _entries(section: _Section) -> list[Entry]:
+def _entries(section: _Section) -> list[NoteEntry]:
     blocks = _blocks(section.body)
-    entries: list[Entry] = []
+    entries: list[NoteEntry] = []
     parents: list[tuple[int, str, bool]] = []
     after_paragraph = False
     for at, (indent, text) in enumerate(blocks):
@@ -145,7 +145,7 @@ def _entries(section: _Section) -> list[Entry]:
             nested = any(depth >= 0 and not label for depth, _, label in parents)
             headings, release = _below_release(section.headings + labels, section.release)
             entries.append(
-                Entry(text, headings, release, nested or (indent < 0 and after_paragraph))
+                NoteEntry(text, headings, release, nested or (indent < 0 and after_paragraph))
             )
         after_paragraph = indent < 0 and not is_label
         parents.append((indent, text[:200], is_label))

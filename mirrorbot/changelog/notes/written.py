@@ -12,7 +12,7 @@ from typing import NamedTuple
 from mirrorbot.changelog.notes.files import notes_form
 from mirrorbot.changelog.notes.fragments import fragment_entries
 from mirrorbot.changelog.notes.kinds import says_nothing
-from mirrorbot.changelog.notes.markup import Entry, difference
+from mirrorbot.changelog.notes.markup import NoteEntry, difference
 from mirrorbot.changelog.notes.sentences import sentence, words_of
 
 _LEAST_LIKENESS = 0.6
@@ -33,7 +33,7 @@ class NotesEdit(NamedTuple):
 
 @dataclass(eq=False)
 class WrittenNote:
-    entry: Entry
+    entry: NoteEntry
     path: str
     writer: str | None = None
     """The commit that added it, unless that came before the range."""

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mirrorbot.merging.draft import Place, Ruling
 from mirrorbot.merging.hunks import Lines, split_lines
 from mirrorbot.merging.manifests.keyed import Clash, merge_by_key, refuse
+from mirrorbot.merging.partly_resolved import HunkInContext, Ruling
 from mirrorbot.merging.rules.version_bumps import BUMP, bumps_between
 from mirrorbot.results import Trust
 
@@ -18,7 +18,7 @@ _COMMENT = re.compile(rb"\s*(#|//|$)")
 
 
 @dataclass(frozen=True)
-class Listing:
+class DependencyList:
     entry: bytes
     """The pattern of a line that starts an entry. Its groups are the key."""
     continuation: bytes = rb"(?!)"
@@ -31,15 +31,15 @@ class Listing:
     doubts_removals: bool = False
     """What one side removed may be needed by the other's new dependencies."""
 
-    def merge(self, place: Place) -> tuple[Lines, Ruling] | None:
+    def merge(self, conflict: HunkInContext) -> tuple[Lines, Ruling] | None:
         """None for a clash, and for a hunk that holds more than entries and their comments."""
-        hunk = place.hunk
+        hunk = conflict.hunk
         try:
             base, fork, upstream = map(self._entries, (hunk.base, hunk.fork, hunk.upstream))
             merged = merge_by_key(base, fork, upstream, self.combine, self.rank)
         except Clash:
             return None
-        is_cut = place.after and re.match(self.continuation, place.after[0])
+        is_cut = conflict.after and re.match(self.continuation, conflict.after[0])
         if is_cut and len({(*each,)[-1:] for each in (fork, upstream, merged)}) > 1:
             return None
         ruling = BUMP if _only_bumps_and_adds(base, fork, upstream) else BY_KEY

@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
-from mirrorbot.merging.draft import Draft, Place
 from mirrorbot.merging.hunks import Chunk, Hunk, Lines, split_lines
+from mirrorbot.merging.partly_resolved import HunkInContext, PartlyResolved
 
 _ANCHOR_SIZES = (3, 10, 30)
 _START, _END = b"\0start\n", b"\0end"
 
 
-def settled_hunks(chunks: Sequence[Chunk], answer: bytes) -> Iterator[tuple[Place, Lines]]:
+def settled_hunks(chunks: Sequence[Chunk], answer: bytes) -> Iterator[tuple[HunkInContext, Lines]]:
     """Each hunk whose neighbouring lines stand exactly once in the answer, with what is between."""
     text = b"\n" + _START + answer + _END
-    ends = Draft(tuple(_with_ends(chunks))).places().values()
-    for place, framed in zip(Draft(tuple(chunks)).places().values(), ends, strict=True):
+    ends = PartlyResolved(tuple(_with_ends(chunks))).conflicts_left().values()
+    for conflict, framed in zip(
+        PartlyResolved(tuple(chunks)).conflicts_left().values(), ends, strict=True
+    ):
         before = _found_once(text, [framed.before[-size:] for size in _ANCHOR_SIZES])
         after = _found_once(text, [framed.after[:size] for size in _ANCHOR_SIZES])
         if before and after and before.stop <= after.start:
-            yield place, split_lines(text[before.stop : after.start])
+            yield conflict, split_lines(text[before.stop : after.start])
 
 
 def edits_outside_hunks(chunks: Sequence[Chunk], answer: bytes) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
-from mirrorbot.git.repository import Entry, Repository
+from mirrorbot.git.repository import Repository, TreeEntry
 from mirrorbot.git.trees import entries_at, read_blobs
 from mirrorbot.merging.conflict_markers import count_markers
 from mirrorbot.merging.hunks import Chunk, Hunk, Lines, hunks_in
@@ -44,7 +44,7 @@ class Answer:
     """What became of a conflicted file."""
 
     commit: str
-    entry: Entry | None
+    entry: TreeEntry | None
     content: bytes
     by_person: bool
 

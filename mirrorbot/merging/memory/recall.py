@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from mirrorbot.git.repository import Entry, Repository
-from mirrorbot.merging.draft import Draft, Place, Ruling
+from mirrorbot.git.repository import Repository, TreeEntry
 from mirrorbot.merging.hunks import Chunk, Lines, hunks_in, split_lines, three_way
 from mirrorbot.merging.memory.alignment import edits_outside_hunks, settled_hunks
 from mirrorbot.merging.memory.index import indexed_keys
@@ -21,6 +20,7 @@ from mirrorbot.merging.memory.precedents import (
 )
 from mirrorbot.merging.memory.sources import ForkHistory, find_sources
 from mirrorbot.merging.merge import Versions
+from mirrorbot.merging.partly_resolved import HunkInContext, PartlyResolved, Ruling
 from mirrorbot.results import Trust
 
 _PRECEDENTS_PER_CONFLICT = 4
@@ -40,11 +40,11 @@ class _Case:
         return self.precedent.texts[self.path].chunks
 
     @cached_property
-    def settled(self) -> dict[str, list[tuple[Place, Lines]]]:
+    def settled(self) -> dict[str, list[tuple[HunkInContext, Lines]]]:
         """What each hunk became, by its key."""
         found = defaultdict(list)
-        for place, lines in settled_hunks(self.chunks, self.answer.content):
-            found[hunk_key(place.hunk)].append((place, lines))
+        for conflict, lines in settled_hunks(self.chunks, self.answer.content):
+            found[hunk_key(conflict.hunk)].append((conflict, lines))
         return found
 
     @cached_property
@@ -62,7 +62,7 @@ class Memory:
     def __post_init__(self) -> None:
         self._read_cases: dict[tuple[str, str, str], _Case | None] = {}
 
-    def whole_file(self, path: str, versions: Versions) -> tuple[Entry | None, Ruling] | None:
+    def whole_file(self, path: str, versions: Versions) -> tuple[TreeEntry | None, Ruling] | None:
         """What became of the same two versions of a file that has no hunks."""
         cases = self._cases(path, file_key(path, versions))
         if not cases:
@@ -73,35 +73,35 @@ class Memory:
         disputed = _disputed([(each.answer.entry, each.ruling) for each in cases])
         return case.answer.entry, _doubted(case.ruling, moved or disputed)
 
-    def recall(self, path: str, draft: Draft) -> Draft:
+    def recall(self, path: str, partial: PartlyResolved) -> PartlyResolved:
         """Settle the hunks that were settled before."""
 
-        def rule(place: Place) -> tuple[Lines, Ruling] | None:
-            lessons = list(self._lessons(path, place))
+        def rule(conflict: HunkInContext) -> tuple[Lines, Ruling] | None:
+            lessons = list(self._lessons(path, conflict))
             if not lessons:
                 return None
             lines, ruling = min(lessons, key=lambda lesson: lesson[1].trust is not Trust.SURE)
             return lines, _doubted(ruling, _disputed(lessons))
 
-        by_hunk = (self._cases(path, hunk_key(hunk)) for hunk in hunks_in(draft.chunks))
+        by_hunk = (self._cases(path, hunk_key(hunk)) for hunk in hunks_in(partial.chunks))
         # Hunks that came up together share their cases, which are tried once.
         for cases in {tuple(map(id, cases)): cases for cases in by_hunk}.values():
-            repeated = [(c, case.ruling) for case in cases if (c := self._repeat(case, draft))]
+            repeated = [(c, case.ruling) for case in cases if (c := self._repeat(case, partial))]
             if repeated and repeated[0][1] is cases[0].ruling:
                 chunks, ruling = repeated[0]
-                draft = draft.rewritten(chunks, _doubted(ruling, _disputed(repeated)))
-        return draft.applying(rule)
+                partial = partial.rewritten(chunks, _doubted(ruling, _disputed(repeated)))
+        return partial.applying(rule)
 
-    def _repeat(self, case: _Case, draft: Draft) -> list[Chunk] | None:
+    def _repeat(self, case: _Case, partial: PartlyResolved) -> list[Chunk] | None:
         """Make all of the earlier file's edits again, if all of its hunks have come back."""
-        waiting = {stand_in(hunk): hunk for hunk in hunks_in(draft.chunks)}
+        waiting = {stand_in(hunk): hunk for hunk in hunks_in(partial.chunks)}
         settled = [stand_in(hunk) for hunk in hunks_in(case.chunks)]
-        if len(waiting) < len(set(hunks_in(draft.chunks))):
+        if len(waiting) < len(set(hunks_in(partial.chunks))):
             return None  # Two hunks differ only in their base, and would be confused.
         if not waiting.keys() >= set(settled):
             return None
         answer = split_lines(case.answer.content)
-        merged = three_way(self.cache, outline(case.chunks), outline(draft.chunks), answer)
+        merged = three_way(self.cache, outline(case.chunks), outline(partial.chunks), answer)
         if hunks_in(merged):
             return None
         chunks: list[Chunk] = []
@@ -114,12 +114,14 @@ class Memory:
                 run.append(line)
         return [*chunks, tuple(run)]
 
-    def _lessons(self, path: str, place: Place) -> Iterator[tuple[Lines, Ruling]]:
+    def _lessons(self, path: str, conflict: HunkInContext) -> Iterator[tuple[Lines, Ruling]]:
         """What the same hunk became each time. Elsewhere in a file it may mean something else."""
-        key = hunk_key(place.hunk)
+        key = hunk_key(conflict.hunk)
         for case in self._cases(path, key):
             for old, lines in case.settled.get(key, ()):
-                beside = old.before[-1:] == place.before[-1:] or old.after[:1] == place.after[:1]
+                beside = (
+                    old.before[-1:] == conflict.before[-1:] or old.after[:1] == conflict.after[:1]
+                )
                 yield lines, _doubted(case.ruling, case.has_other_edits or not beside)
 
     def _cases(self, path: str, key: str) -> list[_Case]:

@@ -71,8 +71,8 @@ def find_sources(cache: Repository, history: ForkHistory) -> list[Source]:
         while last.sha in followers and not original:
             last = followers[last.sha]
         by_person = not is_bots(commit) and not _BOTS_TRAILER.search(commit.message)
-        places = (commit.sha in each for each in (landed, backed_up, proposed))
-        return Source(commit.sha, original, last.sha, by_person, *places)
+        conflicts_left = (commit.sha in each for each in (landed, backed_up, proposed))
+        return Source(commit.sha, original, last.sha, by_person, *conflicts_left)
 
     def counts(each: Source) -> bool:
         """The bot's own work teaches nothing until it has landed or someone has added to it."""

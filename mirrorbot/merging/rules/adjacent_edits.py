@@ -1,7 +1,7 @@
 """The two sides changed lines that touch, but not the same ones."""
 
-from mirrorbot.merging.draft import Place, Ruling
 from mirrorbot.merging.hunks import Lines
+from mirrorbot.merging.partly_resolved import HunkInContext, Ruling
 from mirrorbot.merging.rules.edits import Edit, apply_edits, edits_between, likeness, overlap
 from mirrorbot.results import Trust
 
@@ -9,10 +9,10 @@ _STILL_THE_SAME_LINES = 0.5
 _LONGEST_TOUCH_UP = 5
 
 
-def adjacent_edits(place: Place) -> tuple[Lines, Ruling] | None:
-    base = place.hunk.base
+def adjacent_edits(conflict: HunkInContext) -> tuple[Lines, Ruling] | None:
+    base = conflict.hunk.base
     ours, theirs = (
-        set(edits_between(base, side)) for side in (place.hunk.fork, place.hunk.upstream)
+        set(edits_between(base, side)) for side in (conflict.hunk.fork, conflict.hunk.upstream)
     )
     pairs = [(one, other) for one in ours - theirs for other in theirs - ours]
     if any(overlap(one, other) for one, other in pairs):

@@ -3,8 +3,8 @@
 import re
 from itertools import takewhile
 
-from mirrorbot.merging.draft import Place, Ruling
 from mirrorbot.merging.hunks import Lines
+from mirrorbot.merging.partly_resolved import HunkInContext, Ruling
 from mirrorbot.merging.rules.edits import likeness
 from mirrorbot.results import Trust
 
@@ -26,10 +26,10 @@ _DECORATOR = re.compile(rb"\s*(@[\w.]+(\(.*\))?|#\[.*\])\s*")
 _CODE = re.compile(rb"\s*(?!#|//|/?\*)\S")
 
 
-def insertions(place: Place) -> tuple[Lines, Ruling] | None:
-    hunk = place.hunk
+def insertions(conflict: HunkInContext) -> tuple[Lines, Ruling] | None:
+    hunk = conflict.hunk
     # With no lines around them, these are two whole files of one name.
-    if hunk.base or not (place.before or place.after):
+    if hunk.base or not (conflict.before or conflict.after):
         return None
     for longer, shorter in ((hunk.upstream, hunk.fork), (hunk.fork, hunk.upstream)):
         if _holds(longer, shorter):
@@ -42,7 +42,7 @@ def insertions(place: Place) -> tuple[Lines, Ruling] | None:
             return longer, Ruling("same-edit", Trust.SURE if is_whole else Trust.REVIEW)
     if _are_alike(hunk.fork, hunk.upstream):
         return None
-    return _in_order(place), _BOTH
+    return _in_order(conflict), _BOTH
 
 
 def _holds(longer: Lines, shorter: Lines) -> bool:
@@ -88,10 +88,10 @@ def _declared(lines: Lines) -> set[bytes]:
     return {name for each in found if each for name in each.groups() if name}
 
 
-def _in_order(place: Place) -> Lines:
+def _in_order(conflict: HunkInContext) -> Lines:
     """Both sides' lines: the fork's first, as git has them, unless the text asks otherwise."""
-    fork, upstream = place.hunk.fork, place.hunk.upstream
-    if all(_continues_sorted_list(place, side) for side in (fork, upstream)):
+    fork, upstream = conflict.hunk.fork, conflict.hunk.upstream
+    if all(_continues_sorted_list(conflict, side) for side in (fork, upstream)):
         return tuple(sorted(fork + upstream, key=bytes.lower))
     # A paragraph of its own would cut the other side's lines off from those that they continue.
     starts_paragraph = not fork[0].strip() and upstream[0].strip()
@@ -101,9 +101,9 @@ def _in_order(place: Place) -> Lines:
     return upstream + fork if starts_paragraph or ends_paragraph or parameters else fork + upstream
 
 
-def _continues_sorted_list(place: Place, side: Lines) -> bool:
+def _continues_sorted_list(conflict: HunkInContext, side: Lines) -> bool:
     """Whether its lines and their neighbours are imports or quoted items, in alphabetical order."""
-    around = [line.lower() for line in (*place.before[-1:], *side, *place.after[:1])]
+    around = [line.lower() for line in (*conflict.before[-1:], *side, *conflict.after[:1])]
     items = [
         line for line in around if re.match(rb"\s*(import\s|from\s|#include|[\"'].*[\"'],?$)", line)
     ]

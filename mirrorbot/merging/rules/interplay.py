@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from mirrorbot.merging.draft import HunkRule, Place, Ruling
 from mirrorbot.merging.hunks import Hunk, Lines
+from mirrorbot.merging.partly_resolved import HunkInContext, HunkRule, Ruling
 from mirrorbot.merging.texts import Text
 from mirrorbot.results import Trust
 
@@ -25,12 +25,12 @@ class Interplay:
     def doubting(self, rule: HunkRule, *, always: bool = False) -> HunkRule:
         """The rule, with only a suggestion for a hunk in which the sides bear on each other."""
 
-        def doubtful(place: Place) -> tuple[Lines, Ruling] | None:
-            settled = rule(place)
+        def doubtful(conflict: HunkInContext) -> tuple[Lines, Ruling] | None:
+            settled = rule(conflict)
             if not settled:
                 return None
-            joins_both = settled[0] not in (place.hunk.fork, place.hunk.upstream)
-            if always or (joins_both and self._is_entangled(place.hunk)):
+            joins_both = settled[0] not in (conflict.hunk.fork, conflict.hunk.upstream)
+            if always or (joins_both and self._is_entangled(conflict.hunk)):
                 return settled[0], replace(settled[1], trust=Trust.SUGGESTION)
             return settled
 

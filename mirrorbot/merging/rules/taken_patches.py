@@ -10,8 +10,8 @@ from functools import cached_property
 from mirrorbot.git.process import GitError
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.trees import read_blobs
-from mirrorbot.merging.draft import HunkRule, Place, Ruling
 from mirrorbot.merging.hunks import Lines, hunks_in
+from mirrorbot.merging.partly_resolved import HunkInContext, HunkRule, Ruling
 from mirrorbot.merging.texts import Text
 from mirrorbot.results import Trust
 
@@ -35,10 +35,11 @@ class TakenPatches:
         upstreams = once(lambda: self._read(self._upstreams[path][-most:]))
         forks = once(lambda: self._read(self._forks[path][-most:]))
 
-        def rule(place: Place) -> tuple[Lines, Ruling] | None:
-            hunk = place.hunk
+        def rule(conflict: HunkInContext) -> tuple[Lines, Ruling] | None:
+            hunk = conflict.hunk
             by_upstream, by_fork = (
-                _keeps_removals(hunk.base, change, taker) and _went_on(place, change, base, read())
+                _keeps_removals(hunk.base, change, taker)
+                and _went_on(conflict, change, base, read())
                 for change, taker, read in (
                     (hunk.fork, hunk.upstream, upstreams),
                     (hunk.upstream, hunk.fork, forks),
@@ -89,14 +90,14 @@ def _keeps_removals(base: Lines, change: Lines, taker: Lines) -> bool:
     return not any(re.search(rb"\w", line) for line in set(base) - set(change) & set(taker))
 
 
-def _went_on(place: Place, lines: Lines, base: bytes, versions: Sequence[bytes]) -> bool:
+def _went_on(conflict: HunkInContext, lines: Lines, base: bytes, versions: Sequence[bytes]) -> bool:
     """Whether the lines stood at this place in one of the versions, and were not backed out."""
     # A deletion has only its neighbours to be known by.
     context = 1 if re.search(rb"\w", b"".join(lines)) else 3
 
     def times_in(version: bytes, middle: Lines) -> int:
         # A hunk with no lines on one side of it starts or ends the file.
-        before, after = place.before[-context:] or (_START,), place.after[:context] or (_END,)
+        before, after = conflict.before[-context:] or (_START,), conflict.after[:context] or (_END,)
         return b"".join((b"\n", _START, version, _END)).count(
             b"".join((b"\n", *before, *middle, *after))
         )
@@ -104,5 +105,5 @@ def _went_on(place: Place, lines: Lines, base: bytes, versions: Sequence[bytes])
     stood = [at for at, version in enumerate(versions) if times_in(version, lines) == 1]
     if not stood or times_in(base, lines):
         return False
-    before = times_in(versions[stood[-1]], place.hunk.base)
-    return all(times_in(later, place.hunk.base) <= before for later in versions[stood[-1] :])
+    before = times_in(versions[stood[-1]], conflict.hunk.base)
+    return all(times_in(later, conflict.hunk.base) <= before for later in versions[stood[-1] :])

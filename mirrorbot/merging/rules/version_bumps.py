@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from mirrorbot.merging.draft import Place, Ruling
 from mirrorbot.merging.hunks import Lines, split_lines
+from mirrorbot.merging.partly_resolved import HunkInContext, Ruling
 from mirrorbot.merging.rules.edits import (
     CHECKSUM,
     Edit,
@@ -27,11 +27,11 @@ _NAMED_VERSION = re.compile(rb"(?i)(?<![a-z])version")
 _PINNED = re.compile(rb"(?:\w(?:==|[>~]=|[@:])|[\"'][~^])$")
 
 
-def version_bump(place: Place) -> tuple[Lines, Ruling] | None:
-    hunk = place.hunk
+def version_bump(conflict: HunkInContext) -> tuple[Lines, Ruling] | None:
+    hunk = conflict.hunk
     base = split_words(hunk.base)
     for bumping, other in ((hunk.upstream, hunk.fork), (hunk.fork, hunk.upstream)):
-        if not (bumps := bumps_between(hunk.base, bumping, place.before)):
+        if not (bumps := bumps_between(hunk.base, bumping, conflict.before)):
             continue
         edits = word_edits(hunk.base, other)
         if any(overlap(_with_its_name(base, bump), edit) for bump in bumps for edit in edits):

@@ -27,7 +27,7 @@ DELIVERIES_REMEMBERED = 20_000
 _log = logging.getLogger(__name__)
 
 
-class Answer(Enum):
+class WebhookReply(Enum):
     QUEUED = 202, "Queued."
     IGNORED = 200, "Nothing to do."
     REPEATED = 200, "This delivery was accepted before."
@@ -73,57 +73,57 @@ class Receiver:
         status, text = answer.value
         return Response(f"{text}\n", status, mimetype="text/plain")
 
-    def _refusal(self) -> Answer | None:
+    def _refusal(self) -> WebhookReply | None:
         app = self._service.config.app
         try:
             secret = (reveal(app.webhook_secret if app else None) or "").strip()
         except UnsetVariable as error:
             _log.warning("A webhook was refused. %s", error)
-            return Answer.NO_SECRET
+            return WebhookReply.NO_SECRET
         if not secret:
-            return Answer.NO_SECRET
+            return WebhookReply.NO_SECRET
         try:
             expected = hmac.new(secret.encode(), request.get_data(), hashlib.sha256).hexdigest()
         except RequestEntityTooLarge:
-            return Answer.TOO_LARGE
+            return WebhookReply.TOO_LARGE
         given = request.headers.get("X-Hub-Signature-256", "")
         if hmac.compare_digest(given.encode(), f"sha256={expected}".encode()):
             return None
         _log.warning("A webhook was refused: its signature does not match app.webhook_secret.")
-        return Answer.BAD_SIGNATURE
+        return WebhookReply.BAD_SIGNATURE
 
-    def _accept_once(self, event: str) -> Answer:
+    def _accept_once(self, event: str) -> WebhookReply:
         delivery = request.headers.get("X-GitHub-Delivery")
         if not (event and delivery):
-            return Answer.MALFORMED
+            return WebhookReply.MALFORMED
         if not self._deliveries.claim(delivery):
-            return Answer.REPEATED
-        answer = Answer.FAILED
+            return WebhookReply.REPEATED
+        answer = WebhookReply.FAILED
         try:
             answer = self._accept(event, delivery)
         except MirrorbotError as error:
             _log.error("The %s delivery %.40s was not queued. %s", event, delivery, error)
         finally:
-            if answer not in (Answer.QUEUED, Answer.IGNORED):
+            if answer not in (WebhookReply.QUEUED, WebhookReply.IGNORED):
                 self._deliveries.release(delivery)
         return answer
 
-    def _accept(self, event: str, delivery: str) -> Answer:
+    def _accept(self, event: str, delivery: str) -> WebhookReply:
         if event not in HANDLERS:
-            return Answer.IGNORED
+            return WebhookReply.IGNORED
         try:
             work = HANDLERS[event](Event(_payload(), self._overview))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             _log.warning("The %s delivery %.40s cannot be read: %.200r", event, delivery, error)
-            return Answer.MALFORMED
+            return WebhookReply.MALFORMED
         if work == Work():
-            return Answer.IGNORED
+            return WebhookReply.IGNORED
         for account in work.accounts:
             self._service.request_discovery(account)
         if work.mirrors:
             self._service.request_sync(sorted(work.mirrors))
         _log.info("Queued work for the event %s.", event, extra={"delivery": delivery[:40]})
-        return Answer.QUEUED
+        return WebhookReply.QUEUED
 
 
 def _payload() -> dict[str, object]:

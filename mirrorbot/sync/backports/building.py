@@ -6,7 +6,7 @@ from dataclasses import replace
 from mirrorbot.git.repository import Commit, displayable
 from mirrorbot.merging.merger import Merger
 from mirrorbot.results import CommitTitle, Conflict
-from mirrorbot.sync.backports.needs import Search, Series
+from mirrorbot.sync.backports.needs import PrerequisiteSearch, Series
 from mirrorbot.sync.build.candidates import Candidate
 from mirrorbot.sync.build.committer import committer_for
 from mirrorbot.sync.build.divergence import Divergence
@@ -27,7 +27,7 @@ def key_of(commit: str, branch: str) -> str:
 
 
 def build_backport(
-    connection: Connection, search: Search, series: Series, proposal: ForkBranch
+    connection: Connection, search: PrerequisiteSearch, series: Series, proposal: ForkBranch
 ) -> Candidate:
     """The copies on the branch's tip, or what a person has made of them.
 
@@ -51,7 +51,11 @@ def build_backport(
 
 
 def _copied(
-    connection: Connection, search: Search, commits: Sequence[Commit], onto: str, merger: Merger
+    connection: Connection,
+    search: PrerequisiteSearch,
+    commits: Sequence[Commit],
+    onto: str,
+    merger: Merger,
 ) -> Stack:
     stack = Stack(merger, committer_for(connection), onto, owner="upstream")
     for commit in commits:
@@ -59,7 +63,7 @@ def _copied(
     return stack
 
 
-def findings_of(search: Search, series: Series, candidate: Candidate) -> Findings:
+def findings_of(search: PrerequisiteSearch, series: Series, candidate: Candidate) -> Findings:
     cache = search.cache
     skipped = {
         path
@@ -71,7 +75,7 @@ def findings_of(search: Search, series: Series, candidate: Candidate) -> Finding
 
 
 def explained(
-    search: Search, commits: Sequence[Commit], base: str, candidate: Candidate
+    search: PrerequisiteSearch, commits: Sequence[Commit], base: str, candidate: Candidate
 ) -> tuple[Conflict, ...]:
     """Each conflict, with the backported commits and the fork's that touched the file."""
     if not candidate.stops:

@@ -24,7 +24,7 @@ _MOST_LISTED = 50
 
 
 @dataclass(frozen=True)
-class Stop:
+class FailedPick:
     """The first commit of a series that does not apply."""
 
     commit: Commit
@@ -35,7 +35,7 @@ class Stop:
 class Series:
     commits: tuple[Commit, ...]
     """The change and what it needs, oldest first."""
-    needed: dict[str, Stop] = field(default_factory=dict)
+    needed: dict[str, FailedPick] = field(default_factory=dict)
     """Each earlier commit, with where the others stop without it."""
     is_complete: bool = True
     """False if the search was given up, so that it may need yet more."""
@@ -46,7 +46,7 @@ class Series:
 
 
 @dataclass
-class Search:
+class PrerequisiteSearch:
     cache: Repository
     fork_branch: ForkBranch
     kept: PathFilter | None
@@ -68,7 +68,7 @@ class Search:
         wanted = {commit.sha for commit in change}
         if not self._lacking(change):
             return Series(())
-        chosen, reasons, is_complete = change, dict[str, Stop](), True
+        chosen, reasons, is_complete = change, dict[str, FailedPick](), True
         for match in reversed(matches):
             if match.parents and self._stop(tree, self._lacking(chosen)):
                 found, is_complete = self._earlier(match, parts[match.sha], chosen)
@@ -108,9 +108,9 @@ class Search:
 
     def _earlier(
         self, match: Commit, commits: list[Commit], chosen: list[Commit]
-    ) -> tuple[dict[str, Stop], bool]:
+    ) -> tuple[dict[str, FailedPick], bool]:
         """Walk back along upstream's line, taking each commit before which the rest stop."""
-        cache, found = self.cache, dict[str, Stop]()
+        cache, found = self.cache, dict[str, FailedPick]()
         fork_tree = cache.commit(self.fork_branch.tip).tree
         line = cache.commits("--first-parent", match.parents[0], f"^{self.fork_branch.view}")
         line = [commit for commit in line if commit.parents]
@@ -125,7 +125,7 @@ class Search:
             before = cache.commit(culprit.parents[0]).tree
             stop = self._stop(before, commits) or self._stop(before, probe)
             assert stop
-            parts, reasons = self._commits_of(culprit), dict[str, Stop]()
+            parts, reasons = self._commits_of(culprit), dict[str, FailedPick]()
             if len(parts) > 1:
                 parts, reasons = self._fewest(before, parts + commits, {c.sha for c in commits}, {})
                 parts = [part for part in parts if part not in commits]
@@ -154,8 +154,12 @@ class Search:
         return commits if stop else [self.cache.commit(with_parents(self.cache, tree, [onto.sha]))]
 
     def _fewest(
-        self, tree: str, commits: list[Commit], wanted: Collection[str], reasons: dict[str, Stop]
-    ) -> tuple[list[Commit], dict[str, Stop]]:
+        self,
+        tree: str,
+        commits: list[Commit],
+        wanted: Collection[str],
+        reasons: dict[str, FailedPick],
+    ) -> tuple[list[Commit], dict[str, FailedPick]]:
         """Leave out each commit that the others apply without, and note where else they stop."""
         reasons, spare = dict(reasons), [c for c in reversed(commits) if c.sha not in wanted]
         if len(spare) > 2 * self.limit + 10 or self._stop(tree, commits):
@@ -171,16 +175,16 @@ class Search:
             if len(commits) == before:
                 return commits, reasons
 
-    def _stop(self, tree: str, commits: Sequence[Commit]) -> Stop | None:
+    def _stop(self, tree: str, commits: Sequence[Commit]) -> FailedPick | None:
         return self._apply(tree, commits)[1]
 
-    def _apply(self, tree: str, commits: Sequence[Commit]) -> tuple[str, Stop | None]:
+    def _apply(self, tree: str, commits: Sequence[Commit]) -> tuple[str, FailedPick | None]:
         for commit in commits:
             picked = Merger(self.cache).cherry_pick(self.stripped(commit), tree)
             if not picked.conflicts:
                 tree = picked.tree
             elif not fates(self.cache, tree, picked) <= {Fate.HELD}:
-                return tree, Stop(commit, tuple(sorted(picked.conflicts)))
+                return tree, FailedPick(commit, tuple(sorted(picked.conflicts)))
         return tree, None
 
     def _in_order(self, commits: Sequence[Commit]) -> list[Commit]:

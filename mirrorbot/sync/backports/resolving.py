@@ -3,7 +3,7 @@
 from mirrorbot.errors import UsageError
 from mirrorbot.merging.merger import Merger
 from mirrorbot.sync.backports.building import KEY_PREFIX, explained
-from mirrorbot.sync.backports.needs import Search
+from mirrorbot.sync.backports.needs import PrerequisiteSearch
 from mirrorbot.sync.build.candidates import Candidate
 from mirrorbot.sync.build.committer import committer_for
 from mirrorbot.sync.build.resolver import resolver_for
@@ -43,7 +43,7 @@ def _picks(connection: Connection, branch: str, short_id: str) -> Picks | None:
     head, base = refs[names[0]], refs.get(names[1])
     fork_branch = observe_branch(connection, branch, [base] if base else [])
     labels = connection.mirror.changelog.origin_labels
-    search = Search(cache, fork_branch, None, labels, limit=0)
+    search = PrerequisiteSearch(cache, fork_branch, None, labels, limit=0)
     copies = cache.commits("--reverse", "--no-merges", head, f"^{fork_branch.view}")
     if not (base and (copies := [copy for copy in copies if not search.fork_has(copy)])):
         return None

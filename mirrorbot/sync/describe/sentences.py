@@ -11,7 +11,7 @@ from mirrorbot.sync.gate.stops import Stop
 from mirrorbot.sync.hints import resolve_command
 from mirrorbot.sync.observe.observation import Observation
 from mirrorbot.sync.observe.target import LAST_CLEAN
-from mirrorbot.sync.stored.state import Search, State
+from mirrorbot.sync.stored.state import Bisection, State
 from mirrorbot.wording import counted, listed, span
 
 _VERBS = {
@@ -127,7 +127,7 @@ def _sentence(stop: Stop, seen: Observation, build: Build, state: State) -> str:
     )
 
 
-def _search_news(search: Search, seen: Observation) -> str:
+def _search_news(search: Bisection, seen: Observation) -> str:
     checks = listed(search.checks, 5) or "`verify`"
     if not search.finished:
         return f"The sync fails {checks}; searching for the first upstream commit that does."

@@ -14,7 +14,7 @@ from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.repositories import without_credentials
 from mirrorbot.sync.apply import DryRun, LiveWriter, Writer
 from mirrorbot.sync.backports.building import build_backport, findings_of, key_of
-from mirrorbot.sync.backports.needs import Search, Series
+from mirrorbot.sync.backports.needs import PrerequisiteSearch, Series
 from mirrorbot.sync.build.candidates import Candidate
 from mirrorbot.sync.connection import connect
 from mirrorbot.sync.context import SyncContext
@@ -89,7 +89,9 @@ def _backport(
         warnings=warnings,
     )
     kept, shared = keep_filter(mirror.keep), cache.merge_bases(fork_branch.view, tip)[0]
-    search = Search(cache, fork_branch, kept, mirror.changelog.origin_labels, limit, shared)
+    search = PrerequisiteSearch(
+        cache, fork_branch, kept, mirror.changelog.origin_labels, limit, shared
+    )
     series = search.series_for(matches)
     if not series.commits:
         return replace(blank, outcome=Outcome.UP_TO_DATE, reason=f"{branch} already has {name}.")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from mirrorbot.git.local import LocalRepository
-from mirrorbot.git.repository import Entry, Repository, displayable
+from mirrorbot.git.repository import Repository, TreeEntry, displayable
 from mirrorbot.git.stopped import Operation, StoppedCheckout
 from mirrorbot.git.trees import entries_at, read_blobs
 from mirrorbot.home import Home
@@ -120,7 +120,9 @@ def _unless_edited(
     return replace(stop, resolution=replace(stop.resolution, trust=Trust.SUGGESTION), note=_EDITED)
 
 
-def _copied(cache: Repository, checkout: StoppedCheckout, entry: Entry | None) -> Entry | None:
+def _copied(
+    cache: Repository, checkout: StoppedCheckout, entry: TreeEntry | None
+) -> TreeEntry | None:
     if entry and entry.mode != "160000":
         checkout.add_blob(read_blobs(cache, [entry.object_id])[entry.object_id])
     return entry

@@ -19,7 +19,7 @@ from mirrorbot.sync.observe.observation import Observation
 from mirrorbot.sync.observe.target import LAST_CLEAN
 from mirrorbot.sync.stack.content import lacks
 from mirrorbot.sync.stored.body import read_record
-from mirrorbot.sync.stored.state import Search
+from mirrorbot.sync.stored.state import Bisection
 from mirrorbot.sync.verify.verdicts import CONFIRMATION, verdict_for, wants_commands
 
 _MOST_PATHS = 50
@@ -29,11 +29,11 @@ _MOST_FAILURES = 40
 @dataclass(frozen=True)
 class Step:
     build: Build
-    search: Search | None
+    search: Bisection | None
     stop: Stop | None = None
 
 
-def resume(connection: Connection, seen: Observation) -> Search | None:
+def resume(connection: Connection, seen: Observation) -> Bisection | None:
     """Return the search that earlier runs left, if it still applies."""
     cache, search, fork_branch = connection.cache, seen.state.search, seen.fork_branch
     if not (search and seen.mirror.bisect) or cache.lacking(search.failed):
@@ -55,19 +55,19 @@ def resume(connection: Connection, seen: Observation) -> Search | None:
     return replace(search, failed=failed, passed=search.passed if search.passed in line else None)
 
 
-def attempt(search: Search | None, target: str) -> str:
+def attempt(search: Bisection | None, target: str) -> str:
     """Name the run of `verify` that is wanted, so that a confirmation ignores the kept verdict."""
     return CONFIRMATION if search and search.confirming == target else ""
 
 
-def may_land(cache: Repository, seen: Observation, search: Search | None, target: str) -> bool:
+def may_land(cache: Repository, seen: Observation, search: Bisection | None, target: str) -> bool:
     """Whether a probe may land. With `to`, nothing short of the target does."""
     return (
         not search or seen.mirror.to in (None, LAST_CLEAN) or cache.contains(target, search.target)
     )
 
 
-def has_verdict(search: Search | None, gate: Gate) -> bool:
+def has_verdict(search: Bisection | None, gate: Gate) -> bool:
     """Whether the proposal has failed, or has passed whatever the search goes by."""
     checks = gate.checks
     if checks and search and not search.checks and not search.finished:
@@ -76,7 +76,7 @@ def has_verdict(search: Search | None, gate: Gate) -> bool:
 
 
 def step(
-    connection: Connection, seen: Observation, standing: Build, gate: Gate, search: Search | None
+    connection: Connection, seen: Observation, standing: Build, gate: Gate, search: Bisection | None
 ) -> Step | None:
     """Take in the verdict on the standing proposal. None leaves the choice to the usual rules."""
     checks, target = gate.checks, standing.range.target
@@ -93,7 +93,7 @@ def step(
 
 
 def stop_during(
-    cache: Repository, seen: Observation, search: Search | None, target: str, gate: Gate
+    cache: Repository, seen: Observation, search: Bisection | None, target: str, gate: Gate
 ) -> Stop | None:
     """Tell what holds a proposal, with the search's news in front. None if it may land."""
     if not search or (not gate.stop and may_land(cache, seen, search, target)):
@@ -118,13 +118,13 @@ def stop_during(
     )
 
 
-def after_landing(cache: Repository, search: Search | None, target: str) -> Search | None:
+def after_landing(cache: Repository, search: Bisection | None, target: str) -> Bisection | None:
     """Return the search, unless the fork would have a commit that failed, and so be past it."""
     return None if not search or any(cache.contains(target, c) for c in search.failed) else search
 
 
 def next_step(
-    connection: Connection, seen: Observation, search: Search, standing: Build | None = None
+    connection: Connection, seen: Observation, search: Bisection, standing: Build | None = None
 ) -> Step:
     """Choose the next probe, or what stays open once the search is over."""
     cache, line = connection.cache, _line(connection.cache, seen)
@@ -154,12 +154,16 @@ def next_step(
 
 
 def _after_failure(
-    connection: Connection, seen: Observation, standing: Build, failure: Stop, search: Search | None
+    connection: Connection,
+    seen: Observation,
+    standing: Build,
+    failure: Stop,
+    search: Bisection | None,
 ) -> Step:
     target = standing.range.target
     if not search:
         checks = failure.names if failure.cause is Cause.CHECKS_FAILED else ()
-        return next_step(connection, seen, Search(target, (target,), checks), standing)
+        return next_step(connection, seen, Bisection(target, (target,), checks), standing)
     if target == search.passed:  # It passed `verify`, and has now failed the forge's checks.
         return _after_failure(connection, seen, standing, failure, None)
     failed = (*dict.fromkeys((*search.failed, target)),)
@@ -190,7 +194,7 @@ def _after_failure(
 
 
 def _after_pass(
-    connection: Connection, seen: Observation, standing: Build, gate: Gate, search: Search
+    connection: Connection, seen: Observation, standing: Build, gate: Gate, search: Bisection
 ) -> Step | None:
     cache, target = connection.cache, standing.range.target
     if search.finished and not after_landing(cache, search, target):
@@ -218,7 +222,7 @@ def _after_pass(
     return Step(newest, search)
 
 
-def _may_be_mended(cache: Repository, seen: Observation, failing: Build, search: Search) -> bool:
+def _may_be_mended(cache: Repository, seen: Observation, failing: Build, search: Bisection) -> bool:
     """Whether the commit that was named may no longer be why this build fails."""
     line, target = _line(cache, seen), failing.range.target
     if search.confirming not in line or target not in line:
@@ -234,7 +238,7 @@ def _can_land(build: Build) -> bool:
 
 
 def _without_blame(
-    connection: Connection, seen: Observation, standing: Build | None, search: Search, stop: Stop
+    connection: Connection, seen: Observation, standing: Build | None, search: Bisection, stop: Stop
 ) -> Step:
     """Wait for the verdict on the fork's own tip or, if that fails, follow upstream meanwhile."""
     is_waiting = stop.outcome is Outcome.WAITING
@@ -243,7 +247,7 @@ def _without_blame(
     return Step(standing, search if is_waiting else None, stop)
 
 
-def _own_tip_stop(connection: Connection, seen: Observation, search: Search) -> Stop | None:
+def _own_tip_stop(connection: Connection, seen: Observation, search: Bisection) -> Stop | None:
     """Find out whether the fork fails without upstream's help. A forge's silence stops nothing."""
     branch, tip, forge = seen.fork_branch.name, seen.fork_branch.tip, connection.fork.endpoint.forge
     if search.checks:

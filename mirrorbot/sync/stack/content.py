@@ -14,11 +14,11 @@ from collections import Counter
 from difflib import get_close_matches
 from enum import Enum, auto
 
-from mirrorbot.git.repository import Commit, Entry, Repository
+from mirrorbot.git.repository import Commit, Repository, TreeEntry
 from mirrorbot.git.trees import read_blobs, with_parents
 from mirrorbot.merging.merge import Merge
 from mirrorbot.merging.merger import Merger
-from mirrorbot.sync.stack.lines import Hunk, hunks
+from mirrorbot.sync.stack.lines import EditSpan, hunks
 
 _LINES_COMPARED = 50
 
@@ -82,7 +82,7 @@ def without(cache: Repository, tree: str, commit: Commit) -> str:
 
 
 def _file_fates(
-    cache: Repository, before: Entry | None, patched: Entry | None, found: Entry | None
+    cache: Repository, before: TreeEntry | None, patched: TreeEntry | None, found: TreeEntry | None
 ) -> set[Fate]:
     if not (patched and found) or {patched.mode[:2], found.mode[:2]} != {"10"}:
         # A file that the commit deletes is still there, or one that it adds is not.
@@ -107,7 +107,7 @@ def _file_fates(
 
 
 def _hunk_fate(
-    edit: Hunk, later: list[Hunk], old: list[bytes], new: list[bytes], now: list[bytes]
+    edit: EditSpan, later: list[EditSpan], old: list[bytes], new: list[bytes], now: list[bytes]
 ) -> Fate:
     near = [h for h in later if h.old.start <= edit.new.stop and edit.new.start <= h.old.stop]
     lost = [new[at] for hunk in near for at in hunk.old if at in edit.new]
@@ -123,7 +123,7 @@ def _hunk_fate(
 
 
 def _made_the_same_edits(
-    cache: Repository, blobs: list[str], edits: list[Hunk], texts: tuple[list[bytes], ...]
+    cache: Repository, blobs: list[str], edits: list[EditSpan], texts: tuple[list[bytes], ...]
 ) -> bool:
     """Check against the old version too, since a diff may pair a line with its look-alike."""
     old, new, now = texts

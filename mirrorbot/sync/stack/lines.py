@@ -41,7 +41,7 @@ class ChangedLines:
 
 
 @dataclass(frozen=True)
-class Hunk:
+class EditSpan:
     """The positions of the lines that one edit replaces, and of those that it puts there."""
 
     old: range
@@ -79,7 +79,7 @@ def file_changes(cache: Repository, pairs: Sequence[tuple[str, str]]) -> list[Fi
     return changes
 
 
-def hunks(cache: Repository, old_blob: str, new_blob: str) -> list[Hunk]:
+def hunks(cache: Repository, old_blob: str, new_blob: str) -> list[EditSpan]:
     def positions(start: bytes, count: bytes) -> range:
         length = int(count or 1)
         first = int(start) - bool(length)  # An empty range is named by the line before it.
@@ -87,7 +87,7 @@ def hunks(cache: Repository, old_blob: str, new_blob: str) -> list[Hunk]:
 
     plain = ("--no-ext-diff", "--no-textconv", "--no-color", "--diff-algorithm=histogram")
     diff = cache.output("diff", *plain, "-U0", "--inter-hunk-context=0", old_blob, new_blob)
-    return [Hunk(positions(a, b), positions(c, d)) for a, b, c, d in _HUNK.findall(diff)]
+    return [EditSpan(positions(a, b), positions(c, d)) for a, b, c, d in _HUNK.findall(diff)]
 
 
 def patch_ids(cache: Repository, commits: Sequence[str]) -> dict[str, str]:

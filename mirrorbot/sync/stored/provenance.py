@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from mirrorbot.errors import NeedsPerson
-from mirrorbot.git.repository import Commit, Entry, Repository
+from mirrorbot.git.repository import Commit, Repository, TreeEntry
 from mirrorbot.git.trees import with_parents
 
 _TRAILER = "Mirrorbot-Upstream"
@@ -65,7 +65,7 @@ def with_tracked_file(cache: Repository, tree: str, branch: str, upstream_commit
         f"# The last upstream commit that mirrorbot synced to this branch.\n{upstream_commit}\n"
     )
     blob = cache.write_object("blob", content.encode())
-    return cache.edit_tree(tree, {tracked_path(branch): Entry("100644", blob)})
+    return cache.edit_tree(tree, {tracked_path(branch): TreeEntry("100644", blob)})
 
 
 def tracked_commits(cache: Repository, commit: str) -> dict[str, str]:

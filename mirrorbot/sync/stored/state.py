@@ -34,7 +34,7 @@ class SavedProposal:
 
 
 @dataclass(frozen=True)
-class Search:
+class Bisection:
     """How far the search for the first bad commit has got. All commits are upstream's."""
 
     target: str
@@ -70,7 +70,7 @@ class State:
     """How many times in a row the branch has moved under a proposal that was being checked."""
     verified_onto: str | None = None
     """The branch's tip when `verify` was last asked for."""
-    search: Search | None = None
+    search: Bisection | None = None
 
 
 def read_state(cache: Repository, commit: str | None) -> State:

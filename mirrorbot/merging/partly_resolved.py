@@ -17,7 +17,7 @@ class Ruling:
 
 
 @dataclass(frozen=True)
-class Place:
+class HunkInContext:
     """A hunk, with the merged lines that lead up to it and follow it."""
 
     before: Lines
@@ -25,11 +25,11 @@ class Place:
     after: Lines
 
 
-HunkRule = Callable[[Place], tuple[Lines, Ruling] | None]
+HunkRule = Callable[[HunkInContext], tuple[Lines, Ruling] | None]
 
 
 @dataclass(frozen=True)
-class Draft:
+class PartlyResolved:
     chunks: tuple[Chunk, ...]
     rulings: tuple[Ruling, ...] = ()
 
@@ -42,7 +42,7 @@ class Draft:
         """The file, once it `is_done`."""
         return b"".join(line for c in self.chunks if not isinstance(c, Hunk) for line in c)
 
-    def places(self) -> dict[int, Place]:
+    def conflicts_left(self) -> dict[int, HunkInContext]:
         """Each hunk by its position among the chunks."""
 
         def lines_at(at: int) -> Lines:
@@ -50,22 +50,22 @@ class Draft:
             return () if isinstance(chunk, Hunk) else chunk
 
         return {
-            at: Place(lines_at(at - 1), chunk, lines_at(at + 1))
+            at: HunkInContext(lines_at(at - 1), chunk, lines_at(at + 1))
             for at, chunk in enumerate(self.chunks)
             if isinstance(chunk, Hunk)
         }
 
-    def applying(self, rule: HunkRule) -> "Draft":
+    def applying(self, rule: HunkRule) -> "PartlyResolved":
         chunks, rulings = list(self.chunks), list(self.rulings)
-        for at, place in self.places().items():
-            settled = rule(place)
-            if settled and not _runs_together(settled[0] + place.after[:1]):
+        for at, conflict in self.conflicts_left().items():
+            settled = rule(conflict)
+            if settled and not _runs_together(settled[0] + conflict.after[:1]):
                 chunks[at] = settled[0]
                 rulings.append(settled[1])
-        return Draft(tuple(chunks), tuple(rulings))
+        return PartlyResolved(tuple(chunks), tuple(rulings))
 
-    def rewritten(self, chunks: Iterable[Chunk], ruling: Ruling) -> "Draft":
-        return Draft(tuple(chunks), (*self.rulings, ruling))
+    def rewritten(self, chunks: Iterable[Chunk], ruling: Ruling) -> "PartlyResolved":
+        return PartlyResolved(tuple(chunks), (*self.rulings, ruling))
 
 
 def _runs_together(lines: Lines) -> bool:
