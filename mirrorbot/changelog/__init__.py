@@ -10,7 +10,7 @@ from mirrorbot.changelog.model import (
     Highlight,
     Note,
 )
-from mirrorbot.changelog.pipeline import read_changelog
+from mirrorbot.changelog.reading import read_changelog
 
 __all__ = [
     "Area",

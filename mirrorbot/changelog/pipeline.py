@@ -1,10 +1,8 @@
-"""The steps from a git range to a changelog, in order."""
+"""The steps from a range's commits to a changelog, in order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import closing
-from datetime import datetime
 from itertools import chain
-from pathlib import Path
 
 from mirrorbot.changelog.areas import SAMPLE_COMMITS, Activity, group_into_areas
 from mirrorbot.changelog.changes.duplicates import merge_duplicates
@@ -23,40 +21,28 @@ from mirrorbot.changelog.rollbacks.targets import Targets
 from mirrorbot.changelog.selection import count_commits, touching
 from mirrorbot.changelog.summary import summarise
 from mirrorbot.git.blobs import FetchBlobs
-from mirrorbot.git.history import History, LoggedCommit
+from mirrorbot.git.history import History, LoggedCommit, Span
 
-_DEFAULT_OPTIONS = ChangelogOptions()
 # A rollback that names no target is looked for this far back, and most come within days.
 _FEWEST_EARLIER_COMMITS = 200
 
 
-def read_changelog(
-    repo: str | Path,
-    revisions: str | Sequence[str],
-    *,
-    since: datetime | None = None,
-    fork: str | None = None,
-    options: ChangelogOptions = _DEFAULT_OPTIONS,
-    env: Mapping[str, str] | None = None,
-    fetch: FetchBlobs | None = None,
+def changelog_of(
+    history: History,
+    span: Span,
+    logged: Iterable[LoggedCommit],
+    fork: str | None,
+    options: ChangelogOptions,
+    fetch: FetchBlobs | None,
 ) -> Changelog:
-    """The changelog of a range of a local repository.
-
-    `revisions` mean what they do to `git log`. `since` leaves out what the branch already held
-    at that moment. `fork` is a revision whose own changes the range is compared with. `env` is
-    added to git's environment. `fetch` gets the files that a blobless cache lacks.
-    """
-    history = History(repo, env)
-    span = history.resolve([revisions] if isinstance(revisions, str) else revisions)
-    if since:
-        span.known.extend(history.tips_before(span.tips, since))
+    """Make the changelog of a span from its commits, which git may still be writing."""
     own_fork = None if fork is None else ComparedFork(history, fork, span.tips)
     reader = DraftReader(options.origin_labels)
 
     commits: dict[str, LoggedCommit] = {}
     drafts_of: dict[str, list[Draft]] = {}
     closes: list[str] = []
-    for commit in history.commits(span):
+    for commit in logged:
         commits[commit.sha] = commit
         drafts_of[commit.sha] = reader.read(commit)
         closes += closing_references(commit.message)

@@ -4,22 +4,19 @@ import gc
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from threading import Thread
 from typing import TYPE_CHECKING
 
 import click
 
 from mirrorbot.changelog import Changelog, ChangelogOptions, read_changelog
-from mirrorbot.changelog.areas import only_areas
 from mirrorbot.changelog.configured import options_from
-from mirrorbot.changelog.selection import within_areas
 from mirrorbot.cli import completion
 from mirrorbot.cli.moments import parse_since
 from mirrorbot.cli.options import config_option, read_config
-from mirrorbot.errors import MirrorbotError, UsageError
+from mirrorbot.errors import UsageError
 from mirrorbot.git.history import History
 from mirrorbot.home import Home
 from mirrorbot.render.changelogs import FORMATS, prepare, render_changelog
@@ -97,10 +94,14 @@ def command(
     templates = templates or (config.templates if config else None)
     with _open(repo, config) as (path, web_url), _without_garbage_collection():
         revisions = revisions or ("HEAD" if moment else _since_last_tag(path),)
-        preparing = Thread(target=_prepare, args=(format, templates))
-        preparing.start()
-        changelog = read_changelog(path, revisions, since=moment, fork=fork, options=options)
-        preparing.join()
+        changelog = read_changelog(
+            path,
+            revisions,
+            since=moment,
+            fork=fork,
+            options=options,
+            meanwhile=lambda: prepare(format, templates),
+        )
         title = f"Changes in {' '.join(revisions)}"
         if areas:
             title += f" to {listed(areas)}"
@@ -119,6 +120,9 @@ def _within(
     names: tuple[str, ...], whole: Changelog, options: ChangelogOptions, *, against_fork: bool
 ) -> Changelog:
     """The changelog of these areas. Names the range's own areas if one matches nothing."""
+    from mirrorbot.changelog.areas import only_areas
+    from mirrorbot.changelog.selection import within_areas
+
     for name in names:
         if whole.areas and not only_areas(whole.areas, [name]):
             known = plain(listed([area.name for area in whole.areas]))
@@ -159,12 +163,6 @@ def _web_url(remote_url: str) -> str | None:
 def _since_last_tag(path: Path) -> str:
     tag = History(path).last_tag()
     return f"{tag}..HEAD" if tag else "HEAD"
-
-
-def _prepare(format: str, templates: Path | None) -> None:
-    """Load the templates while git is walking. A faulty one is reported when it is rendered."""
-    with suppress(MirrorbotError):
-        prepare(format, templates)
 
 
 @contextmanager

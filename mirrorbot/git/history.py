@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from pathlib import Path
 from sys import intern
@@ -66,28 +66,19 @@ class History:
             known=[name[1:] for name in ids if name.startswith("^")],
         )
 
-    def commits(self, span: Span) -> Iterator[LoggedCommit]:
-        """Every commit of the span with its files, newest first, while git is still walking."""
-        for commit in self._log(span, "--raw"):
-            if not commit.parents and "\nparent " in self._header(commit.sha):
-                raise UsageError(
-                    f"This clone is shallow and the range runs past its oldest commit, "
-                    f"{commit.sha[:10]}. Run `git fetch --unshallow`, or give a shorter range."
-                )
-            yield commit
-
     @contextmanager
-    def sample(self, tips: list[str], limit: int) -> Iterator[Iterator[LoggedCommit]]:
+    def commits(self, span: Span) -> Iterator[Iterator[LoggedCommit]]:
+        """Start git on the span's commits and files, and give them newest first while it walks."""
+        with self._started(span, "--raw") as logged:
+            yield map(self._unless_shallow, logged)
+
+    def sample(self, tips: list[str], limit: int) -> AbstractContextManager[Iterator[LoggedCommit]]:
         """Start git on the latest ordinary commits, so that they are ready when they are wanted.
 
         A root is left out: it lists every file as new.
         """
-        if not tips:
-            yield iter(())
-            return
         options = ("--raw", "--min-parents=1", "--no-merges", f"--max-count={limit}")
-        with self.git.stream((*_LOG, *options, "--stdin"), tips) as output:
-            yield _commits_in(output)
+        return self._started(Span(tips, []), *options)
 
     def messages(self, span: Span, limit: int) -> Generator[LoggedCommit, None, None]:
         """The latest commits without their files, which is six times as fast."""
@@ -141,15 +132,29 @@ class History:
         url = self.git.text("config", "--local", "remote.origin.url", may_be_empty=True)
         return url.strip() or None
 
-    def _header(self, sha: str) -> str:
-        return self.git.text("cat-file", "commit", sha).partition("\n\n")[0]
+    def _unless_shallow(self, commit: LoggedCommit) -> LoggedCommit:
+        if not commit.parents:
+            header = self.git.text("cat-file", "commit", commit.sha).partition("\n\n")[0]
+            if "\nparent " in header:
+                raise UsageError(
+                    f"This clone is shallow and the range runs past its oldest commit, "
+                    f"{commit.sha[:10]}. Run `git fetch --unshallow`, or give a shorter range."
+                )
+        return commit
 
     def _log(self, span: Span, *options: str) -> Generator[LoggedCommit, None, None]:
-        if span.tips:
-            revisions = [*span.tips, *(f"^{sha}" for sha in span.known)]
-            request = (f"{revision}^{{commit}}" for revision in revisions)
-            with self.git.stream((*_LOG, *options, "--stdin"), request) as output:
-                yield from _commits_in(output)
+        with self._started(span, *options) as logged:
+            yield from logged
+
+    @contextmanager
+    def _started(self, span: Span, *options: str) -> Iterator[Iterator[LoggedCommit]]:
+        if not span.tips:
+            yield iter(())
+            return
+        revisions = [*span.tips, *(f"^{sha}" for sha in span.known)]
+        request = (f"{revision}^{{commit}}" for revision in revisions)
+        with self.git.stream((*_LOG, *options, "--stdin"), request) as output:
+            yield _commits_in(output)
 
 
 def _commits_in(output: IO[bytes]) -> Iterator[LoggedCommit]:

@@ -21,10 +21,11 @@ def repo(tmp_path):
 
 def read(path, *revisions):
     history = History(path)
-    return [
-        (c.author.partition(" <")[0], c.message, {path: edit[-1] for path, edit in c.files.items()})
-        for c in history.commits(history.resolve(revisions))
-    ]
+    with history.commits(history.resolve(revisions)) as logged:
+        return [
+            (c.author.partition(" <")[0], c.message, {path: e[-1] for path, e in c.files.items()})
+            for c in logged
+        ]
 
 
 def test_commits_come_newest_first_with_their_files(repo):

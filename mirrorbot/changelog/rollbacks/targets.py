@@ -120,10 +120,9 @@ class Targets:
                 and _could_undo(rollback, draft)
             )
 
-        candidates = self._earlier(
-            rollback, self._drafts if title.endswith("…") else self.with_title(title)
-        )
-        if candidates := list(filter(matches, candidates)):
+        titles = [t for t in self._by_title if _fits(t, title)] if title.endswith("…") else [title]
+        alike = [draft for each in titles for draft in self._by_title.get(each, ())]
+        if candidates := list(filter(matches, self._earlier(rollback, alike))):
             return _only_one(rollback, candidates)
         return self._past.search(quoted.title[:40], matches)
 
