@@ -93,7 +93,10 @@ class BuiltInRules:
             if taken.upstream_had(path, versions.fork.object_id):
                 return Resolution("upstream-took-it", Trust.SURE, None)
             return Resolution("upstream-deleted", Trust.SUGGESTION, None)
-        return Resolution("stays-deleted", Trust.SURE, None) if self._had(merged, path) else None
+        if not self._had(merged, path):
+            return None
+        trust = Trust.REVIEW if self.memory.brought_back(path) else Trust.SURE
+        return Resolution("stays-deleted", trust, None)
 
     def _had(self, merged: Merge, path: str) -> bool:
         """Whether the fork ever had the file. A backport may change one that has yet to arrive."""

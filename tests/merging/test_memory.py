@@ -49,6 +49,17 @@ def test_a_decision_is_sure_once_it_is_on_the_default_branch(tmp_path):
         assert any((tmp_path / "home/caches").glob("conflicts-*/*")) == are_left
 
 
+@pytest.mark.parametrize(
+    ("answer", "branch", "trust"),
+    [(THEIRS, "main", "review"), (None, "main", "sure"), (THEIRS, "topic", "sure")],
+)
+def test_a_deletion_that_a_person_has_overruled_needs_a_look(tmp_path, answer, branch, trust):
+    twice = Twice(tmp_path, ours=None)
+    twice.settle(answer, branch)
+    twice.repo.commit("More", {"a": edited(l18="new")}, branch="upstream")
+    assert ruling(twice.again()) == ("stays-deleted", trust, None)
+
+
 def test_edits_beside_the_hunk_are_repeated_among_newer_changes(tmp_path):
     twice = Twice(tmp_path)
     twice.settle(edited(l1="import both", l5="both"))

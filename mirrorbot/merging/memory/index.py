@@ -14,7 +14,7 @@ from mirrorbot.git.process import GitError
 from mirrorbot.home import Home
 from mirrorbot.merging.memory.precedents import Precedent
 
-_FORMAT = "conflicts-1"
+_FORMAT = "conflicts-2"
 
 
 def index_folder(home: Home) -> Path:

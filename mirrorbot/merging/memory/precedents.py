@@ -26,6 +26,11 @@ def file_key(path: str, versions: Versions) -> str:
     return _digest([ascii(path).encode(), *map(str.encode, blobs)])
 
 
+def deletion_key(path: str) -> str:
+    """For any conflict over a file that one side deleted, whatever the other did to it."""
+    return _digest([ascii(path).encode()])
+
+
 def stand_in(hunk: Hunk) -> bytes:
     return b"\0%s\n" % hunk_key(hunk).encode()
 
@@ -80,12 +85,15 @@ class Precedent:
         is_one_side = any(self.cache.commit(p).tree == commit.tree for p in commit.parents)
         if is_one_side and self.edits_other_files:
             return {}
-        return {
-            path: [hunk_key(hunk) for hunk in hunks_in(self.texts[path].chunks)]
-            if path in self.texts
-            else [file_key(path, versions)]
-            for path, versions in self.merged.versions.items()
-        }
+        return {path: self._keys_of(path) for path in self.merged.versions}
+
+    def _keys_of(self, path: str) -> list[str]:
+        if path in self.texts:
+            return [hunk_key(hunk) for hunk in hunks_in(self.texts[path].chunks)]
+        keys = [file_key(path, self.merged.versions[path])]
+        if self.merged.conflicts.get(path) == "modify/delete":
+            keys.append(deletion_key(path))
+        return keys
 
     def answer(self, path: str) -> Answer | None:
         """None if markers were left in. On a proposal, a later push may correct the merge."""

@@ -13,6 +13,7 @@ from mirrorbot.merging.memory.index import indexed_keys
 from mirrorbot.merging.memory.precedents import (
     Answer,
     Precedent,
+    deletion_key,
     file_key,
     hunk_key,
     outline,
@@ -72,6 +73,11 @@ class Memory:
         moved = not case.answer.entry and case.precedent.edits_other_files
         disputed = _disputed([(each.answer.entry, each.ruling) for each in cases])
         return case.answer.entry, _doubted(case.ruling, moved or disputed)
+
+    def brought_back(self, path: str) -> bool:
+        """Whether a person lately kept this file in a conflict over its deletion."""
+        cases = self._cases(path, deletion_key(path))
+        return any(case.answer.entry and case.ruling.trust is Trust.SURE for case in cases)
 
     def recall(self, path: str, partial: PartlyResolved) -> PartlyResolved:
         """Settle the hunks that were settled before."""
