@@ -115,7 +115,9 @@ def _resolve_here(fork: str | None, config_path: Path | None, *, full: bool) -> 
     # A config in the checkout may be upstream's, so it takes --config to trust one.
     configure = configured_by(config_path, checkout.root, fork, home)
     applied = resolve_here(checkout, home, configure)
-    finish = f"`git {applied.operation} --continue`"
+    finish = (
+        "`git commit`" if applied.operation == "merge" else f"`git {applied.operation} --continue`"
+    )
     if not applied.conflicts:
         click.echo(f"No file is unmerged; go on with {finish}.")
         return

@@ -43,6 +43,11 @@ class StoppedCheckout:
                 if operation == "merge" and len((state / name).read_text().split()) > 1:
                     raise UsageError("This merges several commits at once; merge them one by one.")
                 return operation, commit.decode()
+        # `git merge --squash` names what it merges only in the message that it prepares.
+        if (message := state / "SQUASH_MSG").exists() and (
+            squashed := re.search(rb"(?m)^commit ([0-9a-f]{40,64})", message.read_bytes())
+        ):
+            return "merge", squashed[1].decode()
         raise UsageError(
             f"No merge, rebase or cherry-pick is in progress in {self.root}. Start one, or see "
             "what it would do with `mirrorbot preview`."

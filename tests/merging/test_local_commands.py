@@ -89,6 +89,7 @@ def test_preview_for_people(repo, tmp_path):
     "commands",
     [
         ["merge upstream/main"],
+        ["merge --squash upstream/main"],
         ["update-index --index-version=4", "-c merge.conflictStyle=zdiff3 merge upstream/main"],
         ["rebase upstream/main"],
         ["rebase --apply upstream/main"],
