@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from mirrorbot.delivery.alerts import date_of
 from mirrorbot.delivery.entries import Accounts
 from mirrorbot.delivery.sections import Move, make_section
 from mirrorbot.delivery.upstream import Commits, Upstream
 from mirrorbot.render.digest_views import Notice, Section, Track
 from mirrorbot.render.digests import abbreviated
 from mirrorbot.settings.model import Digest
-from mirrorbot.store.records import BranchKey, Cursor, Position, Tips
+from mirrorbot.settings.schedule import parse_zone
+from mirrorbot.store.records import BranchKey, Cursor, Tips
 
 # A commit that was described on one track is no news on a later one.
 _TRACKS: tuple[Track, ...] = ("merged", "watched", "proposed")
@@ -39,6 +41,8 @@ class News:
     unreadable: list[tuple[Move, str]] = field(default_factory=list)
     described: Accounts = field(default_factory=dict)
     outside_areas: int = 0
+    left_out: dict[Track, dict[str, float]] = field(default_factory=dict)
+    """For each branch whose span went by dates, the date of the newest commit before the span."""
 
 
 def commits_to_compare(moves: Sequence[Move], cursors: Collection[Cursor]) -> Iterator[str]:
@@ -71,7 +75,13 @@ def read_news(upstream: Upstream, moves: Sequence[Move], audience: Audience, now
             told := upstream.newest_among(position.merged, audience.accounts[track])
         ):
             move = replace(move, cursor=replace(move.cursor, started=told, merged=told))
-        arrived[track].append((move, _merged(upstream, move, news, now)))
+        commits = _merged(upstream, move, news, now)
+        arrived[track].append((move, commits))
+        if move.since is not None and track in audience.digest.sections:
+            before = upstream.shortest_range(commits)[1] if commits else position.merged
+            if untold := [c for c in before if abbreviated(c) not in audience.accounts[track]]:
+                newest = max(upstream.cache.commit(commit).time for commit in untold)
+                news.left_out.setdefault(track, {})[move.branch.label] = min(newest, move.since)
         is_resent = move.also_after or move.since is not None
         known = [*position.merged, *(() if is_resent else move.cursor.proposed)]
         arrived["proposed"].append((move, upstream.between(position.proposed, known)))
@@ -111,18 +121,10 @@ def _merged(upstream: Upstream, move: Move, news: News, now: float) -> Commits:
         [known, move.also_after] if upstream.has(move.also_after) and move.also_after else [known]
     )
     starts += [] if since is None else [upstream.tips_at(position.merged, since, now)]
-    if move.since is not None and (fork := _fork_with_its_arrivals(upstream, position)):
+    if move.since is not None and (then := upstream.merged_at(position, move.since, now)):
         # A commit may be much older than the merge that brought it.
-        starts.append(upstream.tips_at(fork, move.since, now))
+        starts.append(then)
     return frozenset[str]().union(*(upstream.between(position.merged, start) for start in starts))
-
-
-def _fork_with_its_arrivals(upstream: Upstream, position: Position) -> Tips:
-    """The fork's tip, unless its history lacks upstream's commits, as after a squash."""
-    fork = (position.fork_tip,) if position.fork_tip else ()
-    return (
-        fork if fork and upstream.has(fork) and not upstream.between(position.merged, fork) else ()
-    )
 
 
 def _add_section(
@@ -147,6 +149,9 @@ def _add_section(
     section = make_section(
         upstream, track, moved, fresh, repeated, audience.digest, audience.web_url
     )
+    if dates := news.left_out.get(track):
+        zone = parse_zone(audience.digest.timezone)
+        section = replace(section, may_lack_up_to=date_of(max(dates.values()), zone))
     if section.changelog or not fresh:
         news.sections.append(section)
     else:

@@ -30,6 +30,7 @@ from mirrorbot.settings.schedule import parse_zone
 from mirrorbot.store.cursors import Reading
 from mirrorbot.store.records import BranchKey, Cursor, Gap, Position, Tips
 from mirrorbot.sync.context import SyncContext
+from mirrorbot.wording import listed
 
 _log = logging.getLogger(__name__)
 
@@ -48,6 +49,7 @@ class NextDigest:
     view: DigestView
     cursors: dict[BranchKey, Cursor | None] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     outside_areas: int = 0
 
 
@@ -122,6 +124,8 @@ def _move_of(
     move = Move(branch, position, cursor, resume=bool(gap and gap.kind == "lost"))
     if span and (then := span.merged_then[branch.state.key]):
         return replace(move, also_after=then)
+    if span and _has_stood_still(position, span.since):
+        return replace(move, also_after=position.merged)
     if span:
         start = position.first_merged if position.first_seen_at >= span.since else ()
         if not start and (position.arrived_at or span.since) >= span.since:
@@ -129,6 +133,13 @@ def _move_of(
         return replace(move, also_after=start, since=span.since)
     has_moved = position.merged != cursor.merged or position.proposed not in ((), cursor.proposed)
     return move if has_moved or move.resume else None
+
+
+def _has_stood_still(position: Position, since: float) -> bool:
+    """Whether the branch was known by then, and nothing has arrived since."""
+    if position.arrived_at is None:
+        return position.first_seen_at <= since and position.before_last_arrival == position.merged
+    return position.arrived_at < since
 
 
 def _add_news(
@@ -142,18 +153,33 @@ def _add_news(
     by_repository = defaultdict(list)
     for cursor in audience.cursors:
         by_repository[cursor.repository].append(cursor)
+    left_out: dict[str, float] = {}
     for moves in groups:
         own = replace(audience, cursors=by_repository[moves[0].position.repository])
         news = _read(moves, own, context, now)
         composed.view.sections.extend(news.sections)
         composed.view.alerts.extend(news.notices)
         composed.outside_areas += news.outside_areas
+        for dates in news.left_out.values():
+            left_out |= dates
         for track, commits in news.described.items():
             audience.described[track] |= commits
         for key, cursor in news.cursors.items():
             composed.cursors[key] = replace(cursor, unreadable=False, unreadable_at=None)
         for move, reason in news.unreadable:
             _add_unreadable(composed, move, reason, audience.digest, now)
+    if left_out:
+        date = _as_since(max(left_out.values()))
+        composed.warnings.append(
+            f"No run of {listed(list(left_out), 5)} is recorded so far back, so commits dated "
+            f"{date} or earlier may be missing even if they arrived in the span; "
+            f"`--since {date}` takes in the newest of them."
+        )
+
+
+def _as_since(moment: float) -> str:
+    """The date that `--since`, which reads local time, needs to include that moment."""
+    return datetime.fromtimestamp(moment).date().isoformat()
 
 
 def _read(moves: Sequence[Move], audience: Audience, context: SyncContext, now: float) -> News:

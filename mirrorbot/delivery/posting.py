@@ -74,7 +74,7 @@ def queue_digest(
                 if post:
                     leave_trace(post, context.home)
                 run.problems, run.outside_areas = composed.problems, composed.outside_areas
-                return replace(run, completed=True)
+                return replace(run, warnings=composed.warnings, completed=True)
         raise TryLater("Other runs kept posting here; what is left goes in the next digest.")
     except Exception as error:
         return replace(run, problems=[explain(error)])
@@ -118,7 +118,8 @@ def preview_digest(
         run.preview = _render(destination, composed.view)
     except MirrorbotError as error:
         return replace(run, problems=[str(error)])
-    return replace(run, problems=composed.problems, outside_areas=composed.outside_areas)
+    run.problems, run.outside_areas = composed.problems, composed.outside_areas
+    return replace(run, warnings=composed.warnings)
 
 
 def _require_room(digest: Digest, store: Store) -> None:

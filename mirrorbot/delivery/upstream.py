@@ -15,7 +15,7 @@ from mirrorbot.settings.model import Mirror
 from mirrorbot.store.records import Position, Tips
 from mirrorbot.sync.arrivals import read_from_cache, upstream_history
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.stored.provenance import view_of
+from mirrorbot.sync.stored.provenance import tracked_within, view_of
 
 Commits = frozenset[str]
 
@@ -67,6 +67,19 @@ class Upstream:
                 starts += listed.splitlines()[-1].split()[1:2] if listed else [tip]
             self._starts[tips, moment] = tuple(starts)
         return self._starts[tips, moment]
+
+    def merged_at(self, position: Position, moment: float, now: float) -> Tips:
+        """What the fork held at that moment, going by its own dates. Empty if they cannot tell."""
+        tip = position.fork_tip
+        if tip is None or not self.has([tip]):
+            return ()
+        then = self.tips_at((tip,), moment, now)
+        if not self.between(position.merged, [tip]):
+            return then
+        # Squashes and rebases keep upstream's commits out of the history, and name them in a file.
+        tracked = [c for at in then for c in tracked_within(self.cache, at, position.merged)]
+        is_first_sync = then and not tracked and tracked_within(self.cache, tip, position.merged)
+        return (*then, *tracked) if tracked or is_first_sync else ()
 
     def newest_among(self, tips: Tips, abbreviations: Collection[str]) -> Tips:
         """The latest of the branch's first parents that is one of these commits, if any is."""

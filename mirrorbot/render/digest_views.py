@@ -80,6 +80,8 @@ class Section:
     """The changelog's commits as `old..new`, where one range can name them."""
     url: str | None = None
     """The changelog page that lists them all, where `web.url` is set."""
+    may_lack_up_to: str | None = None
+    """Where a span went by dates: commits up to this date are left out, whenever they arrived."""
 
 
 @dataclass(frozen=True)

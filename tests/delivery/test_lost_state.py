@@ -12,7 +12,7 @@ import pytest
 from mirrorbot.delivery import posting
 from tests.fakes.slack import WEBHOOK_PATH
 from tests.support.cli import COMMAND
-from tests.support.digests import accounted, entries, short
+from tests.support.digests import DAY, accounted, entries, short
 from tests.support.repos import Repo
 
 pytestmark = pytest.mark.thorough
@@ -151,6 +151,48 @@ def test_a_span_holds_the_old_commits_that_a_person_merged_in_it(office):
     span = office.run("digest", "--since", "7d").stdout
     assert "Teach the parser tuples" in span
     assert "Start the project" not in span
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_a_span_by_dates_says_what_it_may_lack_and_how_to_send_that(office, slack, method):
+    office.config["digests"] = [{"slack_webhook": slack.webhook}]
+    office.add_fork(method=method).commit("Patch the fork", {"ours.py": "1"})
+    office.ship("Teach the parser tuples", when=int(time.time()) - 10 * DAY)
+    office.run("sync")
+    fresh(office, "sync")
+    date = time.strftime("%Y-%m-%d", time.localtime(time.time() - 10 * DAY))
+
+    assert f"`--since {date}`" in office.run("digest", "--since", "7d", "--post").stderr
+    office.ship("Speed up the linker", when=int(time.time()))
+    office.run("sync")
+    office.run("digest", "--since", "7d", "--post")
+    assert "or earlier may be missing" in slack.messages[-1].text
+
+    office.run("digest", "--since", date, "--post")
+    assert "Teach the parser tuples" in slack.messages[-1].text
+
+
+def test_a_span_holds_the_old_commits_that_a_person_squashed_in_it(office):
+    fork = office.add_fork(method="squash")
+    fork.commit("Patch the fork", {"ours.py": "1"})
+    for title in ("Speed up the linker", "Teach the parser tuples"):
+        office.ship(title)
+        office.run("sync")
+    person = ("-c", "user.name=Ada", "-c", "user.email=ada@example.invalid")
+    squash = fork.git(*person, "commit-tree", "main^{tree}", "-p", "main^", "-m", "Sync")
+    fork.git("update-ref", "refs/heads/main", squash)
+    fresh(office, "sync")
+
+    span = office.run("digest", "--since", "7d").stdout
+    assert "Teach the parser tuples" in span
+    assert "Speed up the linker" not in span
+
+
+def test_a_span_in_which_nothing_is_known_to_have_arrived_raises_no_doubt(office, state):
+    office.add_fork()
+    office.run("sync")
+    time.sleep(1.1)
+    assert "may be missing" not in fresh(office, "digest", "--since", "1s").stderr
 
 
 def test_a_fork_shows_that_the_database_was_lost(office, slack):
