@@ -64,6 +64,16 @@ def test_the_containers_arguments_are_ones_that_mirrorbot_takes():
         assert cli.get_command(None, name).make_context(name, arguments).args == []
 
 
+def test_every_timer_leaves_digests_to_their_own_schedules():
+    cron = (DEPLOY / "cron/mirrorbot").read_text()
+    job = documents("kubernetes/cronjob.yml")[-1]
+    assert re.search(r"(?m)^0 \* \* \* \* .*mirrorbot digest --due", cron)
+    assert job["spec"]["schedule"] == "0 * * * *"
+    assert pods()[1]["containers"][0]["args"] == ["digest", "--due"]
+    assert "OnCalendar=hourly" in (DEPLOY / "systemd/mirrorbot-digest.timer").read_text()
+    assert "OPTIONS_digest=--due" in (DEPLOY / "systemd/mirrorbot@.service").read_text()
+
+
 def test_the_image_is_given_all_that_the_package_is_built_from():
     lines = (DEPLOY / "docker/Dockerfile").read_text().splitlines()
     copied = {name for line in lines if re.match("COPY [^-]", line) for name in line.split()[1:-1]}

@@ -66,7 +66,7 @@ kind: CronJob
 metadata:
   name: mirrorbot-digest
 spec:
-  schedule: "0 9 * * *"
+  schedule: "0 * * * *"   # each digest is posted on its own `schedule` in mirrorbot.yml
   timeZone: Etc/UTC
   concurrencyPolicy: Forbid
   jobTemplate:
@@ -86,7 +86,7 @@ spec:
           containers:
             - name: mirrorbot
               image: registry.example.com/mirrorbot:0.2.0
-              args: [digest]
+              args: [digest, --due]
               envFrom:
                 - secretRef: {name: mirrorbot}
               resources:

@@ -59,7 +59,7 @@ def kubernetes(folder):
         (systemd, "systemd/mirrorbot.service", "KillMode", "KilMode"),
         (systemd, "systemd/mirrorbot@.service", "oneshot", "one-shot"),
         (systemd, "systemd/mirrorbot-sync.timer", "=hourly", "=hourley"),
-        (systemd, "systemd/mirrorbot-digest.timer", "09:00", "29:00"),
+        (systemd, "systemd/mirrorbot-digest.timer", "=hourly", "=29:00"),
         (github_actions, "github-actions/mirrorbot.yml", "steps.app.", "steps.apps."),
         (docker, "docker/compose.yml", "read_only", "readonly"),
         (kubernetes, "kubernetes/cronjob.yml", "runAsNonRoot", "runAsNotRoot"),
