@@ -37,6 +37,10 @@ class Leases:
         taken = self._change(statement)
         if 0 < taken < len(rows):
             self.release(holder)
+        if taken < len(rows):
+            # A lease that ends far ahead was timed before the server's clock was set back.
+            far_ahead = leases.c.name.in_(names), leases.c.until > until + seconds
+            self._change(leases.update().where(*far_ahead).values(until=until))
         return taken == len(rows)
 
     def renew(self, holder: str, seconds: float) -> int:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +11,7 @@ from mirrorbot.forges.github.app.budget import Budget
 from mirrorbot.forges.reply import Reply
 from mirrorbot.home import Home
 from mirrorbot.service.jobs import Job, Target
+from mirrorbot.service.problems import Problems
 from mirrorbot.service.runner import Runner
 from mirrorbot.settings.model import Config
 
@@ -21,6 +23,7 @@ from mirrorbot.service.cluster.broker import Broker  # noqa: E402
 from mirrorbot.service.cluster.dispatch import Dispatch  # noqa: E402
 from mirrorbot.service.cluster.execution import Execution  # noqa: E402
 from mirrorbot.service.cluster.ledger import SharedLedger  # noqa: E402
+from mirrorbot.service.cluster.queue import CeleryQueue  # noqa: E402
 
 JOB = Job("sync", "acme", (Target("acme/engine", "acme/engine"),), upstream="example/engine")
 
@@ -144,6 +147,33 @@ def test_machines_share_their_rate_budgets(broker, redis_server):
     redis_server.stop()
     with pytest.raises(RateLimited):
         west.before_request("GET", "/repos/acme/engine")
+
+
+def test_shared_budgets_wait_no_longer_after_the_clock_is_set_back(broker, monkeypatch):
+    refused, busy = (Budget(SharedLedger(broker), name) for name in ("refused", "busy"))
+    refused.note_refusal(Reply(429, {"retry-after": "60"}, None))
+    for _ in range(80):
+        busy.before_request("POST", "/repos/acme/engine/pulls")
+    real = time.time
+
+    for seconds_later, is_limited in [(0, True), (62, False)]:
+        monkeypatch.setattr(time, "time", lambda later=seconds_later: real() - 86400 + later)
+        assert [bool(each.limit_on_a_run()) for each in (refused, busy)] == [is_limited] * 2
+
+
+def test_a_job_kept_for_redis_waits_no_longer_after_the_clock_is_set_back(
+    broker, postgres, monkeypatch
+):
+    config = Config(database_url=postgres.new_database())
+    service = SimpleNamespace(config=config, home=Home.from_environment(), problems=Problems())
+    waits, real = [], time.time
+    monkeypatch.setattr(CeleryQueue, "_keep_sending", lambda _: None)
+    monkeypatch.setattr(Dispatch, "submit", lambda _, j: waits.append(j.not_before - time.time()))
+    queue = CeleryQueue(service, broker)
+    queue.submit(replace(JOB, not_before=time.time() + 600))
+    monkeypatch.setattr(time, "time", lambda: real() - 86400)
+    queue.close()
+    assert waits == [pytest.approx(570, abs=30)]
 
 
 def test_every_queue_has_one_machine_and_only_a_dead_ones_queues_move():

@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -37,6 +38,13 @@ def test_a_lease_that_ran_out_passes_on_and_its_holder_finds_out(leases):
     assert leases.renew("silent", 600) == 1
     leases.release("silent")
     assert not leases.take(["a"], "third", 600)
+
+
+def test_a_lease_from_a_clock_that_was_ahead_runs_out_as_any_other(leases):
+    assert leases.take(["fork"], "dead", 365 * 86400)
+    assert not leases.take(["fork"], "next", 0.2)
+    time.sleep(0.3)
+    assert leases.take(["fork"], "next", 0.2)
 
 
 def test_a_lease_outlasts_a_restart(leases, postgres):

@@ -32,7 +32,7 @@ class CeleryQueue:
         self._store = Store.open(service.config, service.home)
         self._leases, self._name = Leases(self._store.database), uuid.uuid4().hex
         self._unsent: dict[Job, float] = {}
-        """Each with the time when it is due."""
+        """Each with the monotonic time when it is due."""
         self._undone: dict[Job, float] = {}
         """Each with the time when it was sent."""
         self._begun: set[Job] = set()
@@ -52,7 +52,8 @@ class CeleryQueue:
     def submit(self, job: Job) -> None:
         with self._changed:
             same = replace(job, not_before=0)
-            self._unsent[same] = min(job.not_before, self._unsent.get(same, job.not_before))
+            due = time.monotonic() + max(job.not_before - time.time(), 0)
+            self._unsent[same] = min(due, self._unsent.get(same, due))
             self._changed.notify()
 
     def length(self) -> int:
@@ -110,7 +111,8 @@ class CeleryQueue:
         while self._unsent:
             with self._changed:
                 same = next(iter(self._unsent))
-                job = replace(same, not_before=self._unsent.pop(same))
+                wait = self._unsent.pop(same) - time.monotonic()
+                job = replace(same, not_before=time.time() + wait) if wait > 0 else same
                 self._undone[same] = time.time()  # Or a page might find it nowhere.
             try:
                 self._undone[same] = self._dispatch.submit(job)
