@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import Literal
 
 from mirrorbot.delivery.alerts import alerts_for, date_of, is_reminder_due, urgency, with_mentions
 from mirrorbot.delivery.arrivals import (
@@ -253,10 +254,15 @@ def _finish_alerts(
 
 def _gap_notice(gap: Gap, digest: Digest) -> Notice:
     zone = parse_zone(digest.timezone)
+    changes: tuple[Literal["changes"], ...] = (
+        ("changes",) if {*digest.sections} - {"alerts"} else ()
+    )
     return Notice(
         "state-lost" if gap.kind == "lost" else "state-outdated",
         "",
-        "This file repeats no change." if _is_a_file(digest) else "",
+        "This file repeats no change." if changes and _is_a_file(digest) else "",
         since=date_of(gap.since, zone) if gap.since else None,
         until=date_of(gap.until, zone),
+        affects=(*changes, "alerts") if "alerts" in digest.sections else changes,
+        resend_since=_as_since(gap.since) if gap.since else None,
     )

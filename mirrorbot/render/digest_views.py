@@ -52,6 +52,10 @@ class Notice:
     """Upstream's, for links to its commits."""
     mentions: tuple[str, ...] = ()
     """Slack's ids, which only the operator's config can supply."""
+    affects: tuple[Literal["changes", "alerts"], ...] = ("changes", "alerts")
+    """For a notice about the database, which of these the destination carries."""
+    resend_since: str | None = None
+    """The value of `--since` that covers that period, whatever the destination's time zone."""
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,12 @@ import re
 import shutil
 import subprocess
 import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
+from mirrorbot.cli.moments import parse_since
 from mirrorbot.delivery import posting
 from tests.fakes.slack import WEBHOOK_PATH
 from tests.support.cli import COMMAND
@@ -230,6 +232,38 @@ def test_an_outdated_database_is_said_once_and_the_file_repeats_nothing(office, 
     assert office.accounted == short(first, second)
     assert office.sync_and_digest() is None
     assert slack.text.count("Database outdated") == "".join(entries()).count("Database outd") == 1
+
+
+@pytest.mark.parametrize("loss", ["lost", "outdated"])
+@pytest.mark.parametrize(
+    ("section", "said", "unsaid"),
+    [("watched", "changes", "alerts"), ("alerts", "alerts", "change")],
+)
+def test_a_loss_speaks_only_of_what_the_destination_carries(
+    office, slack, loss, section, said, unsaid
+):
+    office.add_mirror("watch")
+    office.config["digests"].append({"slack_webhook": slack.webhook, "sections": section})
+    office.run("digest")
+    shutil.copy(DATABASE, "old.db")
+    office.ship("Teach the parser tuples")
+    office.run("digest")
+    office.wipe_disk() if loss == "lost" else shutil.copy("old.db", DATABASE)
+    office.run("digest")
+
+    notice = re.search(f"Database {loss}.*", slack.text)[0].lower()
+    assert f"{said} from 2" in notice
+    assert unsaid not in notice
+
+
+def test_the_suggested_span_begins_no_later_than_the_loss_in_any_time_zone(office):
+    office.add_mirror("watch")
+    office.config["digests"][0]["timezone"] = "Pacific/Kiritimati"
+    Path("digest.md").write_text(
+        "<!-- mirrorbot:digest 5f0c -->\n\n## Upstream digest, 2024-05-31\n"
+    )
+    since = re.search(r"--since (\S+) --post", office.next_entry())[1]
+    assert parse_since(since) <= datetime.fromisoformat("2024-05-31T00:00+14:00")
 
 
 def test_a_fork_on_a_forge_can_hold_the_state_and_the_file(office, forge_host):
