@@ -39,6 +39,9 @@ def alerts_for(branch: Branch, cursor: Cursor, digest: Digest, now: float) -> Al
         alerts.new.append(Notice("replaced", branch.label))
     if trouble := branch.trouble(now):
         _add_trouble(alerts, branch, trouble, digest, now)
+        if trouble != "stale" and branch.is_silent(now):
+            # Or a job that died during other trouble would pass for that trouble going on.
+            _add_trouble(alerts, branch, "stale", digest, now)
     else:
         _add_end_of_trouble(alerts, branch)
     _add_dropped_commits(alerts, branch)
@@ -98,7 +101,9 @@ def _add_trouble(
     paths = [path for each in result.conflicts for path in (each.path, *each.earlier_paths)]
     paths += result.first_bad.paths if result.first_bad else ()
     reminder = is_known and not has_spread
-    alerts.new.append(replace(notice, reminder=reminder, mentions=_owner_ids(branch, paths)))
+    # That nothing runs is no matter for the owners of the last run's files.
+    mentions = () if trouble == "stale" else _owner_ids(branch, paths)
+    alerts.new.append(replace(notice, reminder=reminder, mentions=mentions))
 
 
 def _add_end_of_trouble(alerts: Alerts, branch: Branch) -> None:

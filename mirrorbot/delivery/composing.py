@@ -246,10 +246,11 @@ def _finish_alerts(
     held_back, by_label = HeldBack(context), {branch.label: branch for branch in branches}
     view.alerts[:] = (with_mentions(notice, digest) for notice in view.alerts)
     for notices in (view.alerts, view.ongoing):
-        notices[:] = [
-            held_back.added_to(n, by_label[n.mirror]) if n.kind in TROUBLES else n
-            for n in sorted(notices, key=urgency)
-        ]
+        notices.sort(key=urgency)
+        for index, notice in enumerate(notices):
+            # Of a branch's two troubles, only the first says what is held back.
+            if notice.kind in TROUBLES and (branch := by_label.pop(notice.mirror, None)):
+                notices[index] = held_back.added_to(notice, branch)
 
 
 def _gap_notice(gap: Gap, digest: Digest) -> Notice:

@@ -49,6 +49,25 @@ def test_lasting_trouble_says_what_it_holds_back_and_is_posted_again(recorded):
     assert recorded.after(stuck, days=100) is None
 
 
+def test_a_job_that_dies_during_a_conflict_is_an_alert_of_its_own(recorded, slack):
+    slack.mentionable = ("<@U0VENDOR>", "<@U0LEAD>")
+    office = recorded.office
+    office.config["defaults"] = {"owners": [{"paths": "a.py", "mention": "U0VENDOR"}]}
+    recorded.configure(
+        markdown=None, slack_webhook=slack.webhook, mention="U0LEAD", sections="alerts"
+    )
+    tip = office.ship("Fix a heap overflow in the parser (CVE-2024-1234)")
+    fields = {"merged_after": (office.root,), "upstream_commit": tip}
+    recorded.after(recorded.result("conflict", conflicts=conflicts("a.py"), **fields))
+
+    recorded.now += 4 * DAY
+    recorded.digest()
+    text = slack.messages[-1].text
+    assert re.search(r"Stale:\* `acme`, last run on .*<@U0LEAD>", text)
+    assert (text.count("Still in conflict"), text.count("Holds back")) == (1, 1)
+    assert recorded.digest() is None
+
+
 def test_trouble_mentions_its_owners_or_else_the_destinations_own(recorded, slack):
     slack.mentionable = ("<@U0VENDOR>", "<!subteam^S0DOCS>", "<@U0LEAD>")
     owners = [{"paths": "vendor/", "mention": "U0VENDOR"}, {"paths": "*.md", "mention": "S0DOCS"}]
