@@ -184,12 +184,12 @@ def _report(run: "DigestRun", *, show_preview: bool, since: str | None) -> None:
         _say(f"{name}: posted {counted(run.posted, 'digest')}.")
     elif run.left_to_another:
         _say(f"{name}: another run is sending what is new.")
-    elif run.outside_areas:
+    elif run.outside_areas and not run.problems:
         areas = listed(run.digest.areas) or "its paths"
         commits = counted(run.outside_areas, "commit")
         _say(f"{name}: nothing new in {areas}; {commits} arrived in other areas.")
     elif since and run.completed and not run.problems:
-        _say(f"{name}: nothing since {since} that it lacks.")
+        _say(f"{name}: nothing to send since {since}.")
     elif not run.problems:
         _say(f"{name}: nothing new." if since is None else f"{name}: nothing since {since}.")
     for problem in (*run.problems, *run.warnings):

@@ -258,10 +258,12 @@ def _gap_notice(gap: Gap, digest: Digest) -> Notice:
     changes: tuple[Literal["changes"], ...] = (
         ("changes",) if {*digest.sections} - {"alerts"} else ()
     )
+    # A file's accounts leave proposals out.
+    but = ", other than proposed ones" if "proposed" in digest.sections else ""
     return Notice(
         "state-lost" if gap.kind == "lost" else "state-outdated",
         "",
-        "This file repeats no change." if changes and _is_a_file(digest) else "",
+        f"This file repeats no change{but}." if changes and _is_a_file(digest) else "",
         since=date_of(gap.since, zone) if gap.since else None,
         until=date_of(gap.until, zone),
         affects=(*changes, "alerts") if "alerts" in digest.sections else changes,

@@ -117,5 +117,6 @@ class DigestView:
         if not (self.since and self.until):
             return self.date
         if self.since.date() == self.until.date():
-            return f"{self.date} {self.since:%H:%M} to {self.until:%H:%M}"
+            times = dict.fromkeys(f"{at:%H:%M}" for at in (self.since, self.until))
+            return f"{self.date} {' to '.join(times)}"
         return f"{self.since:%Y-%m-%d} to {self.date}"

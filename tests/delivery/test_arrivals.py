@@ -290,3 +290,16 @@ def test_each_destination_chooses_its_mirrors_areas_and_template(office):
     assert "nothing new in xla; 1 commit arrived in other areas" in said
     assert "match no mirror" in said
     assert len(entries()) == 1
+
+
+def test_a_post_that_failed_is_not_called_nothing_new(office, slack):
+    office.add_fork()
+    other = office.upstream.clone(office.folder / "other.git")
+    office.add_mirror("watch", upstream=str(other))
+    office.config["digests"] = [{"slack_webhook": slack.webhook, "areas": "core"}]
+    office.sync_and_digest()
+    office.ship("Teach the parser tuples")
+    other.commit("Add a button", {"ui/button.py": "1"})
+    office.run("sync")
+    slack.faults.append("500")
+    assert "nothing new" not in office.run("digest", status=1).stderr

@@ -228,7 +228,7 @@ def test_an_outdated_database_is_said_once_and_the_file_repeats_nothing(office, 
 
     assert "Teach the parser" not in office.sync_and_digest()
     assert "may be told again" in slack.text
-    assert "may be told again" not in entries()[0]
+    assert "repeats no change, other than proposed ones" in entries()[0]
     assert office.accounted == short(first, second)
     assert office.sync_and_digest() is None
     assert slack.text.count("Database outdated") == "".join(entries()).count("Database outd") == 1

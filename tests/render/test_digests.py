@@ -189,3 +189,19 @@ def test_other_peoples_text_stays_text(text):
         messages = render_digest(digest_of(text * 500), "slack", threaded=threaded)
         assert slack_texts(messages)
         assert not any(map(pings_or_disguises, messages))
+
+
+def test_no_areas_follow_highlights_that_say_it_all():
+    only = change("Remove the old loader", "Runtime")
+    changelog = replace(
+        changelog_of(only), highlights=[Highlight("breaking", only.title, only.commits)]
+    )
+    view = DigestView("2024-05-31", sections=[section(changelog)])
+    for text in (markdown(view), *slack_texts(render_digest(view, "slack"))):
+        assert "By area" not in text
+        assert "In Runtime" not in text
+
+
+def test_a_period_within_one_minute_names_it_once():
+    moment = datetime(2024, 5, 31, 9, tzinfo=UTC)
+    assert DigestView("2024-05-31", since=moment, until=moment).period == "2024-05-31 09:00"
