@@ -47,7 +47,7 @@ def make_section(
     """`fresh` are the commits to describe, and `web_url` is where readers reach the pages."""
     first = moved[0][0]
     position = first.position
-    arrivals = [_arrival(move, len(commits), track) for move, commits in moved]
+    arrivals = [_arrival(upstream, move, commits, track) for move, commits in moved]
     source = (position.upstream, position.upstream_branch, position.upstream_web_url)
     if not fresh:
         return Section(track, *source, arrivals, None, repeated)
@@ -65,10 +65,13 @@ def make_section(
     return Section(track, *source, arrivals, changelog, repeated, revisions, url)
 
 
-def _arrival(move: Move, commits: int, track: Track) -> Arrival:
-    standing = move.branch.state.result.pull_request_url
-    urls = tuple(filter(None, [standing])) if track == "proposed" else _landed_by(move)
-    return Arrival(move.branch.label, commits, urls[-1] if urls else None, urls)
+def _arrival(upstream: Upstream, move: Move, commits: Commits, track: Track) -> Arrival:
+    if track == "proposed":
+        urls = tuple(filter(None, [move.branch.state.result.pull_request_url]))
+        before = len(upstream.between(move.position.proposed, move.position.merged) - commits)
+    else:
+        urls, before = _landed_by(move), 0
+    return Arrival(move.branch.label, len(commits), urls[-1] if urls else None, urls, before)
 
 
 def _landed_by(move: Move) -> tuple[str, ...]:

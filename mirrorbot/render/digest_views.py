@@ -65,6 +65,8 @@ class Arrival:
     pull_request_url: str | None = None
     pull_request_urls: tuple[str, ...] = ()
     """Those of all the syncs that brought the commits, oldest first; the above is the last."""
+    proposed_before: int = 0
+    """How many more commits the proposal holds, which joined it before the last digest."""
 
 
 @dataclass(frozen=True)

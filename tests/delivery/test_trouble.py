@@ -135,6 +135,14 @@ def test_a_fork_that_lands_something_in_every_run_is_well_and_links_what_landed(
     assert recorded.after() is None
 
 
+def test_a_proposal_that_grows_says_that_only_its_new_commits_are_described(recorded):
+    office = recorded.office
+    for title in ("Teach the parser tuples", "Speed up the linker"):
+        fields = {"merged_after": (office.root,), "upstream_commit": office.ship(title)}
+        entry = recorded.after(recorded.result("proposed", **fields))
+    assert "For `acme` (1 commit on top of 1 proposed before)." in entry
+
+
 def test_a_deleted_branch_is_said_once(recorded):
     recorded.after(recorded.result("up-to-date", merged_after=(recorded.office.root,)))
     gone = recorded.result("skipped", before="a" * 40, cause=Cause.UPSTREAM_BRANCH_DELETED)
