@@ -138,6 +138,15 @@ def test_commit_text_stays_text_and_fits_a_phone(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
+def test_the_filter_is_on_a_phones_first_screen_however_many_areas_there_are(show):
+    page = show(changelog_of(*(change("Tune it", f"Area {n}") for n in range(30))))
+    page.set_viewport_size({"width": 375, "height": 700})
+
+    assert page.locator("#area").bounding_box()["y"] < 600
+    page.select_option("#area", "Area 29")
+    assert len(visible_entries(page)) == 1
+
+
 def test_a_real_releases_commits_are_found_by_id(show, history):
     jax, release = history("jax"), "jax-v0.8.0..jax-v0.8.1"
     page = show(read_changelog(jax.path, [release]))
