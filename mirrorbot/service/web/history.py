@@ -59,9 +59,8 @@ def changelogs_of(result: SyncResult) -> list[RunChangelog]:
         return [RunChangelog("landed", result, result.new_commits)] if result.new_commits else []
     found = []
     if result.landed and result.merged_after and result.merged_after != result.merged_before:
-        found.append(
-            RunChangelog("landed", replace(result, upstream_commit=result.merged_after[0]))
-        )
+        landed = replace(result, upstream_commit=result.merged_after[0])
+        found.append(RunChangelog("landed", landed, result.landed_commits))
         result = replace(result, before=result.after, merged_before=result.merged_after)
     if result.new_commits and result.outcome in _NOT_LANDED:
         found.append(RunChangelog("proposed", result, result.new_commits))

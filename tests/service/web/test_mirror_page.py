@@ -63,10 +63,25 @@ def pair(tmp_path):
     return Pair(tmp_path)
 
 
-def test_it_says_what_a_proposal_waits_for():
-    desk = recorded("waiting", cause=Cause.CHECKS_PENDING, waiting_for=("build", "lint"))
+@pytest.mark.parametrize(
+    ("cause", "names", "expected"),
+    [
+        (Cause.CHECKS_PENDING, ("build", "lint"), "Waits forits checks: build and lint"),
+        (Cause.MERGE_QUEUE, ("the merge queue",), "Waits forthe merge queue"),
+        (Cause.NEEDS_REVIEW, ("1 approval",), "Waits for1 approval"),
+        (Cause.COMMAND_PENDING, ("verify",), "Waits forverify to run"),
+        (Cause.NEEDS_MERGE, ("build",), "Waits fora person to merge it Failedbuild"),
+        (Cause.FORK_FAILS_TOO, ("build",), "Failedbuild"),
+    ],
+)
+def test_it_says_what_a_proposal_waits_for(cause, names, expected):
+    assert f"{expected} Lag" in text_at(recorded("waiting", cause=cause, waiting_for=names))
 
-    assert "Waits forits checks: build and lint" in text_at(desk)
+
+def test_the_person_who_is_to_merge_is_named_once(pair):
+    pair.upstream.commit("Go on", {"a.py": "2\n"})
+
+    assert "Waits fora person to merge it Lag" in text_at(pair.synced(method="none"))
 
 
 def test_resolved_conflicts_are_told_from_those_left_for_a_person():
@@ -91,7 +106,7 @@ def test_it_shows_the_first_bad_commit_names_at_risk_and_a_replays_patches():
     desk = recorded(
         "held",
         cause=Cause.VERIFY_FAILED,
-        first_bad=BadCommit(SHA, "Drop <b>it</b>", "verify", 12),
+        first_bad=BadCommit(SHA, "Drop <b>it</b>", "verify", 12, ("<i>.py",)),
         output="ImportError: <bit_width>",
         at_risk=(NameAtRisk("bit_width", "vendor/x.py", 12, SHA, "bits"),),
         patches=(PatchAccount(SHA, "Our patch", "adjusted", "1: a ! 1: b"),),
@@ -100,6 +115,7 @@ def test_it_shows_the_first_bad_commit_names_at_risk_and_a_replays_patches():
     text = text_at(desk)
 
     assert "First bad commit aaaaaaaaaa Drop <b>it</b> (upstream's pull request 12)" in text
+    assert "It changes <code>&lt;i&gt;.py</code>." in desk.client().get(PAGE).text
     assert "ImportError: <bit_width>" in text
     assert "bit_width is renamed to bits by aaaaaaaaaa Used in vendor/x.py:12" in text
     assert "Our patch adjusted" in text
@@ -179,12 +195,12 @@ def test_a_run_that_lands_and_proposes_has_both_changelogs(pair):
     proposed = pair.upstream.commit("The second", {"a.py": "3\n"})
     commits = {"before": start, "after": landed, "upstream_commit": proposed, "new_commits": 1}
     merged = {"merged_before": (start,), "merged_after": (landed,), "upstream_branch": "main"}
-    pulls = {"pull_request": 2, "landed_pull_request": 1}
+    pulls = {"pull_request": 2, "landed_pull_request": 1, "landed_commits": 1}
     desk.record(result("acme/app", "waiting", **commits, **merged, **pulls))
 
     first, second = (text_at(desk, address) for address in links_at(desk, "changelog?")[:2])
 
-    assert "Landed #1. Pull request #2" in text_at(desk)
+    assert "Landed #1. Pull request #2 Changelog 1 commit landed" in text_at(desk)
     assert re.findall("Arrived in|Proposed for|The first|The second", first)[1:] == [
         "Arrived in",
         "The first",
