@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mirrorbot.cli.fork_config import read_fork_config
-from mirrorbot.cli.options import from_anywhere, new_context, read_config
+from mirrorbot.cli.options import absolute_if_local, new_context, read_config
 from mirrorbot.cli.output import warn
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.settings.addresses import is_short_name
@@ -20,7 +20,10 @@ from mirrorbot.sync.selection import makes_branch
 def choose_mirrors(
     config_path: Path | None, fork: str | None, **flags: Any
 ) -> tuple[list[Mirror], SyncContext]:
-    """`flags` are settings of a mirror; None and () mean that the flag was not given."""
+    """Pick the mirrors that a command is about, with its flags applied.
+
+    `flags` are settings of a mirror; None and () mean that the flag was not given.
+    """
     given = _given(flags)
     if config_path and is_fork_config(config_path):
         if not fork:
@@ -31,8 +34,8 @@ def choose_mirrors(
 
     config = read_config(config_path)
     if given.get("upstream"):
-        given["upstream"] = from_anywhere(given["upstream"])
-    typed = (fork, fork and from_anywhere(fork), given.get("upstream"))
+        given["upstream"] = absolute_if_local(given["upstream"])
+    typed = (fork, fork and absolute_if_local(fork), given.get("upstream"))
     context = new_context(config, *filter(None, typed))
     if not fork:
         return list(map(adjuster(config, **given), _all_mirrors(context))), context
@@ -47,11 +50,11 @@ def choose_mirrors(
     named = named or [m.model_copy(update={"fork": fork, "name": fork}) for m in patterns[:1]]
     if named:
         return _adjusted(context, named, fork, given), context
-    return [make_mirror(config, fork=from_anywhere(fork), **given)], context
+    return [make_mirror(config, fork=absolute_if_local(fork), **given)], context
 
 
 def recorded_mirrors() -> tuple[list[Mirror], SyncContext]:
-    """With no config, the forks that have been synced by hand."""
+    """List the forks that have been synced by hand, for use when there is no config."""
     from mirrorbot.delivery.branches import known_mirrors
     from mirrorbot.store import Store
 
@@ -73,7 +76,7 @@ def recorded_mirrors() -> tuple[list[Mirror], SyncContext]:
 def with_recorded_upstream(
     mirror: Mirror, context: SyncContext, old_branch: str | None = None
 ) -> Mirror:
-    """A plain remote has no parent to go by, so it goes on from where its branch last synced.
+    """Give a plain remote, which has no parent, the upstream of its branch's last sync.
 
     A branch that is made from `old_branch` goes by that one's, and by no rule's `branches`.
     """
@@ -115,7 +118,7 @@ def choose_one(config_path: Path | None, fork: str, **flags: Any) -> tuple[Mirro
 
 
 def adjuster(config: Config, **flags: Any) -> Callable[[Mirror], Mirror]:
-    """Applies flags that were given with no FORK."""
+    """Make a function that applies, to any mirror, the flags that were given with no FORK."""
     given = _given(flags)
     if particular := sorted(given.keys() & {"upstream", "branch", "upstream_branch"}):
         raise UsageError(f"--{particular[0].replace('_', '-')} is about one fork; name the FORK.")
@@ -147,7 +150,7 @@ def _all_mirrors(context: SyncContext) -> Sequence[Mirror]:
 
 
 def _discovered_rules(context: SyncContext, name: str) -> list[Mirror] | None:
-    """`name` is a fork, or one of its rules as `fork:branch`."""
+    """Find the App's rules for `name`: a fork, or one of its rules as `fork:branch`."""
     from mirrorbot.fleet.discovery import Fleet
 
     fork = name.partition(":")[0] if is_short_name(name.partition(":")[0]) else name
@@ -160,7 +163,7 @@ def _discovered_rules(context: SyncContext, name: str) -> list[Mirror] | None:
 
 
 def _is_meant(mirror: Mirror, fork: str) -> bool:
-    return mirror.is_called(fork) or mirror.fork == from_anywhere(fork)
+    return mirror.is_called(fork) or mirror.fork == absolute_if_local(fork)
 
 
 def _adjusted(
@@ -174,11 +177,11 @@ def _adjusted(
         mirrors = [_rule_for(checked.branch, mirrors)]
     if "upstream_branch" in given:
         changes["branches"] = ()
-    return [_aimed(context, rule, changes) for rule in mirrors]
+    return [_with_flags(context, rule, changes) for rule in mirrors]
 
 
-def _aimed(context: SyncContext, rule: Mirror, changes: dict[str, Any]) -> Mirror:
-    """Flags can point a rule at another branch, where its leave to rewrite does not count."""
+def _with_flags(context: SyncContext, rule: Mirror, changes: dict[str, Any]) -> Mirror:
+    """Apply the flags to a rule. Pointed at another branch, it may no longer rewrite history."""
     mirror = rule.model_copy(update=changes)
     rewrites = "method" not in changes and rule.method in (Method.HARDRESET, Method.REPLAY)
     if not (rewrites or rule.follow_rewrites) or _stays_on_its_branch(context, rule, mirror):

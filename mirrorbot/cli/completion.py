@@ -21,7 +21,7 @@ def folders(
 
 
 def forks(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
-    """Those that `status` lists, or else folders."""
+    """Complete a fork's name from those that `status` lists, or else from folders."""
     from mirrorbot.delivery.branches import known_mirrors
     from mirrorbot.store import Store
 

@@ -15,7 +15,7 @@ _LINES_PER_DIFF = (40, 20, 10, 0)
 def conflict_report(
     conflicts: Sequence[Conflict], suggested: Mapping[str, str] | None = None, *, full: bool = False
 ) -> Iterator[str]:
-    """What is left for a person, then each resolution. Every file is named, however many."""
+    """Yield lines on each file left for a person, however many, then on each resolution."""
     left = [conflict for conflict in conflicts if not conflict.is_resolved]
     done = [(c.path, c.resolution) for c in conflicts if c.resolution and c.is_resolved]
     done.sort(key=lambda each: each[1].trust is Trust.SURE)
@@ -99,5 +99,5 @@ def _diff_lines(resolution: Resolution, most: int | None) -> list[str]:
 
 
 def _verbatim(line: str) -> str:
-    """Safe to print, with its indentation."""
+    """Make a line safe to print, and keep its indentation."""
     return " ".join(map(plain, line.expandtabs(4).split(" "))).rstrip()

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 
-from mirrorbot.cli.options import from_anywhere
+from mirrorbot.cli.options import absolute_if_local
 from mirrorbot.forges.sites import find_location
 from mirrorbot.git.cache import cache_path, open_cache
 from mirrorbot.git.repository import Repository
@@ -27,8 +27,8 @@ def read_fork_config(
     parent: str | None = None,
 ) -> tuple[Mirror, ...]:
     content = read_bytes(path)
-    fork = from_anywhere(fork)
-    given = parent and from_anywhere(parent)
+    fork = absolute_if_local(fork)
+    given = parent and absolute_if_local(parent)
     forge = None if given else context.access.locate(fork).forge
     rules = mirrors_from_bytes(
         content,
@@ -49,7 +49,7 @@ def read_fork_config(
 
 
 def _never_a_folder(written: str) -> str:
-    """In a fork's config, `owner/name` is on GitHub even if the checkout has such a folder."""
+    """Read `owner/name` as a repository on GitHub, even if the checkout has such a folder."""
     if is_short_name(written) and os.path.exists(written):
         return find_location(written, folders_win=False).remote.url
     return written

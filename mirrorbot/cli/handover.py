@@ -19,7 +19,7 @@ _PATIENCE = 3600
 
 class _Unlogged(WSGIRequestHandler):
     def log(self, *_: object) -> None:
-        """An address here holds the code, which is worth the key."""
+        """Log nothing: a request's address holds the code that can be traded for the App's key."""
 
 
 class Handover(AbstractContextManager["Handover"]):
@@ -59,6 +59,6 @@ class Handover(AbstractContextManager["Handover"]):
         return render_template("app-create.html.j2", {"form_url": None})
 
     def _require_state(self) -> None:
-        """Any page in the browser, and any user of this machine, can reach this port."""
+        """Refuse a request without our `state`: any web page or local user can reach this port."""
         if not secrets.compare_digest(request.args.get("state", "").encode(), self._state.encode()):
             abort(403, "Open the address that `mirrorbot app create` printed.")

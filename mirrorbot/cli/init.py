@@ -70,7 +70,7 @@ def command(
 
 
 def _for_file(repository: str, path: Path) -> str:
-    """As the file should spell it: short, with no password, and any path valid from its folder."""
+    """Spell a repository for the config: short, with no password, and valid from its folder."""
     from mirrorbot.settings.addresses import is_short_name
     from mirrorbot.settings.repositories import relative_to, shortened, without_credentials
 

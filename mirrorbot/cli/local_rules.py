@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from mirrorbot.cli.options import from_anywhere, read_config
+from mirrorbot.cli.options import absolute_if_local, read_config
 from mirrorbot.errors import UsageError
 from mirrorbot.git.checkout import remotes_of
 from mirrorbot.home import Home
@@ -30,7 +30,7 @@ def configured_by(
             mirror
             for mirror in mirrors
             if mirror.is_called(name)
-            or mirror.fork == from_anywhere(name)
+            or mirror.fork == absolute_if_local(name)
             or bare.endswith(f"/{mirror.fork}")
         ]
     if not mirrors:

@@ -10,7 +10,7 @@ _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
 def parse_since(text: str, now: datetime | None = None) -> datetime:
-    """`7d`, `2 weeks ago`, `yesterday` or an ISO date, which is local time unless it has a zone."""
+    """Read `7d`, `2 weeks ago`, `yesterday` or an ISO date, which is local unless it has a zone."""
     now = now or datetime.now(UTC)
     try:
         moment = _moment(text.strip(), now)

@@ -64,8 +64,8 @@ verbose_logs_option = click.option(
 )
 
 
-def from_anywhere(repository: str) -> str:
-    """Runs are recorded by name, and `fork.git` means another repository in every folder."""
+def absolute_if_local(repository: str) -> str:
+    """Make a local path absolute. Runs are recorded by name, which must not vary by folder."""
     path = os.path.expanduser(repository)
     return os.path.abspath(path) if os.path.exists(path) else repository
 
@@ -84,7 +84,10 @@ def read_config(path: Path | None, *, required: bool = False) -> "Config":
 
 
 def new_context(config: "Config", *typed: str) -> "SyncContext":
-    """`typed` are repositories from the command line, which the operator thereby vouches for."""
+    """Make the context in which a command reaches repositories.
+
+    `typed` are repositories from the command line, which the operator thereby vouches for.
+    """
     from mirrorbot.forges.github.app.access import access_for
     from mirrorbot.sync.context import SyncContext
 

@@ -43,7 +43,7 @@ def warn(message: str) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Off a terminal: one line for each row, with tabs between the cells and no header."""
+    """Print a table. Off a terminal, each row is a line with tabs, and there is no header."""
     if not sys.stdout.isatty():
         for row in rows:
             click.echo("\t".join(map(plain, row)))

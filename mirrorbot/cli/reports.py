@@ -26,7 +26,7 @@ _ROWS_AT_A_GLANCE = 10
 
 
 def print_results(results: Sequence[SyncResult], *, full: bool = False) -> None:
-    """The outcomes come last, where a long report cannot push them off the screen."""
+    """Print each result's details, then the outcomes: last, so that they stay on the screen."""
     for result in results:
         if lines := list(_details(result, full=full)):
             if len(results) > 1:
@@ -40,7 +40,7 @@ def print_results(results: Sequence[SyncResult], *, full: bool = False) -> None:
 
 
 def _subject(result: SyncResult) -> str:
-    """With no branch to show, only their names tell a fork's rules apart."""
+    """Name a result's row: by its fork, or by its rule if no branch tells the rules apart."""
     is_one_of_several = not result.branch and result.mirror.startswith(f"{result.fork}:")
     return result.mirror if is_one_of_several or not result.fork else result.fork
 
@@ -104,7 +104,7 @@ def _details(result: SyncResult, *, full: bool) -> Iterator[str]:
 
 
 def _patch_lines(patches: Sequence[PatchAccount], *, full: bool) -> Iterator[str]:
-    """The patches that need attention come first, and the unchanged ones are only counted."""
+    """List the patches, those that need attention first. Unchanged ones are only counted."""
     lines = []
     for status in ("left", "adjusted", "taken", *["unchanged"] * full):
         for patch in (patch for patch in patches if patch.status == status):

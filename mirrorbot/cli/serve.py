@@ -76,7 +76,7 @@ def command(
 
 
 def _collect_signals() -> "SimpleQueue[int]":
-    """A handler may interrupt anything, so it only leaves a note."""
+    """Put signals in a queue. Their handler does no more, since it may interrupt anything."""
     signals: SimpleQueue[int] = SimpleQueue()
     for number in (*_STOPPING, signal.SIGHUP):
         signal.signal(number, lambda received, _: signals.put(received))

@@ -73,7 +73,7 @@ def command(everything: bool, config_path: Path | None, as_json: bool) -> None:
 
 
 def _pull_state(store: "Store", config: "Config") -> str | None:
-    """Returns the reason if the state repository cannot be read."""
+    """Read the state repository into the store. Returns the reason if that fails."""
     from mirrorbot.delivery.state import share_state
 
     try:

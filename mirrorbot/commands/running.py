@@ -83,7 +83,10 @@ def _write_script(command: str, request: Request, folder: Path, inside: Path) ->
 
 
 def _taken_back(before: tuple[bytes, int] | None, after: tuple[bytes, int] | None) -> bytes | None:
-    """The new content. An untouched file is no answer, since a binary conflict has no markers."""
+    """Return the content that a command wrote, or None if it is untouched or gained a secret.
+
+    An untouched file is no answer, since a binary conflict has no markers.
+    """
     if after is None or after == before:
         return None
     if holds_known_secret(after[0]) and not (before and holds_known_secret(before[0])):

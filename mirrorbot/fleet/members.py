@@ -18,7 +18,7 @@ from mirrorbot.sync.plan.actions import Plan
 
 @dataclass(frozen=True)
 class Member:
-    """A repository that the App looks after."""
+    """A repository of an installation, with the mirrors that it runs."""
 
     name: str
     mirrors: tuple[Mirror, ...]
@@ -48,14 +48,14 @@ class Rules:
             if not mirror.is_pattern and (name := access.name_on_github(mirror.fork)):
                 self.named.setdefault(name.casefold(), []).append(mirror)
 
-    def takes_in(self, name: str) -> bool:
+    def runs_without_config(self, name: str) -> bool:
         """Whether a fork is looked after even if it has no config of its own."""
         is_listed = name.casefold() in self.named or self._covering(name)
         return bool(is_listed or not self._config.mirrors)
 
     def excludes(self, name: str) -> bool:
         is_meant = any(fnmatchcase(name.casefold(), str(p.fork).casefold()) for p in self._patterns)
-        return is_meant and not self.takes_in(name)
+        return is_meant and not self.runs_without_config(name)
 
     def starting_point(self, name: str) -> Mirror:
         return next(iter(self._covering(name)), self._config.defaults)

@@ -21,7 +21,7 @@ _MOST_PAGES = 20
 
 
 class Unclear(MirrorbotError):
-    """Only a full run can tell, and it reports whatever is wrong."""
+    """The refs do not show whether a mirror has work. A full run will, and reports any fault."""
 
 
 class BranchRefs(NamedTuple):

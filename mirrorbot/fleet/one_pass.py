@@ -26,7 +26,10 @@ _Unfinished = tuple[Round, list[Member]]
 
 
 class FleetPass:
-    """`adjust` applies the command line's flags to a mirror, and `tell` explains a pause."""
+    """Syncs every mirror of a config once.
+
+    `adjust` applies the command line's flags to a mirror, and `tell` explains a pause.
+    """
 
     def __init__(
         self,
@@ -95,7 +98,7 @@ class FleetPass:
 
 
 def _sync_until_paced(this_round: Round, pending: list[Member]) -> Iterator[MirrorRun]:
-    """Takes from `pending`, and leaves in it only what can go on after a short pause."""
+    """Sync and remove members of `pending`, until none is left or a short pause is due."""
     while pending:
         limit = this_round.limit_in_the_way()
         if limit is None:

@@ -1,4 +1,4 @@
-"""Acts on a survey: settles what has nothing new at once, and syncs the rest fork by fork."""
+"""Acts on a survey: reports the mirrors with nothing new at once, then syncs the rest."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -46,7 +46,7 @@ class Round:
         self._written: set[str] = set()
 
     def settle(self, *, force: bool = False) -> tuple[MirrorRun, list[Member]]:
-        """Reports all that needs no run of its own, and returns the rest."""
+        """Report the mirrors that need no run of their own, and return the members that do."""
         last, fingerprints = self._remembered(self.survey.members)
         force = force or self._context.consent != Consent()
         settled: list[tuple[Mirror, list[SyncResult]]] = []
@@ -196,7 +196,7 @@ def _is_known(results: Sequence[SyncResult], last: Sequence[BranchState]) -> boo
 def _not_looked_at(
     settled: Iterable[tuple[Mirror, list[SyncResult]]], last: _States
 ) -> Iterator[BranchKey]:
-    """Branches that their mirrors used to sync, whose last results must be left to grow old."""
+    """Yield the branches that their mirrors no longer sync, whose results must be left to age."""
     for mirror, results in settled:
         seen = {result.branch for result in results}
         yield from (state.key for state in last[mirror.name] if state.result.branch not in seen)

@@ -1,8 +1,8 @@
-"""Decides that a mirror has nothing new, with no git. When in doubt, it has.
+"""Decides, without git, whether a mirror has nothing new. When in doubt, it gets a full run.
 
-A fingerprint stands for refs and settings with which another run would repeat the last one's
-report and write nothing. It is worked out from what the run itself saw and did, so a person who
-acts during or after the run always spoils it.
+A fingerprint stands for refs and settings with which another run would repeat the last one's report
+and write nothing. It is worked out from what the run itself saw and did, so a person who acts
+during or after the run always spoils it.
 """
 
 from collections.abc import Sequence

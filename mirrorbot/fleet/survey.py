@@ -26,7 +26,7 @@ _MOST_UPSTREAMS_GUESSED = 50
 
 
 class Survey:
-    """One look at one account, or at only some of its `forks`, which needs no listing."""
+    """Lists the forks of one account and their rules. Given `forks`, it reads only those."""
 
     def __init__(
         self,
@@ -63,14 +63,14 @@ class Survey:
         if not self.installation and self._forks is None:
             names = [name for name in names if name not in self._named]
         unique = {name.casefold(): name for name in names}.values()
-        self.members, self.retired = [self._judged(name, self.failure) for name in unique], []
+        self.members, self.retired = [self._unrunnable(name, self.failure) for name in unique], []
 
     def _look(self) -> None:
         self.installation = self._app.installation_on(self.account)
         if self.installation is None:
             verdict = _retirement(f"the App is not installed on {self.account}")
             gone = [name for name in self._known if name not in self._named]
-            self.retired = [self._judged(name, verdict) for name in gone]
+            self.retired = [self._unrunnable(name, verdict) for name in gone]
             return
         self.inquiry = Inquiry(self.installation)
         default_branches: dict[str, str | None] = dict.fromkeys(self._forks or ())
@@ -83,7 +83,7 @@ class Survey:
         self.inquiry.ask(self._likely_questions(names, default_branches))
         for name, found in zip(names, self.inquiry.gather(names, self._member), strict=True):
             if isinstance(found, MirrorbotError):
-                found = self._judged(name, plan_for_error(found))
+                found = self._unrunnable(name, plan_for_error(found))
             if found:
                 (self.retired if found.is_gone else self.members).append(found)
         self._retire_dropped_rules()
@@ -94,20 +94,20 @@ class Survey:
         if absence := _absence(name, facts, self.installation):
             if name.casefold() in self._named:
                 advice = f"The config names {name}, but {absence}; change the config."
-                return self._judged(name, Plan(Outcome.FAILED, advice))
-            return replace(self._judged(name, _retirement(absence)), is_gone=True)
+                return self._unrunnable(name, Plan(Outcome.FAILED, advice))
+            return replace(self._unrunnable(name, _retirement(absence)), is_gone=True)
         assert facts
         if facts.archived or facts.disabled:
             state = "archived; unarchive it to have it synced" if facts.archived else "disabled"
             is_ours = name.casefold() in self._known or name.casefold() in self._named
-            is_ours = is_ours or (facts.is_fork and self.rules.takes_in(name))
-            return self._judged(name, skipped(f"{name} is {state}.")) if is_ours else None
+            is_ours = is_ours or (facts.is_fork and self.rules.runs_without_config(name))
+            return self._unrunnable(name, skipped(f"{name} is {state}.")) if is_ours else None
         mirrors = self.rules.mirrors_of(facts, self.inquiry)
         if mirrors == ():
-            return self._judged(name, NO_RULE)
+            return self._unrunnable(name, NO_RULE)
         return Member(facts.name, mirrors) if mirrors else None
 
-    def _judged(self, name: str, verdict: Plan) -> Member:
+    def _unrunnable(self, name: str, verdict: Plan) -> Member:
         """Make a member that cannot run, under its mirrors' old names, to replace their status."""
         if named := self._named.get(name.casefold()):
             return Member(name, tuple(named), verdict)

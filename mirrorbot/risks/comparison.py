@@ -61,7 +61,7 @@ class Comparison:
 
     @cached_property
     def languages(self) -> list[Language]:
-        """Those in which the fork has code, and upstream has changed some."""
+        """The languages in which the fork has code of its own, and upstream has changed some."""
         ours = {language_of(change.path) for change in (*self.fork_changes, *self._kept)}
         theirs = {language_of(change.path) for change in self.upstream_changes if change.old}
         return [language for language in ours & theirs if language]
@@ -89,7 +89,7 @@ class Comparison:
         return language_of(path) in self.languages
 
     def upstream_patches(self) -> dict[FileChange, FileDiff]:
-        """Upstream's changes to the code that there was in the fork's languages."""
+        """Upstream's diffs of the files that existed before, in the fork's languages."""
         return self.objects.patches(
             [c for c in self.upstream_changes if c.old and language_of(c.path) in self.languages]
         )

@@ -65,7 +65,10 @@ def _imported(
 
 
 def _still_found(sync: Comparison, module: str, importer: str) -> bool:
-    """The module may have become a package, changed its language, or moved into its parent."""
+    """Whether the import still resolves after the merge.
+
+    The module may have become a package, changed its language, or moved into its parent.
+    """
     if not language_of(importer) or sync.modules_after.files(module, importer):
         return True
     parent, _, name = module.rpartition("/")
@@ -80,7 +83,7 @@ def _still_found(sync: Comparison, module: str, importer: str) -> bool:
 def _written(
     sync: Comparison, file: OwnFile, names: Collection[str], deleted: Collection[str]
 ) -> Iterator[tuple[str, int]]:
-    """Deleted paths that a string of the code is, or that a build file or script holds."""
+    """Yield the deleted paths that the file names in a string, or anywhere if it is a script."""
     present = [name for name in names if os.fsencode(name) in file.patch.text]
     if not present:
         return
@@ -102,7 +105,7 @@ def _written(
 
 
 def _outside_comments(path: str, content: bytes) -> Iterator[tuple[str, int]]:
-    """Whatever looks like a path, with its line."""
+    """Yield whatever looks like a path outside comments, with its line."""
     from pygments.lexers import get_lexer_by_name
     from pygments.token import Comment
 

@@ -117,7 +117,7 @@ class Modules:
 
 
 def last_words(path: str) -> set[str]:
-    """The words of which an import of this file must hold one."""
+    """The words by which this file can be imported. Any import of it holds one of them."""
     language = language_of(path)
     keys = _keys(language, path) if language else ()
     return {posixpath.basename(key).partition(".")[0] for key in (path, *keys)} - {""}

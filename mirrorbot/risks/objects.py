@@ -81,7 +81,7 @@ class Objects:
         return {listed[int(text[: text.index(b" ")])]: FileDiff(text) for text in texts}
 
     def tree(self, revision: str) -> dict[str, str]:
-        """Each path's blob."""
+        """Map each path of the revision to its blob."""
         if revision not in self._trees:
             listed = self.cache.text("ls-tree", "-r", "-z", revision).split("\0")[:-1]
             entries = (entry.split("\t", 1) for entry in listed)
@@ -89,7 +89,7 @@ class Objects:
         return self._trees[revision]
 
     def load(self, blobs: Iterable[str | None]) -> None:
-        """Read these in one command, which is faster than one for each."""
+        """Read these blobs in one command, which is faster than one for each."""
         wanted = [blob for blob in set(blobs) if blob and blob not in self._contents]
         if not wanted:
             return
@@ -111,7 +111,7 @@ class Objects:
         return self._contents[blob] if blob else b""
 
     def source(self, path: str, blob: str | None) -> SourceFile:
-        """The file, which must be in a known language. It is empty if there is no blob."""
+        """Open a file of a known language for parsing. It is empty if there is no blob."""
         if time.thread_time() > self._deadline:
             raise TimeoutError(f"the sync is too large to search in {MOST_SECONDS} seconds")
         language, ending = language_of(path), path.rpartition(".")[2]
@@ -134,7 +134,7 @@ class Objects:
         return found
 
     def _usable(self, blobs: Iterable[str | None]) -> set[str | None]:
-        """Those that are at hand and not too large, as far as that shows without a download."""
+        """The blobs that are present and not too large, as far as that shows without a download."""
         if self.cache.blobless:
             return {None, *blobs}
         asked = "".join(f"{blob}\n" for blob in blobs if blob).encode()

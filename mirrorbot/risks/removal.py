@@ -39,7 +39,7 @@ class Removals:
         return Removal(commit, next((c.new_path for c in renames if c.path == path), None))
 
     def of_name(self, name: str, path: str) -> Removal:
-        """A name that moved to another file and is gone from there too is followed."""
+        """Find the commit that removed a name, following it through any moves to other files."""
         removal = self._from_file(name, path)
         for _ in range(_MOST_MOVES):
             if not removal.moved_to or any(self._sync.merged_definitions(removal.moved_to, name)):
@@ -109,7 +109,7 @@ class Removals:
         return self._edits[path]
 
     def _last_to_touch(self, path: str) -> str:
-        """For what only a merge commit removed."""
+        """The last commit to change the file, which is blamed when only a merge removed a name."""
         return next(iter(self._touching(path)), self._sync.upstream)
 
     def _touching(self, path: str, *options: str) -> list[str]:

@@ -57,7 +57,7 @@ class _Place:
     matches: list[Match]
 
     def around(self, role: str) -> list[Node]:
-        """The captured nodes that hold it, but for a function or type that it names."""
+        """The nodes captured as `role` that enclose the word, except one that the word names."""
         start = self.node.start_byte
         nodes = (node for match in self.matches for node in match.get(role, ()))
         holding = (node for node in nodes if node.start_byte <= start < node.end_byte)
@@ -69,7 +69,7 @@ class _Place:
 
     @cached_property
     def scope(self) -> range | None:
-        """The bytes in which it is a local name, if it declares one."""
+        """If the word declares a local name, the range of bytes in which that is visible."""
         functions = self.around("function")
         if self.role != "parameter" and not (self.role == "name" and functions):
             return None
@@ -194,8 +194,9 @@ class SourceFile:
 
 
 def lost(before: Iterable[Definition], after: Iterator[Definition]) -> list[Definition]:
-    """Those of one name's definitions that have none in their place. A member is no stand-in for
-    a top-level name, nor the other way round.
+    """The definitions of one name that were there before, and have no successor after.
+
+    A member does not replace a top-level name, nor the other way round.
     """
     missing = list(before)
     while missing and (kept := next(after, None)):

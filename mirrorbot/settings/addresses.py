@@ -47,12 +47,15 @@ def is_short_name(text: str) -> bool:
 
 
 def is_remote(text: str) -> bool:
-    """Git's own rule: a colon before any slash."""
+    """Whether git would take it for a remote: it has a colon before any slash."""
     return ":" in text.partition("/")[0]
 
 
 def parse_address(repository: str, *, folders_win: bool = True) -> Address:
-    """With `folders_win`, an existing folder or bundle is meant rather than `owner/name`."""
+    """Read `owner/name`, a URL or a path.
+
+    With `folders_win`, an existing folder or bundle is meant rather than `owner/name`.
+    """
     text = repository.strip()
     if not text or text.startswith("-") or not text.isprintable():
         raise _refusal(text)
@@ -111,7 +114,10 @@ def parse_url(text: str, short_name: str | None = None) -> Address:
 
 
 def github_urls() -> tuple[str, str | None]:
-    """Either variable implies the other, so that a token never goes to two different GitHubs."""
+    """GitHub's web and API addresses, from `GITHUB_SERVER_URL` and `GITHUB_API_URL`.
+
+    Either variable implies the other, so that a token never goes to two different GitHubs.
+    """
     url, api_url = os.environ.get("GITHUB_SERVER_URL"), os.environ.get("GITHUB_API_URL")
     if api_url and not url:
         api_url = base_url(api_url)

@@ -60,7 +60,7 @@ class Items(list[Any]):
 
 
 def parse(text: str, file: str, problems: list[Problem], *, most_values: int) -> YamlMapping:
-    """Adds to `problems` what still leaves the file readable, and raises the rest."""
+    """Parse YAML. Mistakes that leave the file readable go to `problems`; others raise."""
     try:
         return _Builder(YAML(typ="safe", pure=True).parse(text), file, problems, most_values).top()
     except MarkedYAMLError as error:

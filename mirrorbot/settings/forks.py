@@ -17,7 +17,7 @@ from mirrorbot.settings.repositories import sibling
 from mirrorbot.settings.strangers import (
     MOST_VALUES,
     Fork,
-    oversteps,
+    forbidden_values,
     variables_in,
     without_operator_keys,
 )
@@ -96,7 +96,10 @@ def _operators_rule(rule: Mirror, fork: Fork) -> Mirror:
 
 
 def _ignoring(rule: Mirror, inherited: list[str], file: str, fork: Fork) -> Mirror:
-    """A hard reset is only marked, since it still runs on a fork with no commits of its own."""
+    """Replace the rule's inherited settings with the operator's, and warn of it.
+
+    A hard reset is only marked, since it still runs on a fork with no commits of its own.
+    """
     update: dict[str, Any] = {"inherited": "method" in inherited}
     if ignored := [key for key in inherited if key != "method"]:
         operators = _operators_rule(rule, fork)
@@ -112,7 +115,10 @@ def _ignoring(rule: Mirror, inherited: list[str], file: str, fork: Fork) -> Mirr
 def _inherited_keys(
     rule: Mirror, keys: list[str], content: bytes, file: str, fork: Fork, sources: list[str] | None
 ) -> list[str]:
-    """All of them if a source once had this very file; else those that its copy asks for too."""
+    """Those of the keys that came with upstream's files, and were not the fork's choice.
+
+    All of them if a source once had this very file; else those that its copy asks for too.
+    """
     if sources is None:
         return keys
     stem = _path(file).rpartition(".")[0]
@@ -168,7 +174,7 @@ def _own_format(top: YamlMapping, fork: Fork, problems: list[Problem]) -> tuple[
 
     def rule(section: YamlMapping) -> Mirror | None:
         found = validate(Mirror, without_operator_keys(section, fork, problems), problems)
-        for key, reason in oversteps(found, fork) if found else ():
+        for key, reason in forbidden_values(found, fork) if found else ():
             problems.append(Problem(section.place_of(key), f"`{key}` {reason}"))
         return found
 
@@ -185,4 +191,4 @@ def _own_format(top: YamlMapping, fork: Fork, problems: list[Problem]) -> tuple[
         for section in written
         if (found := rule(section))
     ]
-    return mirrors.settle(placed, problems)
+    return mirrors.check_and_name(placed, problems)

@@ -50,8 +50,8 @@ def make_mirror(config: Config, **keys: Any) -> Mirror:
     section.update({key: value for key, value in keys.items() if value not in (None, ())})
     if given := validate(Mirror, section, problems):
         mirror = mirrors.over(mirrors.starting_point(config.changelog, config.defaults), given)
-        if settled := mirrors.settle([(mirror, None)], problems):
-            mirror = settled[0]
+        if checked := mirrors.check_and_name([(mirror, None)], problems):
+            mirror = checked[0]
     if problems:
         raise ConfigError(*problems)
     return mirror
@@ -102,7 +102,7 @@ class _Reader:
                 if mirror.exclude and not mirror.is_pattern and not mirror.unset_variables:
                     self._note(section, "`exclude` needs a pattern as `fork`: acme/*", "exclude")
                 placed.append((mirrors.over(defaults, mirror), section.place))
-        return mirrors.settle(placed, self._problems, self._folder)
+        return mirrors.check_and_name(placed, self._problems, self._folder)
 
     def _digests(self, top: YamlMapping, known: tuple[Mirror, ...] | None) -> tuple[Digest, ...]:
         named: dict[str, Digest] = {}

@@ -83,7 +83,7 @@ def _names_a_file(folder: Path, signing_key: str) -> bool:
     return is_a_path or os.path.isfile(folder / signing_key)
 
 
-def settle(
+def check_and_name(
     placed: Sequence[PlacedMirror], problems: list[Problem], folder: Path | None = None
 ) -> tuple[Mirror, ...]:
     """Check one file's mirrors against each other, and name those that have no name."""
@@ -91,7 +91,7 @@ def settle(
     rules_for = Counter(map(_subject, located))
     branches: dict[tuple[str, str], Position | None] = {}
     names: dict[str, Position | None] = {}
-    settled = []
+    checked = []
     for mirror, (written, place) in zip(located, placed, strict=True):
         subject = _subject(mirror)
         name = mirror.name or default_name(written, with_branch=rules_for[subject] > 1)
@@ -105,8 +105,8 @@ def settle(
             problems.append(Problem(place, f"{_other(names[name])} has the same name; {advice}"))
         branches.update(dict.fromkeys(keys, place))
         names[name] = place
-        settled.append(mirror.model_copy(update={"name": name}))
-    return tuple(settled)
+        checked.append(mirror.model_copy(update={"name": name}))
+    return tuple(checked)
 
 
 def same_branch(place: Position | None, earlier: Position | None) -> Problem:

@@ -73,12 +73,12 @@ class ConfigEntry(Settings):
     unset_variables: Annotated[tuple[str, ...], _NOT_IN_FILES] = ()
 
     def require_variables(self) -> None:
-        """Call before acting on these settings, which are incomplete if this raises."""
+        """Raise if a variable that these settings need is unset. Call it before acting on them."""
         if self.unset_variables:
             raise UnsetVariable(self.unset_variables)
 
     def missing_variables(self) -> UnsetVariable | None:
-        """The failure that awaits this entry, its secrets included."""
+        """The error for this entry's unset variables, those of its secrets included, if any."""
         secrets = (value for value in vars(self).values() if isinstance(value, UnsetSecret))
         names = [*self.unset_variables, *(name for secret in secrets for name in secret.names)]
         return UnsetVariable(names) if names else None
@@ -152,7 +152,7 @@ class Sandbox(Settings):
 
 
 def _sandbox_or_off(value: Any) -> Any:
-    """Chooses here, since pydantic would report a mistake once for each side of the union."""
+    """Read `off` or a sandbox. As a union, pydantic would report each mistake twice."""
     if is_off(value):
         return "off"
     if value and isinstance(value, str | list):
@@ -361,7 +361,7 @@ class Digest(ConfigEntry):
 
     @property
     def has_schedule(self) -> bool:
-        """One that follows each sync has no schedule unless it is given one."""
+        """Whether it posts on a schedule. With `after_sync`, it does only if given one."""
         return not self.after_sync or "schedule" in self.model_fields_set
 
     def covers(self, mirror: Mirror) -> bool:

@@ -45,7 +45,7 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
 
 
 def looks_like_key(text: str) -> bool:
-    """Anything else may be a secret that slipped out of place, and is not shown."""
+    """Whether the text could be a key, and so may be shown. Anything else may be a secret."""
     return len(text) < 25 and text.isascii() and text.replace("_", "").replace("-", "").isalpha()
 
 

@@ -87,7 +87,10 @@ class _File(NamedTuple):
 
 
 def read_pull_config(content: bytes, file: str, fork: Fork, path: str) -> tuple[Mirror, ...]:
-    """`file` is for messages; `path` is where in a repository `_extends` looks by default."""
+    """Read a pull.yml, and the files that it extends, as mirrors.
+
+    `file` is for messages; `path` is where in a repository `_extends` looks by default.
+    """
     chain = _chain(_read(content, file, fork), fork, path)
 
     def first_with(key: str) -> _File:
@@ -183,7 +186,10 @@ def _rules(
 
 
 def _only_its_branches_are_wrong(section: YamlMapping) -> bool:
-    """pull[bot] takes any text for them, and goes on to the next rule when it finds no branch."""
+    """Whether the rule is valid except for `base` and `upstream`.
+
+    pull[bot] takes any text for them, and goes on to the next rule when it finds no branch.
+    """
     valid = {"base": "main", "upstream": "main"}
     mended = section.without()
     mended.update(valid)
@@ -194,7 +200,7 @@ def _only_its_branches_are_wrong(section: YamlMapping) -> bool:
 def _one_rule_a_branch(
     placed: list[mirrors.PlacedMirror], problems: list[Problem], tolerated: list[Problem]
 ) -> tuple[Mirror, ...]:
-    """A branch has one proposal, so its first rule runs and one from another source is held."""
+    """Keep each branch's first rule, as it has one proposal. Hold any from another source."""
     first: dict[str | None, mirrors.PlacedMirror] = {}
     held: dict[str, Mirror] = {}
     for mirror, place in placed:
@@ -210,7 +216,7 @@ def _one_rule_a_branch(
         if earlier.method is Method.HARDRESET:
             # By itself it would take off the branch whatever the other rule has brought.
             first[mirror.branch] = earlier.model_copy(update=obstacle), earlier_place
-    return (*mirrors.settle(list(first.values()), problems), *held.values())
+    return (*mirrors.check_and_name(list(first.values()), problems), *held.values())
 
 
 def _source(mirror: Mirror) -> str:
@@ -218,7 +224,10 @@ def _source(mirror: Mirror) -> str:
 
 
 def _mirror(rule: _Rule, fork: Fork) -> Mirror | None:
-    """None for a rule that names its own branch, as upstream's copy of the file does."""
+    """Turn a rule into a mirror.
+
+    None for a rule that names its own branch, as upstream's copy of the file does.
+    """
     parts = _UPSTREAM.fullmatch(rule.upstream)
     assert parts
     upstream, branch = (
@@ -241,7 +250,10 @@ def _mirror(rule: _Rule, fork: Fork) -> Mirror | None:
 
 
 def _repository(owner: str | None, name: str | None, fork: Fork) -> str | None:
-    """An owner has one repository in a fork network, which is why pull.yml needs no name."""
+    """Find the repository that a rule's `upstream` means.
+
+    An owner has one repository in a fork network, which is why pull.yml needs no name.
+    """
     if name:
         named = sibling(fork.name, owner, name)
         return fork.name if named and identity(named) == identity(fork.name) else named

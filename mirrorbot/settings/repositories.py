@@ -40,7 +40,7 @@ def _without_login(repository: str) -> str:
 
 
 def identity(repository: str) -> str:
-    """Equal for the usual spellings of one repository."""
+    """A key that is equal for the usual spellings of one repository."""
     if repository.startswith(("/", ".")):
         return os.path.normpath(repository)
     spelling = _without_login(repository)
@@ -71,7 +71,7 @@ def absolute(folder: Path, path: str | Path) -> Path:
 
 
 def owner_of(repository: str) -> str | None:
-    """In lower case; None for a local path."""
+    """The repository's owner in lower case; None for a local path."""
     parts = _hosted(repository)
     return parts[1].casefold() if parts else None
 
@@ -97,7 +97,7 @@ def _hosted(repository: str) -> tuple[str, str, str] | None:
 
 
 def _name_on_public_github(repository: str) -> str | None:
-    """None too if it holds a credential, which a short name would lose."""
+    """`owner/name` for a URL on github.com, unless it holds a credential that would be lost."""
     address = _on_a_server(repository)
     if not address or (address.scheme, address.host, address.port) not in _PUBLIC_GITHUB_SERVERS:
         return None

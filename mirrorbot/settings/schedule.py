@@ -36,7 +36,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def parse_duration(text: str) -> timedelta:
-    """`10m`, `1h30m` or `7 days`. Raises ValueError."""
+    """Read a duration such as `10m`, `1h30m` or `7 days`. Raises ValueError."""
     if text == "0":
         return timedelta()
     amounts = _AMOUNT.findall(text)
@@ -70,7 +70,7 @@ class Schedule:
 
     @classmethod
     def parse(cls, text: str, timezone: str = "UTC") -> "Schedule":
-        """Raises ValueError, though never for the values of loaded settings."""
+        """Read an interval or a crontab line. Raises ValueError, but never for loaded settings."""
         text = _NICKNAMES.get(text.strip().lower().removeprefix("@"), text.strip())
         zone = parse_zone(timezone)
         if len(text.split()) == 5:

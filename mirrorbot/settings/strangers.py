@@ -126,7 +126,10 @@ def without_operator_keys(section: YamlMapping, fork: Fork, problems: list[Probl
 
 
 def _allowed(model: type[BaseModel], section: YamlMapping, problems: list[Problem]) -> YamlMapping:
-    """Keys that are no setting at all stay, so that validation can suggest the right one."""
+    """Drop the settings that a fork may not choose, and add each to `problems`.
+
+    Keys that are no setting at all stay, so that validation can suggest the right one.
+    """
     allowed = YamlMapping(section.place)
     for key, value in section.items():
         if key in keys_of(model):
@@ -164,7 +167,7 @@ def _refusal(section: YamlMapping, key: str) -> Problem:
     return Problem(section.place_of(key), message)
 
 
-def oversteps(rule: Mirror, fork: Fork) -> Iterator[tuple[str, str]]:
+def forbidden_values(rule: Mirror, fork: Fork) -> Iterator[tuple[str, str]]:
     """Each key whose value a stranger may not choose, with the reason."""
     if rule.upstream and not _may_name(rule.upstream, fork):
         hosts = ", ".join(fork.allowed_hosts) or "none"

@@ -37,7 +37,7 @@ class Variables:
         self.warnings: list[Problem] = []
 
     def expand(self, section: YamlMapping) -> YamlMapping:
-        """For settings that every command needs: only a secret may be missing."""
+        """Expand the settings that every command needs, where only a secret may be missing."""
         missing: list[tuple[str, Position | None]] = []
         expanded = self._section(section, missing)
         for name, place in missing:
@@ -46,7 +46,7 @@ class Variables:
         return expanded
 
     def expand_entry(self, section: YamlMapping) -> tuple[YamlMapping, tuple[str, ...]]:
-        """For one mirror, digest or App. Also gives the variables that it cannot run without."""
+        """Expand one mirror, digest or App. Also returns the unset variables that it needs."""
         missing: list[tuple[str, Position | None]] = []
         expanded = self._section(section, missing)
         for name, place in missing:
@@ -132,7 +132,10 @@ class Variables:
         return expanded
 
     def _mask_values(self, written: str) -> None:
-        """A command may print whatever it is given, and anything but a path may be a secret."""
+        """Mask, in all output, the values of the variables that this text uses.
+
+        A command may print whatever it is given, and anything but a path may be a secret.
+        """
         for match in VARIABLE.finditer(written):
             value = self._environment.get(match["name"] or "", "").strip()
             if not value.startswith("/"):

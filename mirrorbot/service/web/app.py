@@ -33,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 
 def create_app(service: RunningService, *, local: bool) -> Flask:
-    """`local` says that it is served on loopback, where it may go without a token."""
+    """Make the web app. If it is `local`, on loopback, it may go without a token."""
     app = Flask(__name__, static_folder=BUILT_IN / "web" / "static")
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_PAYLOAD
     overview = Overviews(service).current
@@ -67,7 +67,7 @@ def create_app(service: RunningService, *, local: bool) -> Flask:
 
 
 def _health(service: RunningService) -> Response:
-    """About the service alone: restarting it would not mend a mirror in trouble."""
+    """Answer for the service alone, since restarting it would not mend a mirror in trouble."""
     answer = "ok" if service.health().scheduling else "the scheduler has stopped"
     try:
         with open_store(service) as store:

@@ -61,7 +61,7 @@ class ChangelogPages:
                 found.page, back=back, areas=[*filter(None, request.args.getlist("area"))]
             ),
         )
-        return Response(page, headers={"Content-Security-Policy": _policy(templates)})
+        return Response(page, headers={"Content-Security-Policy": _security_policy(templates)})
 
     def _of_run(self, mirror: Mirror) -> _Found:
         wanted, part = run_id("run") or 0, request.args.get("part")
@@ -78,13 +78,13 @@ class ChangelogPages:
                 changelog = changelog_of_result(mirror, context, result)
         else:
             changelog, _ = self._read_range(mirror, [result.upstream_commit], result.counted_from)
-        page = _about(runs[0], chosen, changelog, _kept(mirror, result))
+        page = _about(runs[0], chosen, changelog, _skipped_filter(mirror, result))
         return _Found(
             changelog, f"{_TITLES[chosen.part]} {mirror.name}", result.upstream_web_url, page
         )
 
     def _of_range(self, mirror: Mirror) -> _Found:
-        """What a section of a digest links to."""
+        """Read the changelog between `from` and `to`, to which a section of a digest links."""
         tips, known = request.args.getlist("to"), request.args.getlist("from")
         changelog, position = self._read_range(mirror, tips, known)
         page = ChangelogPage(
@@ -126,8 +126,11 @@ def _about(
     return replace(page, notice=" ".join(sentences))
 
 
-def _kept(mirror: Mirror, result: SyncResult) -> PathFilter | None:
-    """`keep` may have changed since, so it counts only for a run that skipped something."""
+def _skipped_filter(mirror: Mirror, result: SyncResult) -> PathFilter | None:
+    """Make the test for the paths that a run skipped.
+
+    `keep` may have changed since, so it counts only for a run that skipped something.
+    """
     if result.before and not result.kept_paths:
         return None
     recorded, matches = set(result.kept_paths), keep_filter(mirror.keep)
@@ -135,14 +138,17 @@ def _kept(mirror: Mirror, result: SyncResult) -> PathFilter | None:
 
 
 def _range(tips: Sequence[str], known: Sequence[str]) -> str:
-    """As `git log` takes it."""
+    """Write a range as `git log` takes it."""
     if len(tips) == len(known) == 1:
         return f"{known[0][:10]}..{tips[0][:10]}"
     return " ".join([*(tip[:10] for tip in tips), *(f"^{commit[:10]}" for commit in known)])
 
 
-def _policy(templates: Path | None) -> str:
-    """Allows only the scripts that the page has without any commit, and not as our origin."""
+def _security_policy(templates: Path | None) -> str:
+    """Make a Content-Security-Policy that allows only the template's own scripts, sandboxed.
+
+    They are taken from an empty changelog, so that no commit's text can add one.
+    """
     empty = render_changelog(Changelog(0, "", [], [], []), "html", templates=templates)
     hashes = [
         f"'sha256-{b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"

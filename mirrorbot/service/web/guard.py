@@ -22,7 +22,7 @@ _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-original-"
 
 
 def page_token(config: Config, *, required: bool) -> str | None:
-    """Raises UsageError rather than leave open a page that was meant to be closed."""
+    """Return `web.token`. Raises UsageError if it is needed and missing, or too short."""
     try:
         token = reveal(config.web.token)
     except MirrorbotError as error:
@@ -35,7 +35,10 @@ def page_token(config: Config, *, required: bool) -> str | None:
 
 
 def expects_proxy(config: Config) -> bool:
-    """Webhooks reach loopback only through a proxy, and some leave no sign of themselves."""
+    """Whether a proxy must be in front, because webhooks are set up.
+
+    Webhooks reach loopback only through a proxy, and some leave no sign of themselves.
+    """
     return config.app is not None and config.app.webhook_secret is not None
 
 
@@ -47,7 +50,7 @@ def is_loopback(host: str) -> bool:
 
 
 def admit(request: Request, config: Config, *, local: bool) -> None:
-    """Raises unless the request may go on. `local` says that the server listens on loopback."""
+    """Refuse a request that may not go on. `local` says that the server listens on loopback."""
     try:
         token = page_token(config, required=not local)
     except UsageError as error:
@@ -79,7 +82,10 @@ def _require_token(request: Request, token: str) -> None:
 
 
 def _is_direct(request: Request) -> bool:
-    """A site whose name was rebound to 127.0.0.1 still sends that name as the host."""
+    """Whether the request was addressed to loopback, and came through no proxy.
+
+    A site whose name was rebound to 127.0.0.1 still sends that name as the host.
+    """
     try:
         host = urlsplit(f"//{request.headers.get('Host', '')}").hostname or ""
     except ValueError:
@@ -90,7 +96,7 @@ def _is_direct(request: Request) -> bool:
 
 
 def _is_intended(request: Request) -> bool:
-    """Browsers say who caused a request, and no page can make them lie about it."""
+    """Whether the user, and not another site, caused the request. No page can fake that."""
     site = request.headers.get("Sec-Fetch-Site")
     if request.method in ("GET", "HEAD"):
         # Another site may link to a page, but not load it in the background.

@@ -1,4 +1,4 @@
-"""A mirror's runs as people read them: most say the same as the one before."""
+"""Groups a mirror's runs for its page, and finds the changelogs that each run has."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -32,7 +32,7 @@ class RunChangelog:
 
 
 def stretches(runs: list[Run]) -> list[Stretch]:
-    """Group the runs, which come newest first, as the groups do."""
+    """Group consecutive runs that ended alike. Runs and groups both come newest first."""
     found: list[Stretch] = []
     open_by_branch: dict[str | None, Stretch] = {}
     for run in runs:
@@ -68,7 +68,7 @@ def changelogs_of(result: SyncResult) -> list[RunChangelog]:
 
 
 def run_id(parameter: str) -> int | None:
-    """From the query, if it is a number that the database could hold."""
+    """Read a run's id from the query. None unless it is a number that the database could hold."""
     number = request.args.get(parameter, type=int)
     return number if number is not None and 0 < number < _LARGEST_ID else None
 

@@ -45,7 +45,10 @@ def _age(moment: float) -> str:
 
 
 def _pieces(reason: str, length: int) -> list[str]:
-    """Prose and code in turn. Only prose is cut, in its middle: the next step comes last."""
+    """Split a reason into prose and code in turn.
+
+    Only prose is cut, in its middle: the next step comes last.
+    """
 
     def shortened(prose: str) -> str:
         if len(prose) <= length:

@@ -105,7 +105,7 @@ class Row:
 
     @property
     def upstream(self) -> str | None:
-        """A run that fails early does not learn the fork's parent, but an earlier one did."""
+        """Upstream's name, from the config or else from any run that learned the fork's parent."""
         seen = self.state and (self.state.position or self.state.result).upstream
         return without_credentials(self.mirror.upstream or seen or "") or None
 
@@ -152,7 +152,7 @@ class Overview:
 
 
 class Overviews:
-    """A large fleet is read once for a burst of requests; a small one is always fresh."""
+    """Reads the overview. A large fleet's is reused for a few seconds; a small one's never."""
 
     def __init__(self, service: RunningService) -> None:
         self._service = service

@@ -1,4 +1,4 @@
-"""The fleet's page, each mirror's page and its button."""
+"""The fleet's page, each mirror's page, and the "Sync now" button."""
 
 import glob
 import math
@@ -109,7 +109,7 @@ class Pages:
         return redirect(address("mirror", name=names[0], asked=now), 303)
 
     def _patches(self, rows: Sequence[Row], runs: Sequence[Run]) -> Patches | None:
-        """They take a fetch and a trial replay, so they are read only when asked for."""
+        """List a branch's patches, only on request: that takes a fetch and a trial replay."""
         branch = request.args.get("patches")
         row = next((row for row in rows if row.branch == branch and row.may_have_patches), None)
         if not (branch and row and row.state):

@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 class WebServer(AbstractContextManager["WebServer"]):
-    """Takes its port when made, and answers while entered."""
+    """The HTTP server. It binds its port when made, and serves inside a `with` block."""
 
     def __init__(self, service: RunningService) -> None:
         config = service.config
@@ -64,7 +64,10 @@ class WebServer(AbstractContextManager["WebServer"]):
         wasyncore.close_all(self._channels)
 
     def _serve(self) -> None:
-        """Waitress's own loop ends only on a signal. select() cannot watch high descriptors."""
+        """Answer requests until told to stop.
+
+        Waitress's own loop ends only on a signal. select() cannot watch high descriptors.
+        """
         while not self._stopping.is_set():
             wasyncore.loop(timeout=1, use_poll=True, map=self._channels, count=1)
 
