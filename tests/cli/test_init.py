@@ -29,9 +29,9 @@ def test_arguments_come_back_as_given(branch):
 
 @pytest.mark.parametrize(("fork", "upstream"), [("origin", "upstream"), ("fork", "origin")])
 def test_remotes_are_used_without_their_passwords(fork, upstream):
-    checkout(**{fork: "git@github.com:acme/x.git", upstream: "https://u:hunter22@example.com/x"})
+    checkout(**{fork: "git@github.com:acme/x.git", upstream: "https://u:hunter22@git.test/x"})
     result = invoke("init")
-    assert (written().fork, written().upstream) == ("acme/x", "https://example.com/x")
+    assert (written().fork, written().upstream) == ("acme/x", "https://git.test/x")
     assert "hunter22" not in Path("mirrorbot.yml").read_text() + result.output
 
 
