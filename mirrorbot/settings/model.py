@@ -41,10 +41,6 @@ from mirrorbot.settings.values import (
     one_of,
 )
 
-SECRET_KEYS = (
-    *("fork_token", "upstream_token", "token", "private_key", "database_url", "broker_url"),
-    *("slack_webhook", "slack_token", "webhook", "webhook_secret"),
-)
 HostKind = Literal["github", "gitea", "forgejo", "git"]
 Take = Literal["fork", "upstream", "union"]
 Proposal = Literal["merged", "upstream"]
@@ -445,3 +441,12 @@ class Config(Settings):
     """How long one of several machines may be silent before another does its work."""
     file: Annotated[Path | None, _NOT_IN_FILES] = None
     """Where it was read from, which commands must not see."""
+
+
+SECRET_KEYS = frozenset(
+    key
+    for section in (*Settings.__subclasses__(), *ConfigEntry.__subclasses__())
+    for key, field in section.model_fields.items()
+    if Secret in get_args(field.annotation)
+)
+"""The keys of type `Secret | None`, which are masked, and may be unset until they are used."""
