@@ -20,10 +20,11 @@ _MOST_ROUNDS = 20
 
 
 @click.command(
+    short_help="Propose one upstream change, with the commits it needs.",
     epilog="""\b
 Examples:
   mirrorbot backport 183420038 acme/tensorflow --branch r2.16
-  mirrorbot backport '#16400' acme/jax --dry-run"""
+  mirrorbot backport '#16400' acme/jax --dry-run""",
 )
 @click.argument("change", metavar="ID")
 @click.argument("fork", shell_complete=completion.forks)

@@ -21,11 +21,12 @@ _log = logging.getLogger(__name__)
 
 
 @click.command(
+    short_help="Sync and post digests on schedule, with a status page.",
     epilog="""\b
 Examples:
   mirrorbot serve
   mirrorbot serve --config /etc/mirrorbot/mirrorbot.yml --json-logs
-  kill -HUP PID   # reload the config"""
+  kill -HUP PID   # reload the config""",
 )
 @options.config_option
 @click.option("--host", envvar="MIRRORBOT_WEB_HOST", help="Listen here.  [default: web.host]")
