@@ -75,4 +75,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    cli(prog_name="mirrorbot")
+    try:
+        cli(prog_name="mirrorbot")
+    finally:
+        gc.freeze()  # Looking for garbage at exit would take a tenth of a second.
