@@ -9,5 +9,9 @@ DIALECT = Dialect(
             r"Merge pull request #(?P<number>\d{1,9})(?: from [^\s/:]*+[/:]?(?P<branch>\S*+))?.*+",
         ),
     ),
-    reverts_pull_request=(r"Reverts [\w.-]++/[\w.-]++#",),
+    reverts_pull_request=(
+        r"Reverts [\w.-]++/[\w.-]++#",
+        # Written by hand, so only with nothing but numbers on its line.
+        r"(?:This r|R)everts #(?=(?:[\d#, ]|and)++\.?(?:\n|\Z))",
+    ),
 )

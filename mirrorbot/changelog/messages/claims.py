@@ -24,6 +24,7 @@ _MARKER = re.compile(
     r"(?P<commit>[0-9a-f]{7,64})\b"
     r"(?P<more>(?:(?:,?\sand|,)\s(?:commit )?[0-9a-f]{7,64}\b)*+)"
     rf"|{any_of(DIALECTS.reverts_pull_request)}(?P<pull_request>\d{{1,9}})"
+    r"(?P<numbers>(?:(?:,? and|,)? #\d{1,9})*+)"
     # A commit id nearly fills its line, so the sentence often ends on the next one.
     r")(?P<rest>.*+(?:(?<!\.)\n[a-z].*+)?)"
 )
@@ -160,7 +161,9 @@ def _from_subject(opening: re.Match[str], text: str) -> Claim:
 
 
 def _references(marker: re.Match[str]) -> tuple[Reference, ...]:
-    return (_reference(marker), *_commits_in(marker["more"] or ""))
+    numbers = re.findall(r"\d++", marker["numbers"]) if marker["numbers"] else ()
+    others = (Reference("pull_request", number) for number in numbers)
+    return (_reference(marker), *_commits_in(marker["more"] or ""), *others)
 
 
 def _commits_in(text: str) -> tuple[Reference, ...]:

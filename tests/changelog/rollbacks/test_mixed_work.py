@@ -89,3 +89,20 @@ def test_a_rollback_that_a_batch_quotes_is_not_pinned_on_the_next_entry(repo, or
     entries = f"* {with_id('Mend the guide', 1)}\n* {with_id('Tune', 2)}"
     repo.commit(f"Merge the release (#3)\n\n{quoted}{entries}", {"version": "1"})
     assert titled(accounted(repo, "start..main"), "Mend the guide").status == "landed"
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("Reverts #7 and #8\n\nThey clash.", "rolled-back"),
+        ("This reverts #7, #8.", "rolled-back"),
+        ("Reverts #7 and #8 for small pages only.", "landed"),
+    ],
+)
+def test_a_rollback_may_list_pull_requests_by_hand(repo, body, status):
+    repo.commit("Add paging (#7)", {"page.py": "0"})
+    repo.commit("Rename the page size (#8)", {"page.py": "1"})
+    repo.commit(f"Revert: the work on pages (#9)\n\n{body}", {"page.py": "2"})
+    changelog = accounted(repo, "start..main")
+    assert titled(changelog, "Add paging").status == status
+    assert titled(changelog, "Rename the page size").status == status
