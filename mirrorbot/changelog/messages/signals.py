@@ -39,7 +39,7 @@ _REMOVES = r"(?:remov|delet|dropp?)(?:e|es|ed|ing|s)? "
 _ARTICLES = r"(?:(?:the|a|an|some|several|more|all|few|number of|long|previously|now|old)[ -]){0,4}"
 _ENDS_A_DEPRECATION = (
     rf"{_REMOVES}{_ARTICLES}deprecated "
-    rf"|{_REMOVES}.{{1,80}} (?:since|as|which) .{{0,40}}\bdeprecated"
+    rf"|{_REMOVES}.{{1,80}} (?:since|as|which|that) .{{0,40}}\bdeprecated"
     rf"|(?:finali[sz]|finish|complet|expir)\w* {_ARTICLES}(?:\S+ )?deprecations?\b"
 )
 _DROPS_SUPPORT = (
@@ -61,7 +61,7 @@ _REMOVES_A_NAME = (
     rf"{_REMOVES}`?(?P<name>[a-z]+(?:(?:\.|::)[a-z]\w*)+)(?:\(\))?`?"
     r"(?:\.?$|\. |,| and `?[a-z]+\.| (?:function|module|class|method|api)s?\b)"
 )
-# Too loose alone, but not beside a line in the release notes that could not be read.
+# Too loose alone, but not beside a tag such as `[Deprecation]`, or notes that could not be read.
 _TIGHTENS = (
     rf"{_REMOVES}|disallow|forbid|require |error on |raise (?:an? )?\w*error"
     r"|(?:change|flip) (?:the )?default|.*(?:keyword.only|positional.only|hard error| no longer )"
@@ -89,10 +89,11 @@ _FLAW = (
     r"s?(?! (?!(?:in|via|through|when|while|from|by|on|with|for|and|at|during|using|attack|risk"
     r"|issue|bug|flaw|hole|vector|exploit)s?\b)[a-z])"
 )
+# GitHub's title for a fix that was made in private, under an advisory. Only its body tells more.
+_PRIVATE_FIX = "merge commit from fork"
 _SECURITY_TITLE = (
     rf"{ADVISORY}|\bsecurity (?:fix|patch|update)|^(?:fix )?security:|\[security\]"
-    # GitHub's title for a fix that was made in private, under an advisory.
-    r"|^merge commit from fork$"
+    rf"|^{_PRIVATE_FIX}$"
     rf"|(?:{_MENDS}|\b(?:updat|upgrad|bump)\w*).{{0,100}}(?:{_FLAW})"
 )
 _SECURITY_BODY = (
@@ -156,6 +157,8 @@ def _breaking(change: Change, title: str, body: str) -> str | None:
 
 
 def _takes_something_away(title: str, change: Change) -> bool:
+    if change.tags and "deprecat" in "".join(change.tags).lower() and re.match(_TIGHTENS, title):
+        return True
     if "deprecat" in title and re.match(_ENDS_A_DEPRECATION, title):
         return True
     if ("support" in title or "minimum" in title) and re.match(_DROPS_SUPPORT, title):
@@ -191,7 +194,8 @@ def titled_as_security_fix(change: Change) -> bool:
 
 def _security(change: Change, title: str, body: str) -> str | None:
     if titled_as_security_fix(change):
-        quote = ""
+        first = change.body.lstrip("* \n").partition("\n")[0] if title == _PRIVATE_FIX else ""
+        quote = f"“{clip(first, _LONGEST_QUOTE)}”" if first else ""
     elif _holds_any(body, _SECURITY_CUES) and (found := re.search(_SECURITY_BODY, body, re.M)):
         quote = _quote(change.body, found)
     else:

@@ -20,6 +20,8 @@ def reasons(*changes, **options):
         ),
         ("Take a list", {"body": "If this breaks you, wrap the value."}, "breaking"),
         ("Remove the long-deprecated `run` function", {}, "breaking"),
+        ("Remove the gauges that were deprecated in 0.8", {}, "breaking"),
+        ("Remove the fallback of `run`", {"tags": ["Deprecation"]}, "breaking"),
         ("Finalize deprecation of `run`", {}, "breaking"),
         ("Drop support for Python 3.8", {}, "breaking"),
         ("Raise the minimum NumPy version to 2.0", {}, "breaking"),
@@ -66,6 +68,7 @@ def test_each_reason(title, fields, expected):
         ("Remove numpy.prod", {"paths": ["engine/tools.py"]}),
         ("Remove a blank line from api.py", {}),
         ("Require a list", {}),
+        ("Remove unused methods", {"tags": ["Deprecation"]}),
         ("Fix deprecation warnings", {}),
         ("Add a security policy", {}),
         ("Use dependency injection", {}),
@@ -167,3 +170,8 @@ def test_upkeep_of_types_ranks_below_other_work_however_many_files_it_touches(ti
     changelog = changelog_of(upkeep, change("Read pages in order", paths=["a.py"]))
 
     assert changelog.changes[-1] is upkeep
+
+
+def test_a_fix_made_in_private_is_told_by_its_body():
+    fix = change("Merge commit from fork", body="* Check the scheme of links\n\n* Add a test")
+    assert [item.detail for item in changelog_of(fix).highlights] == ["“Check the scheme of links”"]
