@@ -6,13 +6,16 @@ from typing import Literal
 
 NotesForm = Literal["notes", "fragment"]
 
-_TEXT_ENDINGS = frozenset({"md", "mdx", "markdown", "rst", "txt", "adoc"})
+_TEXT_ENDINGS = frozenset({"md", "mdx", "markdown", "rst", "txt", "adoc", "rdoc"})
 _DATA_ENDINGS = frozenset({"yaml", "yml", "json"})
 _SHORT_ENDINGS = _TEXT_ENDINGS | _DATA_ENDINGS | {"fix", "bug", "doc"}
 # Few paths hold any of these, so the patterns below are seldom compiled.
-_CUE = re.compile(r"change|chlog|news|release|relnote|histor|upgrad|whats|\d\.[a-z]{4,11}\.")
-_NOT_UPSTREAMS = re.compile(
-    r"(?:^|/)(?:vendor|third[-_]?party|node_modules|tests?|test[-_]?data|_*fixtures_*)/"
+_CUE = re.compile(
+    r"change|chlog|news|release|relnote|histor|upgrad|migrati(?:ng|on(?!s))|whats|\d\.[a-z]{4,11}\."
+)
+_NOT_UPSTREAMS = (
+    r"(?:^|/)(?:vendor|third[-_]?party|node_modules|test[-_]?data|_*fixtures_*)/"
+    r"|(?:^|/)(?<!packages/)(?<!crates/)tests?/"
     r"|(?:^|/)db/.*/"  # Migrations, unlike the notes of a package of that name
 )
 _NOTES_NAME = (
@@ -20,6 +23,10 @@ _NOTES_NAME = (
     r"(?:change[-_]?log|changes|news|(?:version|release)?[-_]?history|releases?|release[-_]?notes"
     r"|relnotes|whats[-_]?new|upgrad(?:e|ing)|unreleased)"
     r"(?:[-_.](?:v?\d[\w.-]*|unreleased|next))?"
+)
+# Elsewhere in a manual, `migration.md` is as likely to be about databases.
+_MIGRATION_GUIDE = (
+    r"(?:^|/)(?:MIGRATI(?:ON|NG)|(?i:migration[-_]guide))(?:[-_.][vV]?\d[\w.-]*)?\.[a-z]+$"
 )
 _FRAGMENT_FOLDER = (
     r"\.?change[-_]?(?:logs?|sets?|notes)(?:\.d|[-_]\w+)?|\.changes|changes\.d|\.chloggen"
@@ -66,13 +73,15 @@ def _form(path: str) -> NotesForm | None:
     is_data = ending in _DATA_ENDINGS
     if not is_data and ending not in _TEXT_ENDINGS:
         stem = name
-    if _NOT_UPSTREAMS.search(lower):
+    if re.search(_NOT_UPSTREAMS, lower):
         return None
     if re.match(_NOT_A_FRAGMENT, name):
         return "notes" if re.search(_INDEX_OF_NOTES, lower) else None
     # In lower case and with no ending, `release` or `upgrade` is a script.
     is_script = stem == name and path.endswith(name) and name != "changelog"
     if re.fullmatch(_NOTES_NAME, stem) and not is_data and not is_script:
+        return "notes"
+    if ending in _TEXT_ENDINGS and re.search(_MIGRATION_GUIDE, path):
         return "notes"
     for_fragments = any(re.fullmatch(_FRAGMENT_FOLDER, folder) for folder in folders)
     for_notes = for_fragments or any(re.fullmatch(_NOTES_FOLDER, folder) for folder in folders)

@@ -13,6 +13,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
+from mirrorbot.changelog.notes.directives import without_directives
 from mirrorbot.changelog.notes.kinds import kind_of_heading
 from mirrorbot.changelog.notes.markup import NoteEntry, difference
 
@@ -54,6 +55,8 @@ def _from_text(text: str, *, is_one_note: bool) -> list[NoteEntry]:
     if front := _FRONT_MATTER.match(text):
         bumps = [bump for bump in _BUMPS if re.search(rf": *[\"']?{bump}\b", front[1])]
         return [NoteEntry(_paragraphs(text[front.end() :]), tuple(bumps[:1]))]
+    if text.lstrip().startswith(".. "):
+        text = without_directives(text)
     entries = difference("", text).added
     has_kinds = any(kind_of_heading(heading) for entry in entries for heading in entry.headings)
     if entries and (is_one_note or not has_kinds) and not text.lstrip().startswith(("- ", "* ")):

@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from mirrorbot.changelog.notes.directives import without_directives
 from mirrorbot.changelog.notes.kinds import names_a_release, opens_with_a_version
 
 _HEADING = re.compile(
-    r"\n(?:(?P<marks>#{1,6}|\*{2,3}|={2,4}) ++(?P<title>.++)"
+    r"\n(?:(?P<marks>#{1,6}|\*{2,3}|={1,4}) ++(?P<title>.++)"
     r"|(?![-*+] )(?P<underlined>.++)\n(?P<line>[-=~^\"'+*#])(?P=line){2,}+ *+(?=\n)"
     r"| *+(?P<fence>```|~~~)(?s:.*?)(?:(?P=fence)|\Z)| *+<!--(?s:.*?)(?:-->|\Z))"
 )
@@ -23,6 +24,7 @@ _HIDDEN = re.compile(
     r"|\n( *+)\.\.(?: .*+)?(?:\n\2 .*+|\n(?=\n))*+(?=\n)"
     r"|\n *+\[[^\]\n]++\]: .*+|\n[-=*_^#]{3,}+ *+(?=\n)"
 )
+_QUOTING = re.compile(r"\n(?:> ?(?:\[![A-Za-z]++\])?|!!! \w++(?= *+\n))")
 _BULLET = re.compile(r"(?:[-*+•o]|\d{1,2}[.)]) ++")
 _LONGEST_ENTRY = 4000
 _CONTEXT_AFTER = 4000
@@ -94,7 +96,7 @@ def _without(entries: list[NoteEntry], others: list[NoteEntry]) -> list[NoteEntr
 
 
 def _sections(text: str) -> Iterator[_Section]:
-    text = f"\n{text}\n"
+    text = f"\n{without_directives(text)}\n"
     above: list[tuple[int, str]] = []
     underlines: list[str] = []
     start = 0
@@ -164,7 +166,7 @@ def _is_label(text: str, has_children: bool) -> bool:
 def _blocks(body: str) -> list[_Block]:
     found: list[tuple[int, list[str]]] = []
     after_gap = True
-    for line in _HIDDEN.sub("\n", f"{body}\n").expandtabs(4).split("\n"):
+    for line in _HIDDEN.sub("\n", _QUOTING.sub("\n", f"{body}\n")).expandtabs(4).split("\n"):
         if not (words := line.strip()):
             after_gap = True
             continue
@@ -172,7 +174,10 @@ def _blocks(body: str) -> list[_Block]:
         if bullet := _BULLET.match(words):
             found.append((indent, [words[bullet.end() :]]))
         elif not after_gap:
-            found[-1][1].append(f" {words}")
+            parts = found[-1][1]
+            is_broken = parts[-1].endswith("\\")  # Markdown's line break
+            parts[-1] = parts[-1].removesuffix("\\")
+            parts.append(f"\n{words}" if is_broken else f" {words}")
         elif found and indent and found[-1][0] >= 0:
             found[-1][1].append(f"\n{words}")
         else:

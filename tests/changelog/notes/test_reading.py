@@ -28,6 +28,9 @@ def read(entries):
         ("fragment", ".changeset/quote-template-names.md .changeset/index-fix.md"),
         ("fragment", "releasenotes/notes/drop-example-api-1a2b.yaml docs/changes/io/7.api.rst"),
         ("notes", "packages/db/CHANGELOG.md docs/changelog/index.md"),
+        ("notes", "MIGRATION.md lid/MIGRATING-v2.rst docs/migration-guide.md History.rdoc"),
+        ("notes", "packages/test/CHANGELOG.md"),
+        (None, "test/CHANGELOG.md packages/lid/test/CHANGELOG.md docs/orm/migration.md"),
         (None, ".chloggen/TEMPLATE.yaml .changes/header.tpl.md changelog.d/00-template.md"),
         (None, "changelog/TEMPLATE changelog.d/example-entry.md news/index.md releases/1.x.md"),
         (None, "lid/changelog/model.py changelog/README.rst .changeset/config.json bin/release"),
@@ -68,6 +71,11 @@ def test_files(form, paths):
         ("Fixed\n-----\n\n- A leak (:cve:`2024-12345`).", "security fix"),
         ("### Dependencies\n\n- Dropped support for Python 3.8.", "breaking"),
         ("### Bug fixes and other changes\n\n- `lid` has been removed.", "breaking"),
+        ("=== Removed\n\n* The lid.", "breaking"),
+        (".. deprecated:: 2.0\n   The lid.", "deprecation"),
+        (".. versionremoved:: 2.0 The lid.", "breaking"),
+        (".. warning::\n\n   The lid has been\n   removed.", "breaking"),
+        ("> [!WARNING]\n> The lid has been\n> removed.", "breaking"),
         ("- Fix a crash when the lid was removed.", "fix"),
         ("### Documentation\n\n- Removed the old guide.", "internal"),
     ],
@@ -117,6 +125,11 @@ def test_only_what_changed_in_a_long_file_is_new():
     ("path", "text", "kinds"),
     [
         ("changelog/7.breaking.rst", "The\nlid.\n\nMore.", "breaking"),
+        (
+            "doc/changelog/unreleased_20/7.rst",
+            ".. change::\n    :tags: bug, deprecated\n    :tickets: 7\n\n    The\n    lid.\n",
+            "deprecation",
+        ),
         ("newsfragments/7.removal", "The lid.", "breaking"),
         ("Misc/NEWS.d/next/Security/2024-05-31.gh-issue-7.aB.rst", "The lid.", "security"),
         (".changeset/a.md", '---\n"a": patch\n"@b/c": major\n---\n\nThe lid.\n', "breaking"),
@@ -162,3 +175,23 @@ def test_a_malformed_fragment_has_no_notes(text):
 )
 def test_a_note_loses_its_markup_and_gives_its_numbers(text, shown, numbers):
     assert (sentence(text), citations(text)[0]) == (shown, numbers)
+
+
+def test_change_directives_are_notes_of_their_release():
+    text = (
+        "2.0 Changelog\n=============\n\n"
+        ".. changelog::\n    :version: 2.0.1\n    :released: May 31, 2024\n\n"
+        "    .. change::\n        :tags: parts, removed\n        :tickets: 7, 8\n\n"
+        "        :class:`Lid` is\n        gone.\n\n"
+        "        .. seealso::\n\n            The base.\n\n"
+        "    .. change::\n        :tags: parts\n\n        A longer cord.\n\n"
+        ".. A comment.\n"
+    )
+    added = difference("", text).added
+    assert read(added) == [("`Lid` is gone.", "breaking"), ("A longer cord.", "")]
+    assert (added[0].release, citations(added[0].text)[0]) == ("2.0.1 May 31, 2024", [7, 8])
+
+
+def test_a_line_break_ends_the_sentence():
+    added = difference("", "- Add a lid (#7)\\\n  It shuts.").added
+    assert read(added) == [("Add a lid", "feature")]
