@@ -79,7 +79,7 @@ _TIDIES_UP_TOO = r"(?:,? and|[,;.]) (?:simplif|clean|updat|fix|adjust|tidy|remov
 
 ADVISORY = r"\bcve-\d{4}-\d{4,}|\bghsa(?:-\w{4}){3}|\b(?:rustsec|pysec|go|osv)-20\d\d-\d{3,}"
 _MENDS = r"\b(?:fix|prevent|avoid|mitigat|resolv|address|patch|clos|guard|protect|plug)\w*"
-_FLAW = (
+FLAW = (
     r"vulnerabilit|\bsecurity (?:issue|bug|hole|flaw|problem|alert|warning|risk)"
     r"|use.after.free|double.free|(?:buffer|heap).(?:over|under)(?:flow|run|read)"
     r"|(?:memory|heap) corruption|(?:out.of.bounds?|oob) (?:memory|heap|buffer|read|write)"
@@ -94,7 +94,7 @@ _PRIVATE_FIX = "merge commit from fork"
 _SECURITY_TITLE = (
     rf"{ADVISORY}|\bsecurity (?:fix|patch|update)|^(?:fix )?security:|\[security\]"
     rf"|^{_PRIVATE_FIX}$"
-    rf"|(?:{_MENDS}|\b(?:updat|upgrad|bump)\w*).{{0,100}}(?:{_FLAW})"
+    rf"|(?:{_MENDS}|\b(?:updat|upgrad|bump)\w*).{{0,100}}(?:{FLAW})"
 )
 _SECURITY_BODY = (
     rf"^(?:changelog: )?security$|\bcve-\d{{4}}-\d{{4}}|{_MENDS} (?:\S+ ){{0,4}}?"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from mirrorbot.changelog.messages.signals import ADVISORY
+from mirrorbot.changelog.messages.signals import ADVISORY, FLAW
 from mirrorbot.changelog.model import URGENT_KINDS
 
 _RELEASE = re.compile(r"\d\.\d|\d{4}-\d\d|\b(?:unreleased|upcoming|in development|next release)\b")
@@ -13,6 +13,7 @@ _OPENS_WITH_VERSION = re.compile(r"\W*+(?:[\w@/-]++ )?v?\d++\.\d")
 # The first that a heading, a label or a fragment's type matches gives its kind.
 _HEADINGS = {
     "changed": r"\b(?:non|not|no).breaking|\bbackwards?.compatible|what.?s new",
+    "notice": r"\b(?:future|upcoming|planned|pending|scheduled) (?:\w++ )?removals?\b",
     "breaking": r"\bbreaking\b|incompatib|\bbc.breaks?\b|^major(?: changes?)?$|\bexpired\b"
     r"|^(?:upgrade(?: notes?)?|compatibility(?: notes)?|action required|urgent upgrade notes)$",
     "security": r"^(?:security|vulnerabilit\w++)(?: (?:bug ?)?(?:fix|update|issue|advisor|note"
@@ -25,7 +26,7 @@ _HEADINGS = {
     r"|^new \w++",
     "improvement": r"\b(?:improve(?:ments?|d)|enhancements?|perf(?:ormance)?|optimi[sz]ations?)\b",
     "internal": r"^(?:docs?|documentation|internals?|tests?|testing|ci|chores?|trivial|contrib"
-    r"|refactor\w*+|maintenance|development|dependenc\w++|deps|vendor\w*+)\b|\bcontributors?\b"
+    r"|benchmarks?|refactor\w*+|maintenance|development|dependenc\w++|deps|vendor\w*+)\b|\bcontributors?\b"
     r"|\bthanks\b|\backnowledg|\bknown (?:issues|caveats)",
 }
 _LABEL = re.compile(
@@ -40,6 +41,7 @@ _SAYS_NOTHING = re.compile(
 _DECLARES_A_BREAK = re.compile(
     r"(?<!non-)(?<!non )\bbreaking(?: changes?)?[:\])]|^\W*+breaking\b(?! [a-bd-z])"
     r"|\bis (?:a )?(?:breaking change|backwards?.incompatible)"
+    r"|^\W*+(?:warning\W++)?backwards?.incompatib\w++(?: changes?)?\W*?[:!]"
 )
 # Marks that need no colon. Their case tells them from the words of a sentence.
 _MARKED_AS_A_BREAK = re.compile(
@@ -48,10 +50,21 @@ _MARKED_AS_A_BREAK = re.compile(
 _REMOVES = re.compile(
     r"^(?:remov|dropp?|delet)(?:e|es|ed|ing|s)? (?!(?:\S++ ){0,3}?(?:unused|unne\w++|redundant|dead"
     r"|duplicated?|internal|private|spurious|extra\w*+|stray|warnings?|need|limit\w*+|restrictions?"
-    r"|dependenc\w++|us(?:e|es|age) of|workarounds?|leftover|tests?|docs?|logs?|logging)\b)"
-    r"|\b(?:(?:has|have)(?: now)? been|was|were|(?:is|are) now) (?:\w++ and )?(?:removed|dropped)\b"
+    r"|dependenc\w++|us(?:e|es|age) of|workarounds?|leftover|tests?|docs?|logs?|logging"
+    r"|useless|unreachable|imports? of|assertions?|workflows?|comments?|mentions?)\b)"
+    r"|\b(?:(?:has|have)(?: now| finally)? been|was|were|(?:is|are) now) (?:\w++ and )?"
+    r"(?:removed|dropped)\b"
 )
-_DROPS_SUPPORT = re.compile(r"(?:dropp?|remov)\w*+ (?:official )?support for |drop\w*+ \S++ \S*\d")
+# A break under any heading, as these often stand under `Dependencies` or `Improvements`.
+_DROPS_SUPPORT = re.compile(
+    r"(?:we (?:have )?)?(?:dropp?|remov)\w*+ (?:official )?support for |drop\w*+ \S++ \S*\d"
+    r"|support for .{1,80} (?:has been|was|is now) (?:removed|dropped)\b"
+    r"|\S++ v?\d\S*+ (?:\S++ ){0,3}(?:is|are) no longer supported"
+    r"|(?:bump|rais|increas|updat)\w*+ (?:the )?(?:msrv|minimum (?:\S++ ){0,4}?versions?)\b"
+    r"|(?:the )?(?:msrv|minimum (?:\S++ ){0,4}?versions?) (?:\S++ ){0,3}?"
+    r"(?:is now|has been (?:raised|bumped|increased))"
+    r"|(?:\S++ )?now requires (?:at least )?(?!only|just|about)[a-z.]++ (?:>= ?)?v?\d"
+)
 _BREAKS = re.compile(
     r"\bno longer (?:support|accept|allow|available|export|expos|provid|work|permit|valid|ship"
     r"|compatible|return|be (?:used|passed|imported))"
@@ -65,13 +78,17 @@ _BREAKS = re.compile(
 _DEPRECATES = re.compile(
     r"(?:^|[.;,] |\band )deprecat(?:e|es|ed|ing) |\b(?:now|newly|been|as) (?:\w++[ -])?deprecated\b"
     r"|\b(?:is|are) deprecated(?:[.;,]|$| (?:and|in favou?r|since|as of)\b)"
-    r"|\b(?:now|will) \w++ (?:an? )?`?(?:pending)?deprecation ?warning"
+    r"|(?:\b(?:now|will) \w++|^(?:add|emit|issu|rais)\w*+) (?:an? )?`?(?:pending)?"
+    r"deprecation ?warning|^soft.deprecat"
 )
+_WILL_BE_REMOVED = re.compile(r"\bwill be (?:removed|dropped) in (?:an? |the |version |v?\d)")
 _MENDS_A_VULNERABILITY = re.compile(
     r"(?:fix|address|resolv|patch|mitigat)\w*+ (?:\S++ ){0,5}?"
     r"(?:vulnerabilit(?:y|ies)|security (?:issue|bug|hole|flaw)s?)"
     r"(?:[.,:;]|$| (?:in|that|which|where|when|with|by|via|\W))"
+    rf"|(?:fix|prevent|mitigat)\w*+ (?:\S++ ){{0,4}}?(?!vulnerab|security)(?:{FLAW})"
 )
+_TELLS_OF_A_DEPRECATION = re.compile(r"\W*+deprecated:|.*\b(?:is|are) now deprecated\b")
 _ORDER = (*URGENT_KINDS, "feature", "improvement", "fix", "internal")
 
 
@@ -90,8 +107,10 @@ def names_a_release(heading: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def kind_of_heading(heading: str) -> str:
-    words = " ".join(re.findall(r"[a-z&]++", re.sub(r"^:\w++:|`[^`]*+`", "", heading.lower())))
-    return next((kind for kind, rule in _HEADINGS.items() if re.search(rule, words)), "")
+    prose = re.sub(r"^:\w++:|`[^`]*+`|https?://\S++", "", heading.lower())
+    words = " ".join(re.findall(r"[a-z&]++", prose))
+    kind = next((kind for kind, rule in _HEADINGS.items() if re.search(rule, words)), "")
+    return "deprecation" if kind == "notice" else kind
 
 
 def says_nothing(sentence: str) -> bool:
@@ -102,8 +121,8 @@ def says_nothing(sentence: str) -> bool:
 def kinds_of(sentence: str, whole: str, headings: Sequence[str]) -> tuple[str, ...]:
     """The kinds of a note, most urgent first. `whole` is all of it, with its links."""
     words = sentence.lower()
-    is_declared = _DECLARES_A_BREAK.search(words) or _MARKED_AS_A_BREAK.search(sentence)
-    kinds = {"breaking"} if is_declared else set()
+    further = whole.split("\n")[1:]
+    kinds = {"breaking"} if any(map(_declares_a_break, (sentence, *further))) else set()
     # Notes that put a label in brackets on each line keep this one for what is not compatible.
     labels = ["breaking"] if sentence.startswith("[CHANGE]") else []
     while label := _LABEL.match(words):
@@ -115,10 +134,18 @@ def kinds_of(sentence: str, whole: str, headings: Sequence[str]) -> tuple[str, .
     if "internal" not in said[:1]:
         kinds.update(kind for kind in labels if kind in ("breaking", "security"))
     kinds.update(_under(said[0] if said else "", words, "deprecation" in labels))
+    if kinds.isdisjoint(("breaking", "internal")) and any(
+        _TELLS_OF_A_DEPRECATION.match(line.lower()) for line in further
+    ):
+        kinds.add("deprecation")
     mends_a_flaw = "internal" not in kinds and _MENDS_A_VULNERABILITY.match(words)
     if mends_a_flaw or re.search(ADVISORY, f"{sentence} {whole}".lower()):
         kinds.add("security")
     return tuple(kind for kind in _ORDER if kind in kinds)
+
+
+def _declares_a_break(text: str) -> bool:
+    return bool(_DECLARES_A_BREAK.search(text.lower()) or _MARKED_AS_A_BREAK.search(text))
 
 
 def _under(heading: str, words: str, labelled_deprecation: bool) -> list[str]:
@@ -131,7 +158,7 @@ def _under(heading: str, words: str, labelled_deprecation: bool) -> list[str]:
     removes = bool(_REMOVES.search(words))
     if heading in ("removal", "deprecation"):
         # Many projects keep the two under one heading.
-        is_notice = deprecates or heading == "deprecation"
+        is_notice = deprecates or heading == "deprecation" or _WILL_BE_REMOVED.search(words)
         return ["deprecation" if is_notice and not removes else "breaking"]
     if heading:
         return [heading, "deprecation"] if deprecates and not removes else [heading]
@@ -141,4 +168,6 @@ def _under(heading: str, words: str, labelled_deprecation: bool) -> list[str]:
         return ["breaking" if removes else "deprecation"]
     if re.match(r"(?:add(?:s|ed)?|new|introduc\w++|implement\w*+|support) ", words):
         return ["feature"]
-    return ["breaking"] if _BREAKS.search(words) else []
+    if _BREAKS.search(words):
+        return ["breaking"]
+    return ["deprecation"] if _WILL_BE_REMOVED.search(words) else []

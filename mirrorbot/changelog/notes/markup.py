@@ -166,19 +166,21 @@ def _is_label(text: str, has_children: bool) -> bool:
 def _blocks(body: str) -> list[_Block]:
     found: list[tuple[int, list[str]]] = []
     after_gap = True
+    margin = 0  # Of the list. Plain text may indent a paragraph as far, and that ends the list.
     for line in _HIDDEN.sub("\n", _QUOTING.sub("\n", f"{body}\n")).expandtabs(4).split("\n"):
         if not (words := line.strip()):
             after_gap = True
             continue
         indent = len(line) - len(line.lstrip())
         if bullet := _BULLET.match(words):
+            margin = min(margin, indent) if found and found[-1][0] >= 0 else indent
             found.append((indent, [words[bullet.end() :]]))
         elif not after_gap:
             parts = found[-1][1]
             is_broken = parts[-1].endswith("\\")  # Markdown's line break
             parts[-1] = parts[-1].removesuffix("\\")
             parts.append(f"\n{words}" if is_broken else f" {words}")
-        elif found and indent and found[-1][0] >= 0:
+        elif found and indent > margin and found[-1][0] >= 0:
             found[-1][1].append(f"\n{words}")
         else:
             found.append((-1, [words]))

@@ -71,6 +71,13 @@ def test_files(form, paths):
         ("Fixed\n-----\n\n- A leak (:cve:`2024-12345`).", "security fix"),
         ("### Dependencies\n\n- Dropped support for Python 3.8.", "breaking"),
         ("### Bug fixes and other changes\n\n- `lid` has been removed.", "breaking"),
+        ("### Dependencies\n\n- Kettle now requires Python 3.11.", "breaking"),
+        ("### Dependencies\n\n- Bump zlib to 1.3.", "internal"),
+        ("### Improvements\n\n- Raised the minimum Go version to 1.22.", "breaking"),
+        ("### Added\n\n- A base.\n  - **Breaking:** the cord is gone.", "breaking feature"),
+        ("### Added\n\n- A base.\n\n  The cord is now deprecated.", "deprecation feature"),
+        ("### Pending removals\n\n- The lid.", "deprecation"),
+        ("### Removed\n\n- The lid will be removed in 3.0.", "deprecation"),
         ("=== Removed\n\n* The lid.", "breaking"),
         (".. deprecated:: 2.0\n   The lid.", "deprecation"),
         (".. versionremoved:: 2.0 The lid.", "breaking"),
@@ -100,6 +107,10 @@ def test_the_heading_or_else_the_words_give_the_kind(text, kinds):
         ("`security`: Add a lid.", "feature"),
         ("Require Python 3.10 or later.", "breaking"),
         ("Fixed a path traversal vulnerability in the lid.", "security fix"),
+        ("Fix a heap buffer overflow in the lid.", "security fix"),
+        ("WARNING: Backward-incompatibility! The lid is square.", "breaking"),
+        ("Emit a deprecation warning for square lids.", "deprecation"),
+        ("Remove a useless assertion.", ""),
         ("Fix the vulnerability report's layout.", "fix"),
     ],
 )
@@ -195,3 +206,8 @@ def test_change_directives_are_notes_of_their_release():
 def test_a_line_break_ends_the_sentence():
     added = difference("", "- Add a lid (#7)\\\n  It shuts.").added
     assert read(added) == [("Add a lid", "feature")]
+
+
+def test_a_label_ends_the_list_before_it_where_everything_is_indented():
+    text = "    Removed:\n\n    * The lid.\n\n      For good.\n\n    Added:\n\n    * A base.\n"
+    assert read(difference("", text).added) == [("The lid.", "breaking"), ("A base.", "feature")]
