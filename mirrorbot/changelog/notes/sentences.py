@@ -1,6 +1,8 @@
 """Reads one entry of release notes: its words without markup, and the work that it cites."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 
 from mirrorbot.changelog.messages.trailers import printable
@@ -20,6 +22,10 @@ _NUMBER = re.compile(
     r"(?:(?<![\w&/])[#!]|\b(?:gh-|(?:pr|pull request) ?#?)|/(?:pull|pulls|issues|merge_requests)/)"
     r"(\d{1,9})\b",
     re.IGNORECASE,
+)
+_LINK_TO_WORK = re.compile(
+    r"(?:\[(?P<label>[^\[\]]*+)\]\(|`(?P<words>[^`<]*+)<)?https?://(?:[\w.:-]++/)+?"
+    r"(?P<project>[\w.-]++)(?:/-)?/(?:pull|pulls|issues|merge_requests)/(?P<number>\d{1,9})\b"
 )
 _COMMIT = re.compile(r"(?<![\w-])[0-9a-f]{7,64}\b")
 # Such work is the cause of what the note tells, not its subject.
@@ -54,6 +60,29 @@ def citations(text: str) -> tuple[list[int], list[str]]:
     """The numbers of the pull requests or issues that an entry cites, and the ids of commits."""
     text = _BLAMED.sub("", _NUMBERED_ROLE.sub(r"#\1", text))
     return list(dict.fromkeys(map(int, _NUMBER.findall(text)))), _COMMIT.findall(text)
+
+
+def own_project(texts: Iterable[str]) -> str | None:
+    """The project whose notes these are, if their links show it. A fork may have any name."""
+    votes: Counter[str] = Counter()
+    unlinked = 0
+    for text in texts:
+        if "://" in text:
+            for link in _LINK_TO_WORK.finditer(text):
+                is_plain = re.fullmatch(_CITATION, (link["label"] or link["words"] or "").strip())
+                votes[link["project"].lower()] += 2 if is_plain else 1
+            text = _LINK_TO_WORK.sub("", text)
+        unlinked += "#" in text
+    project, most = max(votes.items(), key=lambda pair: pair[1], default=(None, 0))
+    return project if most > max(1, unlinked // 3) else None
+
+
+def linked_elsewhere(text: str, project: str | None) -> set[int]:
+    """The numbers that an entry cites only in links to projects other than this one."""
+    if "://" not in text:
+        return set()
+    rest = _LINK_TO_WORK.sub(lambda link: link[0] * (link["project"].lower() == project), text)
+    return set(citations(text)[0]).difference(citations(rest)[0])
 
 
 def words_of(text: str) -> frozenset[str]:

@@ -17,7 +17,13 @@ from mirrorbot.changelog.messages.drafts import Draft
 from mirrorbot.changelog.messages.signals import ADVISORY
 from mirrorbot.changelog.model import URGENT_KINDS, Note
 from mirrorbot.changelog.notes.kinds import kind_of_heading, kinds_of
-from mirrorbot.changelog.notes.sentences import citations, sentence, words_of
+from mirrorbot.changelog.notes.sentences import (
+    citations,
+    linked_elsewhere,
+    own_project,
+    sentence,
+    words_of,
+)
 from mirrorbot.changelog.notes.written import WrittenNote
 from mirrorbot.git.history import LoggedCommit
 from mirrorbot.wording import clip
@@ -40,9 +46,12 @@ def attach_notes(
     """Fill in each change's `notes`. `was_told` says whether a note is about earlier work."""
     index = _Index(drafts, commits)
     counts = Counter(each.writer for each in written)
+    project = own_project(each.entry.text for each in written)
     for each in written:
         note = _note(each)
         numbers, ids = citations(each.entry.text)
+        if doubted := linked_elsewhere(each.entry.text, project):
+            numbers = [n for n in numbers if n not in doubted or index.bears_out(n, each.words)]
         writers = index.by_commit.get(each.writer or "", [])
         subjects = index.cited(numbers, ids)
         if len(writers) == 1 and not _only_writes_notes(writers[0], counts[each.writer]):
@@ -128,6 +137,12 @@ class _Index:
             for sha in self._by_short_id.get(name[:7], ()):
                 found += self.by_commit[sha][:1] if sha.startswith(name) else []
         return found
+
+    def bears_out(self, number: int, words: frozenset[str]) -> bool:
+        """Whether the change with this number has a title with some of these words."""
+        draft = self._by_number.get(number)
+        shared = words & words_of(draft.subject) if draft else ()
+        return sum(len(word) > 3 for word in shared) > 1
 
     def described_by(
         self, written: WrittenNote, note: Note, numbers: list[int], writer: Draft

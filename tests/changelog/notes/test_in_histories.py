@@ -160,3 +160,17 @@ def test_a_marker_that_moves_is_not_new(repo):
     start = repo.commit("Split", {"kettle/lid.py": "", "kettle/top.py": marked})
     assert flags(repo, f"{start}^!") == []
     assert flags(repo, f"base..{start}^") == [("deprecation", "Tidy")]
+
+
+@thorough
+@pytest.mark.parametrize(
+    "link", ["https://x.invalid/z/zlib/pull/7", "[z/zlib#7](https://x.invalid/z/zlib/pull/7)"]
+)
+def test_a_link_to_another_projects_pull_request_is_not_ours(repo, link):
+    repo.commit("Tidy (#7)", {"kettle/a.py": "1"})
+    repo.commit("Rework (#8)", {"kettle/b.py": "1"})
+    own = "- The old base ([#8](https://x.invalid/k/kettle/pull/8))"
+    repo.commit(
+        "Release 2.0", notes("### Removed", f"- Old archives, see {link}", own, release="2.0")
+    )
+    assert [title[:12] for _, title in flags(repo)] == ["Old archives", "Rework"]
