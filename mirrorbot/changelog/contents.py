@@ -81,6 +81,7 @@ class Contents:
         if (first := next(edits, None)) is None:
             return
         # Many ranges have no notes, and start sooner without these.
+        from mirrorbot.changelog.notes.releases import Releases
         from mirrorbot.changelog.notes.subjects import attach_notes
         from mirrorbot.changelog.notes.written import NotesEdit, NotesHistory
 
@@ -90,7 +91,7 @@ class Contents:
             in_known_release = any(map(str.isdigit, release)) and release in known and is_there
             return in_known_release or any(number in past.pull_requests for number in numbers)
 
-        notes = NotesHistory()
+        notes = NotesHistory(Releases(self._history, self._span).came_before)
         for sha, own in groupby(chain([first], edits), itemgetter(0)):
             is_release = is_about_a_release(self._commits[sha].message.partition("\n")[0])
             notes.add_commit(sha, [NotesEdit(*texts) for _, texts in own], is_release=is_release)

@@ -4,7 +4,7 @@ A note that is reworded, moved or made from a fragment stays one note, and its f
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -40,7 +40,7 @@ class WrittenNote:
     editors: list[str] = field(default_factory=list)
     """The commits that made it say more."""
     in_older_release: bool = False
-    """Its commit wrote notes for several releases, and this is not the newest."""
+    """It was written for an earlier release than the one that its commit works towards."""
 
     @cached_property
     def sentence(self) -> str:
@@ -66,7 +66,9 @@ class WrittenNote:
 
 
 class NotesHistory:
-    def __init__(self) -> None:
+    def __init__(self, came_before: Callable[[str, str], bool]) -> None:
+        """`came_before` says whether a release, by its heading, was out before a commit."""
+        self._came_before = came_before
         self._standing: dict[object, list[WrittenNote]] = {}
 
     @property
@@ -80,7 +82,7 @@ class NotesHistory:
         forms = set()
         for edit in edits:
             forms.add(notes_form(edit.path))
-            _compare(edit, added, removed)
+            _compare(edit, added, removed, lambda release: self._came_before(release, sha))
         by_identity = {note.identity: note for note in removed}
         similar = removed if len(added) * len(removed) <= _MOST_COMPARISONS else []
         replaced = set()
@@ -113,7 +115,12 @@ class NotesHistory:
             self._standing.setdefault(new.identity, []).append(new)
 
 
-def _compare(edit: NotesEdit, added: list[WrittenNote], removed: list[WrittenNote]) -> None:
+def _compare(
+    edit: NotesEdit,
+    added: list[WrittenNote],
+    removed: list[WrittenNote],
+    is_past: Callable[[str], bool],
+) -> None:
     path, old, new = edit
     if notes_form(path) == "fragment":
         for text, notes in ((old, removed), (new, added)):
@@ -123,6 +130,9 @@ def _compare(edit: NotesEdit, added: list[WrittenNote], removed: list[WrittenNot
     changed = difference(old or "", new or "")
     removed += [WrittenNote(entry, path) for entry in changed.removed]
     newest = next((entry.release for entry in changed.added if entry.release), "")
+    # One release alone is not asked about: its date may be mistyped, or its notes just late.
+    if any(entry.release not in (newest, "") for entry in changed.added) and is_past(newest):
+        newest = ""
     for entry in changed.added:
         note = WrittenNote(entry, path, in_older_release=entry.release not in (newest, ""))
         if not says_nothing(note.sentence):

@@ -174,3 +174,17 @@ def test_a_link_to_another_projects_pull_request_is_not_ours(repo, link):
         "Release 2.0", notes("### Removed", f"- Old archives, see {link}", own, release="2.0")
     )
     assert [title[:12] for _, title in flags(repo)] == ["Old archives", "Rework"]
+
+
+@thorough
+@pytest.mark.parametrize(
+    ("release", "is_news"),
+    [("1.2 (2021-01-01)", False), ("1.3", False), ("1.4", True), ("1.4 (2023-11-14)", True)],
+)
+def test_notes_filled_in_for_past_releases_are_no_news(repo, release, is_news):
+    repo.git("tag", "v1.3", "base")
+    earlier = ("## 1.1", "### Removed", "- The brass handle.")
+    repo.commit(
+        "Write up the history", notes("### Removed", f"- {GONE}", *earlier, release=release)
+    )
+    assert len(flags(repo)) == is_news
