@@ -40,6 +40,8 @@ class Note:
     """Any of breaking, security, deprecation, feature, improvement, fix and internal."""
     about_other_work: bool = False
     """The change only wrote the note, and the work that it tells of was not found."""
+    headline: bool = False
+    """Upstream sets it apart: in bold, under `Highlights`, or as the sum of many changes."""
 
 
 @dataclass(slots=True)

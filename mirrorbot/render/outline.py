@@ -178,7 +178,7 @@ def _rank(change: Change, told: set[str]) -> int:
     for note in change.notes:
         if "feature" in note.kinds and not note.about_other_work and note.text not in told:
             told.add(note.text or note.path)
-            return 0
+            return -1 if note.headline else 0
     paths = [path for path in change.paths if not is_workflow(path)]
     is_minor = (
         change.kind in ("docs", "test") or ships_nothing(paths) or (change.paths and not paths)

@@ -34,6 +34,9 @@ _MOST_NOTES_OF_A_DOCUMENT_CHANGE = 2
 _MOST_NOTES_OF_A_CHANGE = 12
 _LEAST_LIKENESS = 0.7
 _INTRODUCES_OTHERS = r"(?:These|Below|See|Please|For (?:more|a full)|In this (?:version|release))\b"
+# A word or two in bold, or any before a colon, only name a part of the project.
+_IN_BOLD = r"\*\*(?:[^*\s]++ ){2,}[^*\s]++(?<!:)\*\*(?!:)"
+_HEADLINES = r"\b(?:highlight|headline|(?:major|notable) (?:new )?feature)"
 _URGENCY = (*URGENT_KINDS, "feature", "improvement", "fix", "", "internal")
 
 
@@ -69,6 +72,7 @@ def attach_notes(
         if len(subjects) > _MOST_CHANGES_FLAGGED:
             # A long list has the work itself and then its follow-ups, which are no news.
             lead = max(subjects, key=lambda draft: len(words_of(draft.subject) & each.words))
+            note.headline = True
             _give(lead, note)
             subjects, note = [d for d in subjects if d is not lead], replace(note, kinds=())
         for draft in subjects:
@@ -81,7 +85,9 @@ def _note(written: WrittenNote) -> Note:
         headings.insert(0, "Breaking changes")
     kinds = kinds_of(written.sentence, written.entry.text, headings)
     heading = next(filter(kind_of_heading, headings), headings[-1] if headings else "")
-    return Note(clip(written.sentence, _LONGEST_NOTE), written.path, heading, kinds)
+    stands_out = re.match(_IN_BOLD, written.entry.text) or re.search(_HEADLINES, heading.lower())
+    text = clip(written.sentence, _LONGEST_NOTE)
+    return Note(text, written.path, heading, kinds, headline=bool(stands_out))
 
 
 def _is_news(note: Note) -> bool:

@@ -15,6 +15,7 @@ _REASON_POINTS = {
 # Upstream has judged better than any rule here what its users care about.
 _NOTE_POINTS = {"feature": 28, "improvement": 16, "fix": 10, "internal": 0}
 _OTHER_NOTE_POINTS = 12
+_HEADLINE_POINTS = 20
 ANNOUNCED_POINTS = 108
 """Of a note whose change was not found: after those that have a change and a note."""
 _KIND_POINTS = {
@@ -70,6 +71,7 @@ def notability(change: Change, reasons: Reasons) -> int:
         points += _EXPLAINED_POINTS
     if change.notes and not (note := change.notes[0]).about_other_work:
         points += _NOTE_POINTS.get(note.kinds[0] if note.kinds else "", _OTHER_NOTE_POINTS)
+        points += _HEADLINE_POINTS if note.headline and note.kinds else 0
     for reason in reasons:
         points += _REASON_POINTS.get(reason, 0)
     return points

@@ -4,6 +4,7 @@ import pytest
 
 from mirrorbot.changelog import read_changelog
 from mirrorbot.render.changelogs import render_changelog
+from mirrorbot.render.outline import outline
 from tests.support.histories import accounted, merge_branch, titled
 from tests.support.reading import read_markdown
 from tests.support.repos import Repo, run_git
@@ -188,3 +189,13 @@ def test_notes_filled_in_for_past_releases_are_no_news(repo, release, is_news):
         "Write up the history", notes("### Removed", f"- {GONE}", *earlier, release=release)
     )
     assert len(flags(repo)) == is_news
+
+
+@thorough
+def test_a_feature_in_bold_gets_the_only_line(repo):
+    repo.commit("Wire it up (#7)", {"kettle/a.py": "1"})
+    repo.commit("Add support for a new handle (#8)", {"kettle/b.py": "1", "kettle/c.py": "1"})
+    added = "### Added", "- **Kettles now whistle** (#7)", "- **Handles:** brass ones (#8)"
+    repo.commit("Release 2.0", notes(*added, release="2.0"))
+    areas = outline(accounted(repo, "base..main"), changes=1).areas
+    assert [change.title for area in areas for change in area.shown] == ["Wire it up"]
