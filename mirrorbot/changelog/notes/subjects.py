@@ -32,6 +32,7 @@ _LONGEST_NOTE = 500
 _MOST_CHANGES_FLAGGED = 3
 _MOST_NOTES_OF_A_DOCUMENT_CHANGE = 2
 _MOST_NOTES_OF_A_CHANGE = 12
+_MOST_WORDS_OF_A_STOCK_PHRASE = 5
 _LEAST_LIKENESS = 0.7
 _INTRODUCES_OTHERS = r"(?:These|Below|See|Please|For (?:more|a full)|In this (?:version|release))\b"
 # A word or two in bold, or any before a colon, only name a part of the project.
@@ -50,6 +51,8 @@ def attach_notes(
     index = _Index(drafts, commits)
     counts = Counter(each.writer for each in written)
     project = own_project(each.entry.text for each in written)
+    told: dict[tuple[str, ...], Draft] = {}
+    unmatched: list[tuple[Note, Draft]] = []
     for each in written:
         note = _note(each)
         numbers, ids = citations(each.entry.text)
@@ -65,10 +68,13 @@ def attach_notes(
             subjects = subjects or index.described_by(each, note, numbers, writers[0])
             if not subjects and not each.in_older_release and _is_news(note):
                 note.about_other_work = bool(note.text)
-                subjects = [] if was_told(each, numbers) else writers[:1]
+                if not was_told(each, numbers):
+                    unmatched.append((note, writers[0]))
         editors = (draft for sha in each.editors for draft in index.by_commit.get(sha, [])[:1])
         subjects += [draft for draft in editors if not _only_writes_notes(draft, None)]
         subjects = list(dict.fromkeys(subjects))
+        if subjects and note.kinds and not note.about_other_work:
+            told.setdefault(_gist(note), subjects[0])
         if len(subjects) > _MOST_CHANGES_FLAGGED:
             # A long list has the work itself and then its follow-ups, which are no news.
             lead = max(subjects, key=lambda draft: len(words_of(draft.subject) & each.words))
@@ -77,6 +83,23 @@ def attach_notes(
             subjects, note = [d for d in subjects if d is not lead], replace(note, kinds=())
         for draft in subjects:
             _give(draft, note)
+    _announce(unmatched, told)
+
+
+def _announce(unmatched: list[tuple[Note, Draft]], told: dict[tuple[str, ...], Draft]) -> None:
+    """Leave each note with its writer, once. Several releases of a range may repeat one."""
+    announced = set()
+    for note, writer in unmatched:
+        if len(gist := _gist(note)) > _MOST_WORDS_OF_A_STOCK_PHRASE and gist in told:
+            _give(told[gist], replace(note, about_other_work=False))
+        elif not note.text or (note.text, note.kinds) not in announced:
+            announced.add((note.text, note.kinds))
+            _give(writer, note)
+
+
+def _gist(note: Note) -> tuple[str, ...]:
+    """Its words, without the advisories that a later copy may have gained."""
+    return tuple(re.findall(r"\w++", re.sub(ADVISORY, "", note.text.lower())))
 
 
 def _note(written: WrittenNote) -> Note:

@@ -199,3 +199,15 @@ def test_a_feature_in_bold_gets_the_only_line(repo):
     repo.commit("Release 2.0", notes(*added, release="2.0"))
     areas = outline(accounted(repo, "base..main"), changes=1).areas
     assert [change.title for area in areas for change in area.shown] == ["Wire it up"]
+
+
+@thorough
+def test_a_note_that_several_releases_repeat_is_highlighted_once(repo):
+    repo.commit("Hide it (#7)", {"kettle/a.py": "1"})
+    leak, stock = "- The status page showed the password in plain text.", "- Update dependencies"
+    first = "### Security", f"{leak} (#7)", stock
+    repo.commit("Release 1.1", notes(*first, release="1.1"))
+    second = "### Security", f"{leak} CVE-2024-12345", stock, "## 1.1", *first
+    repo.commit("Release 1.2", notes(*second, release="1.2"))
+    assert flags(repo) == [("security", "Hide it"), ("security", "Update dependencies")]
+    assert "CVE-2024-12345" in titled(accounted(repo, "base..main"), "Hide it").notes[0].text
