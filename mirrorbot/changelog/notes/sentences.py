@@ -64,17 +64,20 @@ def citations(text: str) -> tuple[list[int], list[str]]:
 
 def own_project(texts: Iterable[str]) -> str | None:
     """The project whose notes these are, if their links show it. A fork may have any name."""
-    votes: Counter[str] = Counter()
+    numbered: Counter[str] = Counter()
+    others: Counter[str] = Counter()
     unlinked = 0
     for text in texts:
-        if "://" in text:
-            for link in _LINK_TO_WORK.finditer(text):
-                is_plain = re.fullmatch(_CITATION, (link["label"] or link["words"] or "").strip())
-                votes[link["project"].lower()] += 2 if is_plain else 1
-            text = _LINK_TO_WORK.sub("", text)
-        unlinked += "#" in text
-    project, most = max(votes.items(), key=lambda pair: pair[1], default=(None, 0))
-    return project if most > max(1, unlinked // 3) else None
+        links = list(_LINK_TO_WORK.finditer(text)) if "://" in text else []
+        for link in links:
+            is_numbered = re.fullmatch(_CITATION, (link["label"] or link["words"] or "").strip())
+            (numbered if is_numbered else others)[link["project"].lower()] += 1
+        unlinked += not links and "#" in text
+    for project, count in (numbered + others).most_common():
+        # A link that reads `#7` is taken at its word, unless another project has more links.
+        if project in numbered or count > max(1, unlinked // 3):
+            return project
+    return None
 
 
 def linked_elsewhere(text: str, project: str | None) -> set[int]:

@@ -6,7 +6,7 @@ from mirrorbot.changelog.notes.files import notes_form
 from mirrorbot.changelog.notes.fragments import fragment_entries
 from mirrorbot.changelog.notes.kinds import kinds_of, says_nothing
 from mirrorbot.changelog.notes.markup import difference
-from mirrorbot.changelog.notes.sentences import citations, sentence
+from mirrorbot.changelog.notes.sentences import citations, own_project, sentence
 
 
 def read(entries):
@@ -211,3 +211,10 @@ def test_a_line_break_ends_the_sentence():
 def test_a_label_ends_the_list_before_it_where_everything_is_indented():
     text = "    Removed:\n\n    * The lid.\n\n      For good.\n\n    Added:\n\n    * A base.\n"
     assert read(difference("", text).added) == [("The lid.", "breaking"), ("A base.", "feature")]
+
+
+def test_the_links_show_whose_notes_they_are():
+    plain, address = ["A lid. #5"] * 30, "https://x.invalid/k/kettle/issues/7"
+    assert own_project([*plain, f"`#7 <{address}>`_: A base."]) == "kettle"
+    assert own_project([f"A base, in {address}"] * 2) == "kettle"
+    assert own_project([*plain, *[f"As in {address}"] * 2]) is None
