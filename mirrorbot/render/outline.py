@@ -176,9 +176,11 @@ def _rank(change: Change, told: set[str]) -> int:
     if change.status == "rolled-back":
         return 3
     for note in change.notes:
-        if "feature" in note.kinds and not note.about_other_work and note.text not in told:
+        is_feature = "feature" in note.kinds
+        is_news = is_feature or (note.headline and note.kinds in ((), ("improvement",)))
+        if is_news and not note.about_other_work and note.text not in told:
             told.add(note.text or note.path)
-            return -1 if note.headline else 0
+            return -1 if is_feature and note.headline else 0
     paths = [path for path in change.paths if not is_workflow(path)]
     is_minor = (
         change.kind in ("docs", "test") or ships_nothing(paths) or (change.paths and not paths)

@@ -78,9 +78,11 @@ def attach_notes(
         if len(subjects) > _MOST_CHANGES_FLAGGED:
             # A long list has the work itself and then its follow-ups, which are no news.
             lead = max(subjects, key=lambda draft: len(words_of(draft.subject) & each.words))
-            note.headline = True
-            _give(lead, note)
-            subjects, note = [d for d in subjects if d is not lead], replace(note, kinds=())
+            _give(lead, replace(note, headline=True))
+            subjects, note = (
+                [d for d in subjects if d is not lead],
+                replace(note, kinds=(), headline=False),
+            )
         for draft in subjects:
             _give(draft, note)
     _announce(unmatched, told)

@@ -71,7 +71,7 @@ def notability(change: Change, reasons: Reasons) -> int:
         points += _EXPLAINED_POINTS
     if change.notes and not (note := change.notes[0]).about_other_work:
         points += _NOTE_POINTS.get(note.kinds[0] if note.kinds else "", _OTHER_NOTE_POINTS)
-        points += _HEADLINE_POINTS if note.headline and note.kinds else 0
+        points += _HEADLINE_POINTS if note.headline else 0
     for reason in reasons:
         points += _REASON_POINTS.get(reason, 0)
     return points

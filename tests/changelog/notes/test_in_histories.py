@@ -211,3 +211,13 @@ def test_a_note_that_several_releases_repeat_is_highlighted_once(repo):
     repo.commit("Release 1.2", notes(*second, release="1.2"))
     assert flags(repo) == [("security", "Hide it"), ("security", "Update dependencies")]
     assert "CVE-2024-12345" in titled(accounted(repo, "base..main"), "Hide it").notes[0].text
+
+
+@thorough
+def test_a_change_in_bold_is_shown_before_a_busier_areas_unannounced_work(repo):
+    repo.commit("Rework (#7)", {"spout/a.py": "1"})
+    for part in ("handle", "cord", "base"):
+        repo.commit(f"Add a {part}", {f"kettle/{part}.py": "1", **notes(f"- Brass {part}s.")})
+    repo.commit("Release 2.0", notes("- **A whole new design** (#7)", release="2.0"))
+    areas = outline(accounted(repo, "base..main"), changes=1).areas
+    assert [change.title for area in areas for change in area.shown] == ["Rework"]
