@@ -72,13 +72,16 @@ def test_preview_for_people(repo, tmp_path):
     assert said.endswith("1 left for a person, 2 resolved for review and 1 resolved for sure.\n")
     assert invoke("preview", "upstream", "--repo", repo, "--show", "near").stdout == MERGED
     assert invoke("preview", "fork~", "--repo", repo).stdout == "The fork has it already.\n"
+    stuck = diverged(tmp_path / "stuck.git", {"a": "old\n"}, {"a": "mine\n"}, {"a": "theirs\n"})
     repo.commit("Apart", {"x": "1"}, branch="apart")
     for arguments, complaint in (
         (["nowhere", "--repo", repo], "names no commit"),
         (["fork..upstream", "--repo", repo], "names no commit"),
         (["apart", "--repo", repo], "no commit in common"),
         (["main", "--repo", tmp_path / "absent"], "not in a git repository"),
-        (["upstream", "--repo", repo, "--show", "gone"], "to delete it"),
+        (["upstream", "--repo", repo, "--show", "./gone"], "to delete it"),
+        (["upstream", "--repo", stuck, "--show", "a"], "left for a person"),
+        (["upstream", "--repo", repo, "--show", "other"], "not among the conflicts"),
     ):
         refused = invoke("preview", *arguments)
         assert (refused.exit_code, complaint in refused.stderr) == (2, True), refused.stderr

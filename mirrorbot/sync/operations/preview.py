@@ -1,5 +1,6 @@
 """Merges two revisions of a local repository, to see what a sync would do."""
 
+import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,11 +70,14 @@ def preview(
 
 
 def _resolved_file(cache: Repository, conflicts: tuple[Conflict, ...], path: str) -> bytes:
-    blobs = {c.path: c.resolution.blob for c in conflicts if c.resolution}
-    if not (blob := blobs.get(path)):
+    resolutions = {conflict.path: conflict.resolution for conflict in conflicts}
+    if (path := posixpath.normpath(path)) not in resolutions:
         raise UsageError(
-            f"The resolution of {path} is to delete it."
-            if path in blobs
-            else f"{path} has no resolution; give a path as `preview` lists it."
+            f"{path} is not among the conflicts; give its path from the top of the repository, "
+            "as `preview` lists it."
         )
+    if not (resolution := resolutions[path]):
+        raise UsageError(f"{path} has no resolution or suggestion; it is left for a person.")
+    if not (blob := resolution.blob):
+        raise UsageError(f"The resolution of {path} is to delete it.")
     return read_blobs(cache, [blob])[blob]
