@@ -48,6 +48,11 @@ class StoppedCheckout:
             squashed := re.search(rb"(?m)^commit ([0-9a-f]{40,64})", message.read_bytes())
         ):
             return "merge", squashed[1].decode()
+        if self.unmerged():
+            raise UsageError(
+                "Files are unmerged, but git has not noted which commit they come from, as after "
+                "`cherry-pick --no-commit` or `stash pop`. Use a plain merge or cherry-pick."
+            )
         raise UsageError(
             f"No merge, rebase or cherry-pick is in progress in {self.root}. Start one, or see "
             "what it would do with `mirrorbot preview`."

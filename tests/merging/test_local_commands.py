@@ -139,3 +139,8 @@ def test_here_says_when_nothing_is_in_progress(repo, monkeypatch):
     assert "not in a git checkout" in invoke("resolve", "--here").stderr
     stopped_in(repo, monkeypatch)
     assert "No merge, rebase or cherry-pick is in progress" in invoke("resolve", "--here").stderr
+
+
+def test_here_says_when_git_has_not_noted_the_commit(repo, monkeypatch):
+    stopped_in(repo, monkeypatch, "cherry-pick --no-commit upstream/main")
+    assert "has not noted which commit" in invoke("resolve", "--here").stderr
