@@ -89,6 +89,19 @@ def test_trouble_mentions_its_owners_or_else_the_destinations_own(recorded, slac
     assert mentioned("up-to-date") == []
 
 
+def test_a_conflict_asks_its_owners_for_a_review(github_scene):
+    scene = github_scene
+    owners = [
+        {"paths": "README", "reviewers": "reviewer"},
+        {"paths": "x/", "reviewers": "maintainer"},
+    ]
+    scene.configure(owners=owners)
+    scene.fork.commit("Our patch", {"README": "ours"})
+    scene.upstream.commit("Reword the README", {"README": "theirs", "x/parser.txt": "1"})
+    scene.sync(expect="conflict")
+    assert [pull.reviewers for pull in scene.fork.pulls()] == [["reviewer"]]
+
+
 @pytest.mark.parametrize("mention", ["@ada", "here", "U1> <!channel", "C024BE91L"])
 def test_only_ids_can_be_mentioned(mention):
     Path("mirrorbot.yml").write_text(f"digests: [{{markdown: d.md, mention: '{mention}'}}]")
