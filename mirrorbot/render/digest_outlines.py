@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mirrorbot.changelog.model import Change, Changelog, Highlight
+from mirrorbot.changelog.model import URGENT_KINDS, Change, Changelog, Highlight
 from mirrorbot.render.digest_views import Section
 from mirrorbot.render.outline import Outline, outline
 
@@ -37,10 +37,14 @@ def short_outlines(sections: Sequence[Section], *, for_thread: bool = False) -> 
     def shown(whole: Changelog) -> Outline:
         changelog = _each_highlight_once(whole)
         few = len(changelog.changes) <= _LISTED_IN_FULL / sharers
+        highlights = max(int(_HIGHLIGHT_LINES / sharers), 2)
+        # No ordinary change gets a line while a break or a deprecation goes without.
+        urgent = min(_urgent_left_out(changelog, highlights), int(_CHANGE_LINES / sharers))
         picked = outline(
             changelog,
-            changes=max(len(changelog.changes) if few else 0, int(changes / sharers)),
-            highlights=max(int(_HIGHLIGHT_LINES / sharers), 2),
+            changes=max(len(changelog.changes) if few else 0, int(changes / sharers) - urgent),
+            highlights=highlights,
+            urgent=urgent,
             areas=None if few else max(int(areas / sharers), 3),
             folded=0,
         )
@@ -62,6 +66,11 @@ def full_outlines(sections: Sequence[Section]) -> Outlined:
         return _without_repeats(outline(_each_highlight_once(replace(changelog, areas=areas))))
 
     return [(s, shown(s.changelog) if s.changelog else None) for s in sections]
+
+
+def _urgent_left_out(changelog: Changelog, lines: int) -> int:
+    groups = outline(changelog, changes=0, highlights=lines).highlights
+    return sum(group.total - len(group.shown) for group in groups if group.reason in URGENT_KINDS)
 
 
 def _each_highlight_once(changelog: Changelog) -> Changelog:

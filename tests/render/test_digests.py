@@ -112,6 +112,13 @@ def test_a_changed_workflow_takes_no_line_from_a_breaking_change():
     assert "**Breaking changes and removals** (6)" in text
 
 
+def test_breaks_take_the_lines_of_ordinary_changes():
+    breaks = [change(f"Drop feature {n}", marked_breaking=True) for n in range(10)]
+    others = [change(f"Tune part {n}") for n in range(30)]
+    text = markdown(DigestView("2024-05-31", sections=[section(changelog_of(*others, *breaks))]))
+    assert (text.count("Drop feature"), text.count("Tune part")) == (10, 2)
+
+
 def test_no_security_fix_is_left_out_and_no_change_is_printed_twice():
     titles = [f"Fix the overflow CVE-2024-100{n}" for n in range(3)]
     fixes = [change(title, marked_breaking=True, fork_paths=["a.py"]) for title in titles]
