@@ -105,9 +105,24 @@ class Forge(Protocol):
         """Add to what is there. Returns a warning for each name that the forge refused."""
 
     def readiness(
-        self, pull_request: PullRequest, commit: str, base: str, *, has_workflows: bool
+        self,
+        pull_request: PullRequest,
+        commit: str,
+        base: str,
+        *,
+        has_workflows: bool,
+        looks_for_ci: bool = True,
     ) -> Readiness:
-        """Read checks, reviews and protection. Conflicts are left out: sync finds them with git."""
+        """Read checks, reviews and protection. Conflicts are left out: sync finds them with git.
+
+        Without `looks_for_ci`, no request need be spent on `expects_checks`.
+        """
+
+    def outlook(self, head: str, base: str) -> Readiness | None:
+        """Foretell what a new commit with workflows will wait for, before its pull request opens.
+
+        None if they may never start, or if the forge has no requests to save.
+        """
 
     def checks(self, commit: str, base: str) -> Readiness:
         """Read the checks of any commit, and which of them `base` requires."""

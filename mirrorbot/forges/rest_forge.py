@@ -90,10 +90,13 @@ class RestForge(ABC):
     def _earlier_commits(self, head: str, base: str, base_tip: str) -> Iterator[str]:
         """Yield two commits on which any CI would leave results; one may have skipped it."""
         yield base_tip
+        yield from [commit for commit in self._merged_heads(head, base) if commit != base_tip][:1]
+
+    def _merged_heads(self, head: str, base: str) -> list[str]:
+        """List the heads of the latest merged proposals, newest first."""
         listed = self._listed.get((head, base))
         pulls = self.pull_requests(head, base) if listed is None else listed
-        merged = [pull.head_commit for pull in pulls if pull.state == "merged"]
-        yield from [commit for commit in merged if commit != base_tip][:1]
+        return [pull.head_commit for pull in pulls if pull.state == "merged"]
 
     def close_pull_request(self, number: int) -> None:
         path = f"/pulls/{number}"

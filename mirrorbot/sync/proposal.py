@@ -8,10 +8,10 @@ from mirrorbot.git.failures import CHECKED_OUT, RemoteMoved
 from mirrorbot.git.folders import refuses_checked_out_branch
 from mirrorbot.git.process import GitError
 from mirrorbot.results import Cause, Outcome
-from mirrorbot.sync.apply import Writer
+from mirrorbot.sync.apply import DryRun, Writer
 from mirrorbot.sync.describe.sentences import reason_for, status_for
 from mirrorbot.sync.gate.decision import SECONDS_BETWEEN_LOOKS, waiting_since, within_limit
-from mirrorbot.sync.gate.evidence import Evidence, gather
+from mirrorbot.sync.gate.evidence import Evidence, foresee, gather
 from mirrorbot.sync.gate.stops import Stop
 from mirrorbot.sync.observe.fork_branch import ForkBranch
 from mirrorbot.sync.outcomes import plan_for_error
@@ -46,8 +46,9 @@ def carry_out(writer: Writer, sync: Sync, choice: Choice) -> Ending:
             plan = plan_nothing(sync)
             writer.apply(plan.actions)
             return Ending(plan)
-        _propose(writer, sync)
-        if stop := flaw(sync) or choice.stop:
+        foreseen = _foreseen_wait(writer, sync, choice)
+        _propose(writer, sync, foreseen)
+        if stop := flaw(sync) or choice.stop or foreseen:
             return _left_standing(writer, sync, stop)
         return _through_the_gate(writer, sync, choice)
     except (RemoteMoved, GitError):
@@ -76,12 +77,25 @@ def _awaited_resolver(writer: Writer, sync: Sync) -> Stop | None:
     return None
 
 
-def _propose(writer: Writer, sync: Sync) -> None:
+def _foreseen_wait(writer: Writer, sync: Sync, choice: Choice) -> Stop | None:
+    """Find what a pull request will wait for as it opens, so that it can say so from the start."""
+    seen, build = sync.seen, sync.build
+    opens = sync.description.pull_request and not seen.fork_branch.open_pull_request
+    if not (opens and build.lands_by_itself) or isinstance(writer, DryRun):
+        return None
+    if flaw(sync) or choice.stop or sync.state.search:
+        return None
+    evidence = foresee(writer.connection, seen.fork_branch, sync.candidate, seen.now)
+    return judge(seen, build, evidence, sync.state).stop if evidence else None
+
+
+def _propose(writer: Writer, sync: Sync, stop: Stop | None) -> None:
     fork, branch = writer.connection.fork, sync.seen.fork_branch.name
     lands, url = sync.build.lands_by_itself and not flaw(sync), fork.endpoint.remote.url
     if lands and fork.listing.default_branch == branch and refuses_checked_out_branch(url):
         raise MirrorbotError(CHECKED_OUT.format(url=url))
-    actions = (*plan_proposal(sync), *plan_opening(sync))
+    status = _status(writer, sync, stop, int(sync.seen.now)) if stop else None
+    actions = (*plan_proposal(sync), *plan_opening(sync, status))
     if actions or lands:
         writer.apply((*clear_leftovers(writer.connection, branch), *actions))
 

@@ -100,10 +100,19 @@ class GiteaForge(RestForge):
         return current + added if reply.ok else current
 
     def readiness(
-        self, pull_request: PullRequest, commit: str, base: str, *, has_workflows: bool
+        self,
+        pull_request: PullRequest,
+        commit: str,
+        base: str,
+        *,
+        has_workflows: bool,
+        looks_for_ci: bool = True,
     ) -> Readiness:
         number, earlier = pull_request.number, self._earlier_commits
         return read_readiness(self._repository, number, commit, base, has_workflows, earlier)
+
+    def outlook(self, head: str, base: str) -> None:
+        return None
 
     def checks(self, commit: str, base: str) -> Readiness:
         return read_checks(self._repository, commit, self._repository.get(f"/branches/{base}"))

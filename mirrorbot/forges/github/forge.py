@@ -2,17 +2,22 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 from mirrorbot.errors import MirrorbotError, NeedsPerson, RateLimited, ShutOut, TryLater
 from mirrorbot.forges.api import Api, NoAnswer, NotFound
 from mirrorbot.forges.github.api import GitHubApi
+from mirrorbot.forges.github.checks import CommitChecks
 from mirrorbot.forges.github.merge_queue import enqueue
 from mirrorbot.forges.github.protection import BranchProtection
 from mirrorbot.forges.github.readiness import (
     MERGEABLE,
     await_merge_state,
     read_checks,
+    read_outlook,
     read_readiness,
+    workflows_are_disabled,
 )
 from mirrorbot.forges.protocol import LandingStyle, PullRequest, Readiness
 from mirrorbot.forges.reply import Json, Reply
@@ -32,6 +37,7 @@ class GitHubForge(RestForge):
         self._protections: dict[str, BranchProtection] = {}
         """The look that `readiness` took, for the landing that follows it."""
         self._fast_forwarded: int | None = None
+        self._earlier_checks: dict[str, CommitChecks] = {}
 
     def _details(self) -> Json:
         try:
@@ -107,14 +113,41 @@ class GitHubForge(RestForge):
         return list(reply.data.get("assignees") or ()) if reply.ok else []
 
     def readiness(
-        self, pull_request: PullRequest, commit: str, base: str, *, has_workflows: bool
+        self,
+        pull_request: PullRequest,
+        commit: str,
+        base: str,
+        *,
+        has_workflows: bool,
+        looks_for_ci: bool = True,
     ) -> Readiness:
         self._protections[base] = protection = BranchProtection(self._repository, base)
-        number, earlier = pull_request.number, self._earlier_commits
+        number = pull_request.number
         # Reading a new one again would add only GitHub's verdict on its protection.
         pull = None if protection.is_protected else self._just_opened(number, commit)
         pull = pull or self._repository.get(f"/pulls/{number}")
-        return read_readiness(self._repository, pull, commit, protection, has_workflows, earlier)
+        found = read_readiness(self._repository, pull, commit, protection, has_workflows)
+        if found.expects_checks or not looks_for_ci:
+            return found
+        assert found.base_tip
+        earlier = self._earlier_commits(pull["head"]["ref"], base, found.base_tip)
+        has_ci = (has_workflows and self._runs_workflows) or any(
+            self._checks_of(other).exist for other in earlier
+        )
+        return replace(found, expects_checks=has_ci)
+
+    def outlook(self, head: str, base: str) -> Readiness | None:
+        merged = self._merged_heads(head, base)[:1]
+        if any(self._checks_of(commit).exist for commit in merged) or self._runs_workflows:
+            return read_outlook(BranchProtection(self._repository, base))
+        return None
+
+    def _checks_of(self, earlier: str) -> CommitChecks:
+        return self._earlier_checks.setdefault(earlier, CommitChecks(self._repository, earlier))
+
+    @cached_property
+    def _runs_workflows(self) -> bool:
+        return not workflows_are_disabled(self._repository)
 
     def checks(self, commit: str, base: str) -> Readiness:
         return read_checks(self._repository, commit, BranchProtection(self._repository, base))

@@ -1,7 +1,7 @@
 """What GitHub's checks, reviews, protection and rulesets say about one commit."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
@@ -41,13 +41,14 @@ def read_checks(repository: RepositoryApi, commit: str, base: BranchProtection) 
     return _summary([*results, NOT_SHOWN] if checks.some_are_hidden else results, base)
 
 
+def read_outlook(base: BranchProtection) -> Readiness:
+    """Read what protection asks of a commit that has neither checks nor reviews yet."""
+    blockers = Reviews(()).blockers(base.ruleset_approvals)
+    return replace(_summary([], base), expects_checks=True, blockers=tuple(blockers))
+
+
 def read_readiness(
-    repository: RepositoryApi,
-    pull: Json,
-    commit: str,
-    base: BranchProtection,
-    has_workflows: bool,
-    earlier_commits: Callable[[str, str, str], Iterator[str]],
+    repository: RepositoryApi, pull: Json, commit: str, base: BranchProtection, has_workflows: bool
 ) -> Readiness:
     number = pull["number"]
     checks = CommitChecks(repository, commit)
@@ -79,21 +80,13 @@ def read_readiness(
     elif state == "blocked" and _is_green(found) and not (is_explained or base.queue_method):
         blockers += _likely_blockers(checks, base)
 
-    base_tip = base.tip or pull["base"]["sha"]
-    earlier = earlier_commits(pull["head"]["ref"], base.name, base_tip)
-    expects_checks = (
-        found.expects_checks
-        or (has_workflows and not _workflows_are_disabled(repository))
-        or any(CommitChecks(repository, other).exist for other in earlier)
-    )
     return replace(
         found,
-        expects_checks=expects_checks,
         awaiting=tuple(awaiting),
         blockers=tuple(blockers),
         reviewed=reviews.cover_the_head,
         outdated=outdated,
-        base_tip=base_tip,
+        base_tip=base.tip or pull["base"]["sha"],
     )
 
 
@@ -174,7 +167,7 @@ def _is_by_a_stranger(repository: RepositoryApi, review: Json) -> bool:
     return bool(access) and access["permission"] in ("read", "none")
 
 
-def _workflows_are_disabled(repository: RepositoryApi) -> bool:
+def workflows_are_disabled(repository: RepositoryApi) -> bool:
     workflows = repository.pages("/actions/workflows", "workflows", tolerate=HIDDEN)
     states = {workflow["state"] for workflow in workflows}
     if states and "active" not in states:

@@ -20,12 +20,14 @@ class Status:
     since: int
 
 
-def plan_opening(sync: Sync) -> tuple[Action, ...]:
+def plan_opening(sync: Sync, status: Status | None = None) -> tuple[Action, ...]:
     fork_branch, texts = sync.seen.fork_branch, sync.description.pull_request
     if fork_branch.open_pull_request or not texts:
         return ()
     title, text = texts
-    body = with_section("", _record(sync, Record(), title, text), text)
+    record = _record(sync, Record(), title, text)
+    record = _with_status(record, status) if status else record
+    body = with_section("", record, text, status.text if status else "")
     # A push with leases has just shown that no other run has landed this very proposal.
     unchecked_tip = fork_branch.tip if fork_branch.proposal_tip == sync.candidate.commit else None
     return (

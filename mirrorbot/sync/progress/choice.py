@@ -54,7 +54,12 @@ def choose(connection: Connection, seen: Observation, refusal: Refusal | None) -
     pull_request = fork_branch.open_pull_request
     attempt = bisection.attempt(state.search, standing.range.target)
     evidence = gather(
-        connection, fork_branch.name, standing.candidate, pull_request, attempt=attempt
+        connection,
+        fork_branch.name,
+        standing.candidate,
+        pull_request,
+        attempt=attempt,
+        lands_by_itself=standing.lands_by_itself,
     )
     gate = judge(seen, standing, evidence, state)
     kept = Choice(standing, _while_checked(seen, state, gate), evidence, is_pinned=True)
