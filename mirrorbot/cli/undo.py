@@ -9,6 +9,7 @@ import click
 from mirrorbot.cli import completion, options
 from mirrorbot.cli.output import exit_status, plain, print_json, showing_progress, warn
 from mirrorbot.cli.reports import dropped_lines
+from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.results import Outcome
 
 
@@ -39,11 +40,16 @@ def command(
     """
     from mirrorbot.cli.choosing import choose_one
     from mirrorbot.jobs.sync_job import record
-    from mirrorbot.sync.operations.undo import undo_last_sync
+    from mirrorbot.sync.operations.undo import not_undone, undo_last_sync
 
     mirror, context = choose_one(config_path, fork, branch=branch, upstream=upstream)
-    with showing_progress() as context.progress:
-        result = undo_last_sync(mirror, context, mirror.branch, dry_run=dry_run)
+    try:
+        with showing_progress() as context.progress:
+            result = undo_last_sync(mirror, context, mirror.branch, dry_run=dry_run)
+    except (MirrorbotError, OSError) as error:
+        if as_json and not isinstance(error, UsageError):
+            print_json(results=[not_undone(mirror, error, dry_run=dry_run).to_json()])
+        raise
     # From now on the mirror is held, and `status` should say so.
     held = replace(result, outcome=Outcome.HELD)
     if result.after != result.before and (store_error := record([held], context)):

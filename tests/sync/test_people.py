@@ -152,3 +152,13 @@ def test_a_kept_path_that_a_persons_proposal_changes_is_not_called_skipped(plain
     scene.fork.commit("A fix", {"fix": "1"}, branch=PROPOSAL)
     result = scene.sync("--method", "merge", "--keep", "README", expect="synced")
     assert (scene.fork.repo.read("README"), result["kept_paths"]) == ("theirs", [])
+
+
+def test_an_undo_that_is_refused_or_fails_still_prints_its_result(github_scene):
+    scene = github_scene
+    tip = scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    scene.sync(expect="synced")
+    scene.fork.protect("main")
+    assert scene.undo(expect="held")["cause"] == "refused"
+    assert "nowhere" in scene.undo("--branch", "nowhere", expect="failed")["reason"]
+    assert scene.fork.tip() == tip

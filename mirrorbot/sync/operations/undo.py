@@ -17,7 +17,7 @@ from mirrorbot.sync.observe.fork_branch import (
     upstream_in,
 )
 from mirrorbot.sync.operations.losses import Redo
-from mirrorbot.sync.outcomes import blank_result, worded_for_dry_run
+from mirrorbot.sync.outcomes import blank_result, ended_by, worded_for_dry_run
 from mirrorbot.sync.plan.actions import Plan, Push
 from mirrorbot.sync.selection import makes_branch
 from mirrorbot.sync.stored.markers import BACKUP_PREFIX, Marker, backup, proposal_branch
@@ -59,6 +59,12 @@ def undo_last_sync(
                 dropped=tuple(CommitTitle(commit.sha, commit.title) for commit in dropped),
             )
         return worded_for_dry_run(mirror, result)
+
+
+def not_undone(mirror: Mirror, error: Exception, *, dry_run: bool) -> SyncResult:
+    """Make the result of an undo that an error stopped. It never waits: no run takes it up."""
+    result = ended_by(error, blank_result(mirror, dry_run=dry_run))
+    return replace(result, outcome=Outcome.FAILED) if result.outcome is Outcome.WAITING else result
 
 
 def _implied_branch(connection: Connection) -> str:
