@@ -12,7 +12,7 @@ from mirrorbot.cli import completion, options
 from mirrorbot.cli.output import exit_status, plain, print_json, showing_progress, warn
 from mirrorbot.cli.reports import print_next_step, print_results
 from mirrorbot.errors import MirrorbotError, UsageError
-from mirrorbot.results import Outcome, SyncResult
+from mirrorbot.results import Cause, Outcome, SyncResult
 from mirrorbot.settings.files import is_fork_config
 
 if TYPE_CHECKING:
@@ -21,6 +21,14 @@ if TYPE_CHECKING:
     from mirrorbot.sync.context import SyncContext
 
 _LINES_BESIDE_CONFLICTS = 20
+_WITH_NEWS = (Outcome.SYNCED, Outcome.PROPOSED, Outcome.CONFLICT)
+_LEFT_PROPOSED = (
+    Cause.RESOLUTIONS_NEED_REVIEW,
+    Cause.CONFLICT_MARKERS,
+    Cause.COMMAND_PENDING,
+    Cause.VERIFY_FAILED,
+    Cause.FORK_FAILS_TOO,
+)
 
 
 @click.command(
@@ -144,11 +152,11 @@ def _run(
 def print_changelog(
     mirror: "Mirror", context: "SyncContext", result: SyncResult, *, full: bool = False
 ) -> None:
-    """Shows what is new when no pull request does."""
+    """Show what is new when no pull request does."""
     from mirrorbot.render.changelogs import render_changelog
     from mirrorbot.sync.arrivals import changelog_of_result
 
-    has_news = result.outcome in (Outcome.SYNCED, Outcome.PROPOSED, Outcome.CONFLICT)
+    has_news = result.landed or result.outcome in _WITH_NEWS or result.cause in _LEFT_PROPOSED
     if not (has_news and result.new_commits and result.before) or (
         result.pull_request and not result.dry_run
     ):

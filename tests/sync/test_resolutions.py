@@ -81,3 +81,13 @@ def test_a_decision_serves_another_branch_on_a_fresh_disk_but_no_other_fork(plai
     assert scene.fork.repo.read("code.txt", "mirrorbot/release") + "\n" == both
     ran = invoke("sync", stranger, "--upstream", scene.upstream.name, "--method", method)
     assert "\tconflict\t" in ran.stdout
+
+
+def test_a_sync_held_for_its_resolutions_prints_the_changelog(plain_scene):
+    scene = plain_scene
+    scene.configure(method="merge", resolvers=[{"paths": "README", "take": "union"}])
+    scene.fork.commit("Greet ours", {"README": "ours\n"})
+    scene.upstream.commit("Greet in another language", {"README": "theirs\n"})
+    assert scene.sync(expect="held")["cause"] == "resolutions-need-review"
+    ran = invoke("sync", scene.fork.name)
+    assert "main from upstream's main" in ran.stdout
