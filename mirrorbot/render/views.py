@@ -45,3 +45,5 @@ class ProposalView:
     """For a new release branch, the branch whose patches it gets."""
     backported: tuple[BackportedCommit, ...] = ()
     """For a backport, the commits that it copies, oldest first."""
+    is_probe: bool = False
+    """It is one step of a search for the first bad commit."""

@@ -48,7 +48,7 @@ def _sync_once(
     connection = writer.connection
     seen = observe(connection, blank.branch, blank.upstream_branch)
     choice = choose(connection, seen, refusal)  # Builds, and asks about the standing proposal.
-    description = describe(connection, seen, choice.build)
+    description = describe(connection, seen, choice.build, choice.state)
     upload = upload_for(connection, seen, choice.build)
     sync = Sync(seen, choice.build, choice.state, description, upload)
     ending = carry_out(writer, sync, choice)  # Plans and applies.

@@ -13,6 +13,7 @@ from mirrorbot.settings.problems import ConfigError
 from mirrorbot.settings.repositories import without_credentials
 from mirrorbot.sync.hints import resolve_command, unpushed_options
 from mirrorbot.sync.plan.actions import Plan
+from mirrorbot.wording import counted
 
 _log = logging.getLogger(__name__)
 
@@ -66,13 +67,15 @@ def combined(earlier: SyncResult, later: SyncResult) -> SyncResult:
             behind=0,
             behind_since=None,
         )
-    news = earlier.news or earlier.reason
+    news = _all_news(earlier, later)
+    # A landing's reason begins with its news, and may go on in the same sentence.
+    rest = later.reason.removeprefix(later.news.removesuffix("."))
     last_landing = later if later.landed else earlier
     lands_all = later.outcome is Outcome.SYNCED
     return replace(
         result,
-        reason=f"{news} {later.reason}",
-        news=f"{news} {later.news}".strip(),
+        reason=f"{news.removesuffix('.')}{rest}" if rest != later.reason else f"{news} {rest}",
+        news=news,
         before=earlier.before,
         after=later.after or earlier.after,
         upstream_commit=later.upstream_commit or earlier.upstream_commit,
@@ -90,6 +93,19 @@ def combined(earlier: SyncResult, later: SyncResult) -> SyncResult:
         at_risk=(*dict.fromkeys(earlier.at_risk + later.at_risk),),
         conflicts=later.conflicts or (earlier.conflicts if lands_all else ()),
     )
+
+
+def _all_news(earlier: SyncResult, later: SyncResult) -> str:
+    """Tell two landings, as one if the later adds nothing but its count and another backup."""
+    first, second = earlier.news or earlier.reason, later.news
+    counts = earlier.landed_commits, later.landed_commits
+    verb, found, details = first.partition(counted(counts[0], "upstream commit"))
+    next_verb, _, more = second.partition(counted(counts[1], "upstream commit"))
+    if earlier.backup_ref and later.backup_ref:
+        more = more.replace(later.backup_ref, earlier.backup_ref)
+    if found and verb == next_verb and details.startswith(more.removesuffix(".")):
+        return f"{verb}{counted(sum(counts), 'upstream commit')}{details}"
+    return f"{first} {second}".strip()
 
 
 def ended_by(error: Exception, so_far: SyncResult) -> SyncResult:

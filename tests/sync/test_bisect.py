@@ -192,3 +192,23 @@ def test_commits_that_conflict_are_stepped_round(plain_scene, is_certain):
     result = scene.sync(expect="held")
     assert result["first_bad_commit"] == (culprit if is_certain else None)
     assert is_certain or "One of the 3 upstream commits" in result["reason"]
+
+
+@pytest.mark.parametrize(("method", "verb"), [("merge", "Merged"), ("replay", "Replayed")])
+def test_the_probes_that_one_run_lands_are_told_as_one(plain_scene, method, verb):
+    history(plain_scene, bad=7, method=method, **VERIFY)
+    reason = plain_scene.sync(expect="held")["reason"]
+    assert (reason.count(verb), "7 upstream commits" in reason) == (1, True), reason
+
+
+def test_nobody_is_asked_to_merge_a_probe(github_scene):
+    scene = github_scene
+    history(scene, count=4, bad=2, method="auto")
+    scene.fork.protect("main", checks=["build"])
+    scene.run("sync")
+    run_ci(scene)
+    scene.sync(expect="waiting")
+    assert "waits for you" not in scene.fork.pulls()[-1].body
+    run_ci(scene)
+    search(scene, passes_for(4))
+    assert "one step of a search" not in scene.fork.pulls()[-1].body

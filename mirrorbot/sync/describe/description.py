@@ -21,6 +21,7 @@ from mirrorbot.sync.observe.observation import Observation
 from mirrorbot.sync.observe.ownership import keep_filter
 from mirrorbot.sync.stack.backported import rolled_back_backports
 from mirrorbot.sync.stored.body import room_in
+from mirrorbot.sync.stored.state import State
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,14 @@ class Description:
     """Its title and text; None if the sync has no pull request."""
 
 
-def describe(connection: Connection, seen: Observation, build: Build) -> Description:
+def describe(connection: Connection, seen: Observation, build: Build, state: State) -> Description:
     if not build.candidate:
         return Description()
     findings = find_out(connection.cache, seen, build, build.candidate)
     if not (seen.uses_pull_requests and build.range.new_commits and build.range.bases):
         return Description(findings)
-    return Description(findings, _pull_request(connection, seen, build, findings))
+    is_probe = bool(state.search and not state.search.finished)
+    return Description(findings, _pull_request(connection, seen, build, findings, is_probe))
 
 
 def find_out(cache: Repository, seen: Observation, build: Build, candidate: Candidate) -> Findings:
@@ -135,7 +137,7 @@ def _kept_backports(
 
 
 def _pull_request(
-    connection: Connection, seen: Observation, build: Build, findings: Findings
+    connection: Connection, seen: Observation, build: Build, findings: Findings, is_probe: bool
 ) -> tuple[str, str]:
     fork, upstream = connection.fork.endpoint, connection.upstream.endpoint
     fork_branch, commits, candidate = seen.fork_branch, build.range, build.candidate
@@ -156,6 +158,7 @@ def _pull_request(
         upstream_web_url=upstream.web_url,
         fork_web_url=fork.web_url,
         lands_by_itself=build.lands_by_itself,
+        is_probe=is_probe,
         resolve_command=resolve_command(fork.name, fork_branch.name, seen.method),
         conflicts=findings.conflicts,
         at_risk=findings.at_risk,
