@@ -46,7 +46,7 @@ class MissingLargeFiles(NeedsPerson):
         )
         super().__init__(
             f"{self.news}, which the new commits need; upload them to upstream or the fork with "
-            "`git lfs push --object-id`, or use --method squash, which needs only today's files."
+            "`git lfs push --object-id`. If only older commits have them, use --method squash."
         )
 
 
@@ -78,6 +78,12 @@ def copy_objects(source: Transport, target: Transport, pointers: Sequence[Pointe
     except MirrorbotError as error:
         if isinstance(error, TryLater) or any(pointer.required for pointer in pointers):
             raise
+
+
+def held_by(cache: Repository, commit: str, pointers: Sequence[Pointer]) -> list[Pointer]:
+    """Pick the pointers that are among the commit's own files."""
+    blobs = set(cache.text("ls-tree", "-r", "--object-only", commit).split())
+    return [pointer for pointer in pointers if pointer.blob in blobs]
 
 
 def _copy(source: Transport, target: Transport, pointers: Sequence[Pointer]) -> None:

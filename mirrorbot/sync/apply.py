@@ -58,10 +58,9 @@ class DryRun(Writer):
 
 class LiveWriter(Writer):
     def _perform(self, action: Action) -> None:
-        connection = self.connection
         match action:
-            case CopyLargeFiles(pointers=pointers):
-                lfs.copy_objects(connection.upstream.transport, connection.fork.transport, pointers)
+            case CopyLargeFiles():
+                self._copy_large_files(action)
             case AdvanceBranch(branch=branch, commit=commit):
                 self._forge.advance_branch(branch, commit)
             case Push():
@@ -92,6 +91,17 @@ class LiveWriter(Writer):
     def _forge(self) -> Forge:
         assert self.connection.fork.endpoint.forge
         return self.connection.fork.endpoint.forge
+
+    def _copy_large_files(self, action: CopyLargeFiles) -> None:
+        upstream, fork = self.connection.upstream, self.connection.fork
+        try:
+            lfs.copy_objects(upstream.transport, fork.transport, action.pointers)
+        except lfs.MissingLargeFiles as error:
+            if not action.needed_by:
+                raise
+            if needed := lfs.held_by(self.connection.cache, action.needed_by, error.pointers):
+                raise lfs.MissingLargeFiles(needed) from None
+            self.warnings.append(f"{error.news}, so the fork lacks them too, in older commits.")
 
     def _push(self, action: Push) -> None:
         updates = action.updates

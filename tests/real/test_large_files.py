@@ -67,6 +67,22 @@ def test_a_lost_object_is_named_and_stops_only_what_needs_it(lfs_scene):
     assert "refs/tags/v2" in fork.repo.refs()
 
 
+def test_a_new_branch_needs_only_the_objects_at_its_tip(lfs_scene, tmp_path):
+    upstream, empty = lfs_scene.upstream, Repo.create(tmp_path / "empty.git")
+    upstream.commit("Add a sample", ATTRIBUTES | {"lost.bin": pointer(b"lost")})
+    fill = ("sync", str(empty.path), "--upstream", upstream.name)
+    assert (invoke(*fill).exit_code, empty.refs()) == (3, {})
+
+    tip = upstream.commit("Replace it", {"lost.bin": None, "good.bin": pointer(b"good", upstream)})
+    ran = invoke(*fill)
+    assert (ran.exit_code, "lost.bin" in ran.output, empty.tip()) == (0, True, tip)
+    assert list((empty.path / "lfs/objects").rglob(sha256(b"good").hexdigest()))
+
+    lfs_scene.fork.commit("Our patch", {"ours": "1"})
+    made = lfs_scene.sync("--branch", "new", "--from", "main", expect="synced")
+    assert "lost.bin" in made["warnings"][0]
+
+
 def test_a_replay_does_not_ask_upstream_for_the_forks_own_objects(lfs_scene):
     lfs_scene.fork.commit("Our weights", ATTRIBUTES | {"own.bin": pointer(b"own")})
     lfs_scene.upstream.commit("Add a parser", {"parser.txt": "1"})

@@ -13,6 +13,8 @@ from mirrorbot.sync.stored.state import State
 class CopyLargeFiles:
     says: str
     pointers: tuple[Pointer, ...]
+    needed_by: str | None = None
+    """If set, a lost file that this commit does not have is only a warning."""
 
 
 @dataclass(frozen=True)

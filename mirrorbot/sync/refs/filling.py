@@ -53,7 +53,8 @@ def fill_branch(writer: Writer, blank: SyncResult) -> SyncResult:
     )
     tip = materials.with_kept_paths(target, home_tip or cache.empty_tree())
 
-    actions: list[Action] = [*copying(large_files(cache, [tip], [home_tip] if home_tip else []))]
+    pointers = large_files(cache, [tip], [home_tip] if home_tip else [])
+    actions: list[Action] = [*copying(pointers, new_branch_at=tip)]
     actions += clear_leftovers(connection, branch)
     staged = fork.listing.refs.get(staging)
     for stage in _stages(cache, target, known):
@@ -68,7 +69,7 @@ def fill_branch(writer: Writer, blank: SyncResult) -> SyncResult:
     updates += (RefUpdate(staging, None, staged),) if staged else ()
     writer.apply((*actions, Push(f"create {branch} at {tip[:10]}", updates)))
 
-    warnings = []
+    warnings = list(writer.warnings)
     if not (home_tip or blank.dry_run or fork.endpoint.forge or fork.listing.default_branch):
         warnings.append(
             f"The fork's HEAD names a branch that it lacks, so clones will look empty; run "

@@ -157,7 +157,8 @@ def _noted(
     updates = markers.updates(markers.named(values))
     actions: list[Action] = []
     if proposal.exists and base_tip != target:
-        actions += copying(large_files(connection.cache, [target], [carrying.old_tip]))
+        pointers = large_files(connection.cache, [target], [carrying.old_tip])
+        actions += copying(pointers, new_branch_at=target)
         updates += (RefUpdate(f"refs/heads/{proposal.name}", target, base_tip or ""),)
     if updates:
         says = f"note that {markers.branch} is being made from {carrying.old_branch}"
