@@ -2,6 +2,7 @@
 
 import pytest
 
+from mirrorbot.sync.observe.bases import is_release_branch
 from tests.support.cli import invoke
 from tests.support.resolving import follow_instructions
 from tests.support.scene import edited
@@ -172,7 +173,15 @@ def test_a_patch_on_a_topic_branch_of_upstreams_is_still_carried(plain_scene):
     scene.upstream.commit("Not tagged yet", {"late": "1"}, branch="release/1.x", parents=[tagged])
     scene.fork.push(scene.upstream.repo, "release/1.x", branch=OLD)
     scene.fork.commit("Our patch", {"ours": "1"}, branch=OLD)
-    scene.upstream.repo.git("fetch", "-q", str(scene.fork.repo), f"{OLD}:fix-1234")
+    scene.upstream.repo.git("fetch", "-q", str(scene.fork.repo), f"{OLD}:cuda-12.4")
     target = release(scene, "v2", {"two": "1"})
     scene.sync(*CARRY, expect="synced")
     assert scene.fork.repo.subjects(f"{target}..{NEW}") == ["Our patch"]
+
+
+def test_a_topic_is_told_from_a_release_branch():
+    tags = ["v3.5.0", "openssl-3.0.1", "v12.40", "v1.12.4"]
+    releases = ["stable", "release/june", "7-1-stable", "8.x", "r2.15", "linux-6.1.y", "dev-2.1"]
+    releases += ["branch-3.5", "openssl-3.0"]
+    topics = ["fix-1234", "cuda-12.4", "python3.12", "dev/alice", "dev-2fa", "next/parser"]
+    assert [name for name in releases + topics if is_release_branch(name, tags)] == releases
