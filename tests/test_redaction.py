@@ -55,6 +55,7 @@ def test_a_token_in_a_url_is_never_shown_or_stored(plain_scene, tmp_path, monkey
     Path("mirrorbot.yml").write_text(json.dumps({"mirrors": mirrors}))
     runs = [invoke(*words.split()) for words in ("sync --json", "check", "status", "digest")]
     assert [each["outcome"] for each in json.loads(runs[0].stdout)["results"]] == ["failed"] * 2
+    assert ("shows in its command line" in runs[0].stdout) == ("@" not in url)
     assert token not in "".join(ran.stdout + ran.stderr for ran in runs)
     for path in (tmp_path / "home").rglob("*"):
         assert token[:20] not in str(path)

@@ -9,6 +9,7 @@ from mirrorbot.git.failures import RemoteMoved
 from mirrorbot.git.process import GitError
 from mirrorbot.results import Cause, Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
+from mirrorbot.settings.repositories import without_credentials
 from mirrorbot.sync.apply import DryRun, LiveWriter, Writer
 from mirrorbot.sync.branch import sync_branch
 from mirrorbot.sync.connection import CacheDiscarded, Connection, connect
@@ -47,7 +48,10 @@ def sync_mirror(mirror: Mirror, context: SyncContext, *, dry_run: bool = False) 
             run.sync()
     except Exception as error:
         run.fail(error)
-    return [worded_for_dry_run(mirror, result) for result in run.results.values()]
+    return [
+        worded_for_dry_run(mirror, replace(result, warnings=(*result.warnings, *run.warnings)))
+        for result in run.results.values()
+    ]
 
 
 class _Run:
@@ -56,6 +60,7 @@ class _Run:
         self.writer = DryRun if dry_run else LiveWriter
         self.results: dict[str | None, SyncResult] = {}
         self.paused = False
+        self.warnings: list[str] = []
         self.blank = blank_result(mirror, dry_run=dry_run)
 
     def sync(self) -> None:
@@ -67,6 +72,7 @@ class _Run:
             self.blank = replace(
                 self.blank, upstream=upstream.name, upstream_web_url=upstream.web_url
             )
+            self.warnings = _exposed_tokens(connection)
             if self.mirror.fork is None:
                 self.results[None] = watch(connection, self.blank)
             elif forge and forge.describe().archived:
@@ -189,6 +195,17 @@ class _Run:
                 return ended_by(error, so_far)
             except MirrorbotError as error:
                 return ended_by(error, so_far)
+
+
+def _exposed_tokens(connection: Connection) -> list[str]:
+    """Warn of a secret in a URL's path or query. Git hands that to its helpers as an argument."""
+    sides = {side.transport.role: side.endpoint for side in (connection.upstream, connection.fork)}
+    return [
+        f"The {role}'s URL holds a token that git shows in its command line, to every user of "
+        f"this machine; give it as `{role}_token` or as the URL's password instead."
+        for role, endpoint in sides.items()
+        if without_credentials(url := endpoint.remote.git_url) != url
+    ]
 
 
 def _up_to_date(_: Writer, blank: SyncResult, *, seen: Unchanged) -> SyncResult:
