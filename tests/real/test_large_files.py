@@ -80,6 +80,7 @@ def test_a_new_branch_needs_only_the_objects_at_its_tip(lfs_scene, tmp_path):
 
     lfs_scene.fork.commit("Our patch", {"ours": "1"})
     made = lfs_scene.sync("--branch", "new", "--from", "main", expect="synced")
+    assert place_of(lfs_scene.fork, b"good").exists()
     assert "lost.bin" in made["warnings"][0]
 
 

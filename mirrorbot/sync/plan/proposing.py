@@ -13,8 +13,7 @@ from mirrorbot.sync.stored.state import State
 
 def plan_proposal(sync: Sync) -> tuple[Action, ...]:
     """Plan only what differs from how things stand, so that a second run writes nothing."""
-    new_branch_at = None if sync.seen.fork_branch.exists else sync.candidate.commit
-    actions: list[Action] = [*copying(sync.upload.large_files, new_branch_at=new_branch_at)]
+    actions: list[Action] = [*copying(sync.upload.large_files)]
     # A reset that only takes commits away has nothing to show on a branch.
     if sync.build.range.new_commits:
         actions += _move_branch(sync)

@@ -156,9 +156,11 @@ def _noted(
     values |= {Marker.CARRIED: write_carrying(connection.cache, carrying), Marker.TARGET: target}
     updates = markers.updates(markers.named(values))
     actions: list[Action] = []
-    if proposal.exists and base_tip != target:
+    moves_base = proposal.exists and base_tip != target
+    if moves_base or markers[Marker.TARGET] != target:
         pointers = large_files(connection.cache, [target], [carrying.old_tip])
         actions += copying(pointers, new_branch_at=target)
+    if moves_base:
         updates += (RefUpdate(f"refs/heads/{proposal.name}", target, base_tip or ""),)
     if updates:
         says = f"note that {markers.branch} is being made from {carrying.old_branch}"
