@@ -58,6 +58,12 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         "{url} refused the push as too large ({said}); sync in steps with --to.",
     ),
     (
+        r"denying (non-fast-forward|ref deletion)",
+        NeedsPerson,
+        "{url} lets no branch be rewritten or deleted ({said}); unset its "
+        "`receive.denyNonFastForwards` or `receive.denyDeletes`, or do without that.",
+    ),
+    (
         r"\((stale info|fetch first|non-fast-forward|already exists)\)|but expected"
         r"|reference already exists|incorrect old value|couldn't find remote ref"
         r"|not our ref|unadvertised object|no such remote ref",
@@ -115,7 +121,7 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         "or run from an address that it allows.",
     ),
     (
-        r"hook declined|protected branch|GH006|GH013|rule violations|denying non-fast-forward",
+        r"hook declined|protected branch|GH006|GH013|rule violations",
         NeedsPerson,
         "Branch protection or a hook of {url} refused the push ({said}); let the bot push "
         "there, or merge the proposal yourself.",

@@ -206,3 +206,11 @@ def test_a_branch_in_the_way_of_a_folder_of_branches(plain_scene):
     plain_scene.fork.repo.git("branch", "vendor")
     plain_scene.configure(branches=["*:vendor/*"])
     assert "NAME/OTHER" in failure()
+
+
+def test_a_remote_that_denies_rewrites_holds_a_replay(plain_scene):
+    scene = plain_scene
+    scene.fork.commit("Our patch", {"ours": "1"})
+    scene.upstream.commit("News", {"news": "1"})
+    scene.fork.repo.git("config", "receive.denyNonFastForwards", "true")
+    assert "denyNonFastForwards" in scene.sync("--method", "replay", expect="held")["reason"]
