@@ -124,7 +124,7 @@ _CAUSES: tuple[tuple[str, type[MirrorbotError], str], ...] = (
         r"hook declined|protected branch|GH006|GH013|rule violations",
         NeedsPerson,
         "Branch protection or a hook of {url} refused the push ({said}); let the bot push "
-        "there, or merge the proposal yourself.",
+        "there, or make the change yourself.",
     ),
     (
         r"does not support --atomic|deny updating a hidden ref|funny ref",
