@@ -223,7 +223,7 @@ def _left_standing(writer: Writer, sync: Sync, stop: Stop) -> Ending:
 
 def _halted(writer: Writer, sync: Sync, stop: Stop) -> Ending:
     pull_request = sync.seen.fork_branch.open_pull_request
-    if pull_request:
+    if pull_request and stop.cause is not Cause.HOLD_LABEL:
         writer.apply(plan_status(pull_request, _status(writer, sync, stop, 0)))
     return _ending(sync, stop)
 

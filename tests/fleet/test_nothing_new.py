@@ -82,8 +82,6 @@ def test_quiet_passes_move_the_last_success_and_add_no_runs(app, proposed):
 )
 def test_what_people_do_is_noticed_once(app, proposed, act, outcome, status):
     act(app, proposed)
-    if outcome == "held":
-        app.sync(status=status)  # This run writes the hold into the pull request.
     assert app.outcome(status=status) == outcome
     assert app.quiet_outcome(status) == outcome.replace("synced", "up-to-date")
 

@@ -51,16 +51,8 @@ def test_a_closed_proposal_returns_only_with_a_new_upstream_commit(proposed):
 def test_the_hold_label_pauses_everything(proposed):
     proposed.fork.label_pull(proposed.fork.pulls()[0].number, "mirrorbot:hold")
     proposed.upstream.commit("Add a lexer", {"lexer/b.txt": "1"})
-    refs = proposed.fork.repo.refs()
-    result = proposed.sync("--method", "merge", expect="held")
+    result = proposed.sync_writing_nothing("--method", "merge", expect="held")
     assert "mirrorbot:hold" in result["reason"]
-    assert (result["actions"], proposed.fork.repo.refs()) == (["update the pull request"], refs)
-    assert "Held by the label" in proposed.fork.pulls()[0].body
-    proposed.sync_writing_nothing("--method", "merge", expect="held")
-
-    proposed.configure(hold_label="another")
-    proposed.sync("--method", "merge", expect="synced")
-    assert not any("Held by" in pull.body for pull in proposed.fork.pulls())
 
 
 def test_labels_and_reviewers_are_added_once_and_a_bad_name_only_warns(github_scene):

@@ -80,8 +80,6 @@ def status_for(stop: Stop, seen: Observation, build: Build, state: State, config
     reason = reason_for(stop, seen, build, state)
     if stop.cause in (Cause.CHECKS_PENDING, Cause.CHECKS_EXPECTED) and stop.names:
         reason = f"Waiting for checks: {listed(stop.names, 20)}."  # No edit when they start.
-    elif stop.cause is Cause.HOLD_LABEL:
-        reason = f"Held by the label {seen.mirror.hold_label}; remove it to go on."
     elif stop.cause is Cause.MERGE_QUEUE:
         reason = "Waiting for the merge queue."
     return render_status(reason, stop.output, templates=config.templates)

@@ -56,11 +56,9 @@ def plan_update(
     if decoration:
         # Recorded only once it is done, so that a crash cannot skip it.
         record = replace(record, decorated=_decoration_state(sync), owners=_owners_digest(sync))
-    is_same = (known.head, known.upstream) == (record.head, record.upstream)
-    said_held = known.status and known.waits == "other"
     if status:
         record = _with_status(record, status)
-    elif not (decoration or said_held) and is_same:
+    elif not decoration and (known.head, known.upstream) == (record.head, record.upstream):
         return ()
     else:
         record = replace(record, status="")
