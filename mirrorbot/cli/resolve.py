@@ -17,11 +17,12 @@ _LATER_STOPS = ["If the rebase stops at a later patch, run `mirrorbot resolve --
 
 
 @click.command(
+    short_help="Lay out a conflicted merge in a folder, to fix and push.",
     epilog="""\b
 Examples:
   mirrorbot resolve acme/jax
   mirrorbot resolve ../jax.git --branch vendor --into /tmp/jax-merge
-  git merge upstream/main || mirrorbot resolve --here"""
+  git merge upstream/main || mirrorbot resolve --here""",
 )
 @click.argument("fork", required=False, shell_complete=completion.forks)
 @click.option(

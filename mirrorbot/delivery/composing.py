@@ -62,7 +62,10 @@ def compose(
     read_accounts: Callable[[], Accounts],
     span: AskedSpan | None = None,
 ) -> NextDigest:
-    """`read_accounts` tells what the destination's file holds, and is called only for news."""
+    """Work out a destination's next digest.
+
+    `read_accounts` tells what the destination's file holds, and is called only for news.
+    """
     now = context.clock()
     composed = NextDigest(_empty_view(digest, reading, span, now))
     view = composed.view
@@ -184,7 +187,10 @@ def _as_since(moment: float) -> str:
 
 
 def _read(moves: Sequence[Move], audience: Audience, context: SyncContext, now: float) -> News:
-    """Never raises: one upstream that cannot be read must not hold up the others."""
+    """Read what is new on one upstream branch.
+
+    Never raises: one upstream that cannot be read must not hold up the others.
+    """
     # The mirror that worked most recently is the likeliest to reach upstream.
     guide = max(moves, key=lambda m: (not m.branch.stopped, m.branch.state.succeeded_at or 0))
 

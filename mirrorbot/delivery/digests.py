@@ -167,7 +167,7 @@ def _problems(runs: Sequence[DigestRun]) -> list[str]:
 def _look_at_watched(
     digests: Sequence[Digest], mirrors: Sequence[Mirror], context: SyncContext
 ) -> Iterator[SyncResult]:
-    """Watching writes to no repository, so it needs no `sync` of its own."""
+    """Run the watch-only mirrors. They write to no repository, so they need no `sync`."""
     for mirror in mirrors:
         if mirror.fork is None and any(digest.covers(mirror) for digest in digests):
             yield from sync_mirror(mirror, context)

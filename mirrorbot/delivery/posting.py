@@ -95,7 +95,10 @@ def send_posts(destination: Destination, run: DigestRun, store: Store, urgency: 
 def preview_digest(
     destination: Destination, branches: Sequence[Branch], store: Store, since: float | None
 ) -> DigestRun:
-    """Writes nothing. With `since`, neither the cursors nor a file's accounts play any part."""
+    """Make the next digest, and write nothing.
+
+    With `since`, neither the cursors nor a file's accounts play any part.
+    """
     digest, context = destination.digest, destination.context
     run, now = DigestRun(digest, destination.format), context.clock()
     try:

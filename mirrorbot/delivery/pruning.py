@@ -29,7 +29,7 @@ class Pruned:
 
 
 def prune(mirrors: Sequence[Mirror], context: SyncContext, store: Store) -> Pruned:
-    """Each thing at most daily."""
+    """Delete old runs, backups and caches, each at most once a day."""
     now, retention, pruned = context.clock(), context.config.retention, Pruned()
     rewriting = {f"backups of {m.name}": m for m in _with_old_backups(mirrors, store, context)}
     caches = f"caches on {socket.gethostname()}"
@@ -57,7 +57,10 @@ def prune(mirrors: Sequence[Mirror], context: SyncContext, store: Store) -> Prun
 def _with_old_backups(
     mirrors: Sequence[Mirror], store: Store, context: SyncContext
 ) -> list[Mirror]:
-    """Looking costs a request to each fork, which most of a large fleet is spared."""
+    """Pick the mirrors that may have backups old enough to prune.
+
+    Looking costs a request to each fork, which most of a large fleet is spared.
+    """
     config = context.config
     recorded = store.upkeep.backed_up_before(
         context.clock() - config.retention.backups.total_seconds()

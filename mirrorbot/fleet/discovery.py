@@ -44,7 +44,7 @@ class Fleet:
         order = dict.fromkeys(key for key in [*named, *spelling] if key in spelling)
         return [spelling[key] for key in order], failures
 
-    def apart(self) -> list[Mirror]:
+    def outside_installations(self) -> list[Mirror]:
         """List the config's mirrors that belong to no installation."""
         listed = self._context.config.mirrors
         return [mirror for mirror in listed if not mirror.is_pattern and not self._takes(mirror)]
@@ -78,7 +78,7 @@ class Fleet:
         """List the mirrors that can run, and a problem for each that cannot. Records nothing."""
         accounts, failures = self.accounts()
         problems = [f"{failure.mirror}: {failure.reason}" for failure in failures]
-        mirrors = self.apart()
+        mirrors = self.outside_installations()
         for survey in map(self.survey, accounts):
             mirrors += [mirror for member in survey.members for mirror in member.runnable]
             verdicts = {member.name: member.verdict for member in survey.members}

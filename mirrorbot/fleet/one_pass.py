@@ -58,7 +58,7 @@ class FleetPass:
     def _run(self, fleet: Fleet) -> Iterator[MirrorRun]:
         accounts, failures = fleet.accounts()
         yield MirrorRun(failures)
-        apart = fleet.apart()
+        apart = fleet.outside_installations()
         # One mirror's fork may be another's upstream, so the config's order counts.
         first = list(takewhile(apart.__contains__, self._context.config.mirrors))
         yield from self._run_apart(first)

@@ -52,7 +52,7 @@ class Round:
         settled: list[tuple[Mirror, list[SyncResult]]] = []
         pending: list[Member] = []
         upstreams_to_run: set[str] = set()
-        for member in self.survey.retired + self.survey.members:
+        for member in self.survey.departed + self.survey.members:
             to_run = []
             for mirror in member.mirrors:
                 if member.verdict:

@@ -47,7 +47,7 @@ class Survey:
         self.failure: Plan | None = None
         """Why nothing could be seen."""
         self.members: list[Member] = []
-        self.retired: list[Member] = []
+        self.departed: list[Member] = []
         """What ran before and will not run again. Each is reported once."""
         try:
             self._look()
@@ -63,14 +63,14 @@ class Survey:
         if not self.installation and self._forks is None:
             names = [name for name in names if name not in self._named]
         unique = {name.casefold(): name for name in names}.values()
-        self.members, self.retired = [self._unrunnable(name, self.failure) for name in unique], []
+        self.members, self.departed = [self._unrunnable(name, self.failure) for name in unique], []
 
     def _look(self) -> None:
         self.installation = self._app.installation_on(self.account)
         if self.installation is None:
             verdict = _retirement(f"the App is not installed on {self.account}")
             gone = [name for name in self._known if name not in self._named]
-            self.retired = [self._unrunnable(name, verdict) for name in gone]
+            self.departed = [self._unrunnable(name, verdict) for name in gone]
             return
         self.inquiry = Inquiry(self.installation)
         default_branches: dict[str, str | None] = dict.fromkeys(self._forks or ())
@@ -85,7 +85,7 @@ class Survey:
             if isinstance(found, MirrorbotError):
                 found = self._unrunnable(name, plan_for_error(found))
             if found:
-                (self.retired if found.is_gone else self.members).append(found)
+                (self.departed if found.is_gone else self.members).append(found)
         self._retire_dropped_rules()
 
     def _member(self, name: str) -> Member | None:
@@ -122,7 +122,7 @@ class Survey:
         return self.rules.starting_point(fork or "").model_copy(update=keys)
 
     def _retire_dropped_rules(self) -> None:
-        current = {mirror.name for each in self.members + self.retired for mirror in each.mirrors}
+        current = {mirror.name for each in self.members + self.departed for mirror in each.mirrors}
         for fork, states in self._known.items():
             dropped = {s.mirror: s.result.fork for s in states if s.mirror not in current}
             if dropped:
@@ -131,8 +131,8 @@ class Survey:
                     "the config excludes it" if is_excluded else "no config has this rule any more"
                 )
                 stand_ins = tuple(self._stand_in(*each) for each in dropped.items())
-                self.retired.append(Member(fork, stand_ins, _retirement(why)))
-        self.retired = [each for each in self.retired if each.name.casefold() in self._known]
+                self.departed.append(Member(fork, stand_ins, _retirement(why)))
+        self.departed = [each for each in self.departed if each.name.casefold() in self._known]
 
     def _likely_questions(
         self, names: Sequence[str], default_branches: dict[str, str | None]

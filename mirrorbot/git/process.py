@@ -51,7 +51,10 @@ def run_git(
     lock: int | None = None,
     watch: Watch | None = None,
 ) -> Finished:
-    """Git inherits `lock`, so the cache stays locked if we are killed and git is not."""
+    """Run one git command to its end.
+
+    Git inherits `lock`, so the cache stays locked if we are killed and git is not.
+    """
     try:
         # Importing GitPython starts git, which a pass with nothing new never needs.
         from git import Git, GitCommandNotFound
@@ -87,7 +90,10 @@ def run_git(
 
 @contextmanager
 def _input(content: bytes, *, in_a_file: bool) -> Iterator[int | None]:
-    """A watched command reads from a file, so that writing to it can never block the watch."""
+    """Choose git's standard input.
+
+    A watched command reads from a file, so that writing to it can never block the watch.
+    """
     if not (content and in_a_file):
         yield PIPE if content else None
         return

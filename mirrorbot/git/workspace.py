@@ -22,7 +22,7 @@ class Workspace:
         self._env = isolated_environment([*_PLAIN, ("safe.directory", "*")])
 
     def create(self, branch: str, ours: str, theirs: str, remotes: Mapping[str, str]) -> None:
-        """It gets its own objects, so that it outlives the cache."""
+        """Make the repository, with objects of its own so that it outlives the cache."""
         self.folder.mkdir(parents=True, exist_ok=True)
         kind = self._cache.text("rev-parse", "--show-object-format")
         self._run("init", "--quiet", f"--object-format={kind}")
@@ -51,7 +51,10 @@ class Workspace:
         self._run("merge", "--strategy=ours", "--no-ff", "--no-commit", "-m", message, commit)
 
     def start_rebase(self, onto: str, patches: Sequence[str]) -> None:
-        """Left to choose, git would also replay earlier syncs and what upstream took back."""
+        """Start a rebase of exactly these patches.
+
+        Left to choose, git would also replay earlier syncs and what upstream took back.
+        """
         (self.folder / _PICKS).write_text("".join(f"pick {patch}\n" for patch in patches))
         self._env["GIT_SEQUENCE_EDITOR"] = f"mv {_PICKS}"
         finished = self._attempt("rebase", "--interactive", "--empty=drop", "--onto", onto, "HEAD")

@@ -52,7 +52,7 @@ class BuiltInRules:
         return merged.settled(self.cache, resolutions).noting(notes)
 
     def _settle_hunks(self, path: str, text: Text, taken: HunkRule) -> PartlyResolved:
-        """Each hunk goes to the most trusted rule that accepts it."""
+        """Give each hunk to the first rule that accepts it."""
         file_format, interplay = format_of(path), Interplay(text)
         # A person's decision comes before any rule, even while it has yet to land.
         partial = known = self.memory.recall(path, PartlyResolved(text.chunks)).applying(taken)

@@ -31,7 +31,10 @@ def _parses(language: str, content: bytes) -> bool:
 
 
 def _python(content: bytes) -> None:
-    """Compiling runs nothing, and also finds a parameter or keyword that is given twice."""
+    """Raise unless it compiles as Python.
+
+    Compiling runs nothing, and also finds a parameter or keyword that is given twice.
+    """
     with warnings.catch_warnings(action="ignore"):
         compile(content, "resolved", "exec", dont_inherit=True)
 
@@ -41,7 +44,10 @@ def _json(content: bytes) -> None:
 
 
 def _yaml(content: bytes) -> None:
-    """Only the nodes are built, so unknown tags pass and aliases are not expanded."""
+    """Raise unless it parses as YAML.
+
+    Only the nodes are built, so unknown tags pass and aliases are not expanded.
+    """
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
     from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode

@@ -171,7 +171,7 @@ class Runner:
 
 
 def _narrowed(member: Member, due: set[str]) -> Member:
-    """If its config has changed since these were scheduled, all of its rules are due."""
+    """Keep only the member's due rules, or all if its config changed since they fell due."""
     if not due <= {mirror.name for mirror in member.mirrors}:
         return member
     return replace(member, mirrors=tuple(m for m in member.mirrors if m.name in due))

@@ -175,7 +175,7 @@ class Service(AbstractContextManager["Service"]):
         if failures:
             self._clock.once("accounts", self._list_accounts, RETRY_PAUSE)
         listed = [mirror for mirror in runner.config.mirrors if not mirror.is_pattern]
-        apart = fleet.apart() if fleet else listed
+        apart = fleet.outside_installations() if fleet else listed
         states = self._store.mirrors.states([mirror.name for mirror in apart])
         self._enter(runner, "", entries_apart(apart, states))
         known, current = self._catalogue.accounts(), {account.casefold() for account in accounts}
@@ -204,7 +204,7 @@ class Service(AbstractContextManager["Service"]):
         if not (failure and account in self._catalogue.accounts()):
             self._enter(runner, account, entries_of(survey))
         self._resume([mirror.name for each in survey.members for mirror in each.runnable])
-        if survey.retired:
+        if survey.departed:
             survey.members = []
             runner.fleet.round(survey).settle()
 
@@ -246,7 +246,7 @@ class Service(AbstractContextManager["Service"]):
                 self._catalogue.mark_due([entry], min(waits))
 
     def _resume(self, runnable: list[str]) -> None:
-        """What was suspended, archived or left out need not wait for its schedule."""
+        """Mark as due the mirrors that were suspended, archived or left out, and can run again."""
         results = [state.result for state in self._store.mirrors.states(runnable)]
         names = {r.mirror for r in results if r.outcome is Outcome.SKIPPED and r.branch is None}
         self._catalogue.mark_due(self._catalogue.named(names))
@@ -261,7 +261,7 @@ class Service(AbstractContextManager["Service"]):
                 self._post(name)
 
     def _submit_due(self) -> None:
-        """Whatever fell due within one second goes together, whichever schedule it is on."""
+        """Queue together whatever fell due within one second, whichever schedule it is on."""
         leads, led = self._queue.leads(), self._was_leading
         self._was_leading = leads
         if leads and not led:
@@ -292,5 +292,5 @@ class Service(AbstractContextManager["Service"]):
         self.problems.note("the queue", *([_STUCK] if is_stuck else []))
 
     def _prune_caches(self) -> None:
-        """The status page fills them even where no job runs."""
+        """Delete unused caches, which the status page fills even where no job runs."""
         prune_caches(self.home, self.config.retention.caches)

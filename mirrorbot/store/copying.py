@@ -16,7 +16,10 @@ _STATE = [table for table in tables.metadata.sorted_tables if table is not table
 
 
 def holds_state(file: Path) -> bool:
-    """Opening another program's database as a `Database` would add our tables to it."""
+    """Whether the file is a database of mirrorbot's.
+
+    Opening another program's database as a `Database` would add our tables to it.
+    """
     existing = f"{file.absolute().as_uri()}?mode=rw"
     with suppress(sqlite3.Error), closing(sqlite3.connect(existing, uri=True)) as connection:
         connection.execute(f"SELECT 1 FROM alembic_version, {tables.cursors.name} LIMIT 0")
@@ -25,7 +28,10 @@ def holds_state(file: Path) -> bool:
 
 
 def require_copied(target: Database, file: Path) -> None:
-    """Starting afresh by mistake would leave out of the digests what they have yet to tell."""
+    """Raise if PostgreSQL is empty while the SQLite file holds state.
+
+    Starting afresh by mistake would leave out of the digests what they have yet to tell.
+    """
     if _has_run(target) or not holds_state(file):
         return
     with closing(Database.in_file(file)) as source:

@@ -126,7 +126,10 @@ def _is_trouble(result: SyncResult) -> bool:
 
 
 def _moves_on_from(position: Position, result: SyncResult) -> bool:
-    """Such a run is the newer one, whatever its machine's clock says."""
+    """Whether the run began at this position, and moved on.
+
+    Such a run is the newer one, whatever its machine's clock says.
+    """
     before, after = set(result.merged_before), set(result.merged_after)
     return bool(after) and set(position.merged) == before != after
 

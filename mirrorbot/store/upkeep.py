@@ -16,7 +16,7 @@ class Upkeep:
         self._database = database
 
     def take_turns(self, chores: Sequence[str], now: float, interval: float) -> list[str]:
-        """Those of the chores that nobody has taken within the interval, and now nobody will."""
+        """Claim the chores that nobody has claimed within the interval, and return them."""
         table = tables.chores
         with self._database.writing() as connection:
             age = sa.func.abs(table.c.done_at - now)
@@ -42,7 +42,7 @@ class Upkeep:
             return set(connection.scalars(query))
 
     def prune_runs(self, before: float) -> int:
-        """Digests never read runs, so this loses no change that is still to be announced."""
+        """Delete old runs. Digests never read runs, so no change goes unannounced."""
         with self._database.writing() as connection:
             return connection.execute(
                 tables.runs.delete().where(tables.runs.c.at < before)

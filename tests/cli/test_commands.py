@@ -45,6 +45,10 @@ def test_help_has_examples(words):
     assert f"mirrorbot {' '.join(words)}" in invoke(*words, "--help").stdout.partition("Example")[2]
 
 
+def test_no_summary_is_cut_off_in_the_list_of_commands():
+    assert "..." not in invoke("--help").stdout.partition("Commands:")[2]
+
+
 def test_the_demo_shows_the_changelog_and_the_outcome(tmp_path):
     shown = invoke("demo")
     assert shown.exit_code == 0

@@ -1,4 +1,4 @@
-"""GitLab's merge requests."""
+"""Recognises the messages with which GitLab merges and reverts a merge request."""
 
 from mirrorbot.changelog.dialects.dialect import Dialect, Form
 

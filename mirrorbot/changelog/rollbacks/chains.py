@@ -37,7 +37,7 @@ class Chains:
         """Rollbacks that do other work too, and so are also changes of their own."""
 
     def effects(self, draft: Draft, steps: int = 0) -> list[_Effect]:
-        """The originals that a draft acts on. An ordinary change is its own original."""
+        """Find the original changes that a draft undoes or relands. An ordinary one is its own."""
         if draft not in self._effects:
             self._effects[draft] = [_Effect(draft, 0)]  # Ends a chain that runs in a circle.
             undone = self._undone_by(draft) if steps < _LONGEST_CHAIN else []
@@ -91,7 +91,7 @@ class Chains:
         return True
 
     def _stand_in(self, rollback: Draft, claim: Claim) -> Draft:
-        """What can be told, from the rollback alone, of a target that this history lacks."""
+        """Make a draft for a target that this history lacks, from what the rollback says of it."""
         key = claim.references or rollback
         if key not in self._unseen:
             if claim.quoted:

@@ -74,7 +74,7 @@ def add_entry(path: Path, key: str, entry: Entry) -> None:
 
 
 def _read_if_possible(file: Path) -> bytes:
-    """Writing to a file that cannot be read fails too, and then says why."""
+    """Read the file, or nothing if that fails: writing it then fails too, and says why."""
     with suppress(OSError, PostFailed):
         return _read(file)
     return b""
@@ -111,7 +111,10 @@ def _replace(file: Path, content: bytes) -> None:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[int]:
-    """Two destinations may share a file, which is replaced and so cannot hold the lock itself."""
+    """Lock the folder of a Markdown file.
+
+    Two destinations may share a file, which is replaced and so cannot hold the lock itself.
+    """
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)

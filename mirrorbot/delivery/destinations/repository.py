@@ -62,7 +62,7 @@ class MarkdownInRepository(Destination):
             files.transport.push([RefUpdate(old.ref, commit)])
 
     def _read(self, files: RemoteFiles) -> _FileOnBranch:
-        """A branch that does not exist yet starts from the default branch."""
+        """Read the file from its branch, or from the default one if that does not exist yet."""
         listing, cache = files.transport.list_refs(), files.transport.cache
         branches = list(listing.under("refs/heads/")) or [_BRANCH_OF_AN_EMPTY_REPOSITORY]
         default = listing.default_branch or (branches[0] if len(branches) == 1 else None)

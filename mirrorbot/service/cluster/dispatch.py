@@ -65,7 +65,10 @@ class Dispatch:
         self._note(job, put_off=self._broker.now())
 
     def is_on_its_way(self, job: Job, notes: Notes, now: float) -> bool:
-        """Redis loses a message that it gives to a worker which has just frozen or lost power."""
+        """Whether a job that was sent can still be expected to begin.
+
+        Redis loses a message that it gives to a worker which has just frozen or lost power.
+        """
         late = now - max(notes.due, notes.put_off)
         if notes.sent <= notes.begun or late > _TRUST_IN_A_BACKLOG:
             return False

@@ -15,7 +15,7 @@ from mirrorbot.service.cluster.machines import Machine
 
 def heartbeat_step(broker: Broker, machine: Callable[[], Machine]) -> type[bootsteps.Step]:
     class Heartbeat(bootsteps.StartStopStep):
-        """Celery stops and starts it with each connection."""
+        """Runs the worker's heartbeat. Celery stops and starts it with each connection."""
 
         requires = ("celery.worker.consumer.tasks:Tasks",)
         timer: Any = None
@@ -45,10 +45,12 @@ def _beat(consumer: Any, broker: Broker, machine: Callable[[], Machine]) -> None
 
 
 def _free_lost_slots(qos: Any, held: list[str]) -> None:
-    """A message that was answered while Redis was away keeps its prefetch slot for ever.
+    """Free the prefetch slots of messages that the worker no longer holds.
 
-    With every slot lost a worker takes no job, and so never notices the outage. The message
-    itself is delivered again, like a dead worker's.
+    A message that was answered while Redis was away keeps its prefetch slot for ever.
+
+    With every slot lost a worker takes no job, and so never notices the outage. The message itself
+    is delivered again, like a dead worker's.
     """
     qos._dirty.update(qos._delivered.keys() - held)
 

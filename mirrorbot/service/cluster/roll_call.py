@@ -15,7 +15,10 @@ _log = logging.getLogger(__name__)
 
 
 class RollCall:
-    """It waits out a start, Redis's restart, and a reload of one process after another."""
+    """Reports workers that are missing, or set up differently.
+
+    It waits out a start, Redis's restart, and a reload of one process after another.
+    """
 
     def __init__(self, broker: Broker, problems: Problems) -> None:
         self._broker, self._problems = broker, problems

@@ -26,7 +26,10 @@ def queue_for(job: Job) -> str:
 
 
 def share_of(machine: str, machines: Collection[str]) -> set[str]:
-    """By rendezvous hashing: when a machine comes or goes, only its own queues change hands."""
+    """The cache queues that this machine serves.
+
+    By rendezvous hashing: when a machine comes or goes, only its own queues change hands.
+    """
     return {
         queue
         for queue in CACHE_QUEUES
@@ -39,7 +42,7 @@ def backlogs(broker: Broker) -> dict[str, int]:
 
 
 def longest_wait(broker: Broker) -> float:
-    """Of the jobs that are next in their queues."""
+    """The longest wait, in seconds, among the jobs that are next in their queues."""
     messages = map(json.loads, filter(None, _ask_each(broker, "LINDEX", -1)))
     now = broker.now()
     return max([0.0, *(now - message["headers"].get(DUE, now) for message in messages)])

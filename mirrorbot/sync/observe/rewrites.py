@@ -55,7 +55,7 @@ def find_rewrite(
 
 
 def _is_lost(cache: Repository, commit: str, view: str, tip: str) -> bool:
-    """It no longer matters once a person has brought the new history in."""
+    """Whether upstream has dropped the commit, and no person has brought its new history in."""
     return not cache.contains(tip, commit) and all(
         cache.contains(commit, base) for base in cache.merge_bases(view, tip)
     )

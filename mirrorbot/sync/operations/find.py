@@ -157,7 +157,7 @@ def _skipped_paths(
 
 
 def _copies_of(connection: Connection, tip: str, original: Commit) -> list[Commit]:
-    """Cherry-picks keep the author, the date and the title."""
+    """Find a commit's cherry-picks, by the author, date and title that they keep."""
     candidates = connection.cache.commits(
         "-F", f"--grep={original.title[:200]}", tip, f"^{original.sha}"
     )

@@ -1,4 +1,4 @@
-"""The first format."""
+"""Creates the database's first tables."""
 
 import sqlalchemy as sa
 from alembic import op
