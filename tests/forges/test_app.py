@@ -1,5 +1,7 @@
 """An installation's two budgets, and the size of its queries."""
 
+import time
+
 import pytest
 
 from mirrorbot.errors import MirrorbotError, RateLimited
@@ -78,3 +80,11 @@ def test_an_outage_leaves_batches_as_large_as_they_were(app, installation):
         queries(app, installation, 8)
     app.fake.faults.clear()
     assert queries(app, installation, 8) == [200]
+
+
+def test_a_token_is_replaced_once_the_clock_has_gone_back(installation, monkeypatch):
+    first = installation.token()
+    assert installation.token() == first
+    earlier = time.time() - 7200
+    monkeypatch.setattr(time, "time", lambda: earlier)
+    assert installation.token() != first

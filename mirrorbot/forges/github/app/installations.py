@@ -1,5 +1,6 @@
 """A GitHub App: its installations, and a token for each."""
 
+import math
 import threading
 import time
 from dataclasses import dataclass, field, replace
@@ -42,10 +43,16 @@ class _Token:
 
     @property
     def age(self) -> float:
-        return time.time() - self.minted_at
+        return _age(self.minted_at)
 
 
 _NO_TOKEN = _Token("", 0, 0)
+
+
+def _age(moment: float) -> float:
+    """Seconds since then. After the clock has gone back past it, it may be of any age."""
+    age = time.time() - moment
+    return age if age >= 0 else math.inf
 
 
 def app_site() -> Site:
@@ -83,7 +90,7 @@ class GitHubApp:
         if known and known.is_working:
             return known
         with self._listing:
-            if time.time() - self._listed_at > _LIST_REUSE:
+            if _age(self._listed_at) > _LIST_REUSE:
                 self.installations()
             elif self._failure:
                 raise MirrorbotError(self._failure)
@@ -117,7 +124,7 @@ class GitHubApp:
         return found
 
     def _jwt(self) -> str:
-        if time.time() - self._signed[1] > _JWT_REUSE:
+        if _age(self._signed[1]) > _JWT_REUSE:
             self._signed = (signed_jwt(self._settings), time.time())
         return self._signed[0]
 
