@@ -88,7 +88,7 @@ def new_context(config: "Config", *typed: str) -> "SyncContext":
 
     `typed` are repositories from the command line, which the operator thereby vouches for.
     """
-    from mirrorbot.forges.github.app.access import access_for
+    from mirrorbot.forges.access import access_for
     from mirrorbot.sync.context import SyncContext
 
     return SyncContext(config, access_for(config, typed=typed), Home.from_environment())

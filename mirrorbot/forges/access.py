@@ -1,15 +1,32 @@
-"""Reaches repositories with tokens from the config and the environment."""
+"""Chooses how repositories are reached, and reaches them with tokens if there is no App."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from mirrorbot.forges.protocol import Endpoint, Forge
+from mirrorbot.forges.protocol import Access, Endpoint, Forge
 from mirrorbot.forges.sites import Location, Site, environment_sites, find_location, make_site
+from mirrorbot.home import Home
 from mirrorbot.settings.model import Config, Host
 from mirrorbot.settings.secrets import reveal
 
 if TYPE_CHECKING:
     from mirrorbot.forges.github.app.budget import Ledger
+
+
+def access_for(
+    config: Config, ledger: "Ledger | None" = None, typed: Collection[str] = ()
+) -> Access:
+    """Choose the App or tokens. `typed` holds the repositories named on the command line."""
+    if config.app is None:
+        return TokenAccess(config, ledger)
+    from mirrorbot.forges.github.app.access import AppAccess
+    from mirrorbot.forges.github.app.budget import MemoryLedger
+    from mirrorbot.forges.github.app.installations import GitHubApp
+
+    timeout, home = config.timeout.total_seconds(), Home.from_environment()
+    app = GitHubApp(config.app, ledger or MemoryLedger(), timeout=timeout, home=home)
+    return AppAccess(config, app, typed)
 
 
 class TokenAccess:

@@ -16,7 +16,8 @@ from mirrorbot.delivery.state import share_state
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.fleet.discovery import Fleet
 from mirrorbot.fleet.members import Member
-from mirrorbot.forges.github.app.access import AppAccess, access_for
+from mirrorbot.forges.access import access_for
+from mirrorbot.forges.github.app.access import AppAccess
 from mirrorbot.forges.github.app.budget import Ledger
 from mirrorbot.home import Home
 from mirrorbot.jobs.sync_job import MirrorRun, SyncJob, run_mirror

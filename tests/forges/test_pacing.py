@@ -6,8 +6,8 @@ from itertools import pairwise
 import pytest
 
 from mirrorbot.errors import MirrorbotError, RateLimited, UsageError
+from mirrorbot.forges.access import access_for
 from mirrorbot.forges.github.app import budget
-from mirrorbot.forges.github.app.access import access_for
 from mirrorbot.forges.github.app.inquiry import Inquiry
 from mirrorbot.forges.github.app.manifest import Registration
 from mirrorbot.forges.github.app.questions import About

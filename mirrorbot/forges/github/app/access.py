@@ -12,25 +12,14 @@ from dataclasses import replace
 from mirrorbot.errors import MirrorbotError, UsageError
 from mirrorbot.forges.access import TokenAccess
 from mirrorbot.forges.github.api import GitHubApi
-from mirrorbot.forges.github.app.budget import Budget, Ledger, MemoryLedger
+from mirrorbot.forges.github.app.budget import Budget
 from mirrorbot.forges.github.app.installations import GitHubApp, Installation
 from mirrorbot.forges.github.forge import GitHubForge
 from mirrorbot.forges.protocol import Access, Endpoint
 from mirrorbot.forges.sites import Location, find_location
 from mirrorbot.git.remote import Remote
-from mirrorbot.home import Home
 from mirrorbot.settings.addresses import is_short_name
 from mirrorbot.settings.model import Config, Mirror
-
-
-def access_for(config: Config, ledger: Ledger | None = None, typed: Collection[str] = ()) -> Access:
-    """Choose the App or tokens. `typed` holds the repositories named on the command line."""
-    ledger = ledger or MemoryLedger()
-    if config.app is None:
-        return TokenAccess(config, ledger)
-    timeout = config.timeout.total_seconds()
-    app = GitHubApp(config.app, ledger, timeout=timeout, home=Home.from_environment())
-    return AppAccess(config, app, typed)
 
 
 class AppAccess:
