@@ -85,6 +85,6 @@ def test_an_outage_leaves_batches_as_large_as_they_were(app, installation):
 def test_a_token_is_replaced_once_the_clock_has_gone_back(installation, monkeypatch):
     first = installation.token()
     assert installation.token() == first
-    earlier = time.time() - 7200
+    earlier = time.time() - 60
     monkeypatch.setattr(time, "time", lambda: earlier)
     assert installation.token() != first
