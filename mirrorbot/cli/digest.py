@@ -136,7 +136,10 @@ def _destinations(config: "Config", names: Sequence[str]) -> "list[Digest]":
 def _mirrors(
     digests: "Sequence[Digest]", store: "Store", context: "SyncContext", *, explain: bool
 ) -> "list[Mirror]":
-    """Also warns of whatever would leave a digest empty for no good reason."""
+    """List the known mirrors.
+
+    Also warns of whatever would leave a digest empty for no good reason.
+    """
     from mirrorbot.delivery.branches import known_mirrors
 
     states = store.mirrors.states()

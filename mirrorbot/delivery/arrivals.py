@@ -46,7 +46,10 @@ class News:
 
 
 def commits_to_compare(moves: Sequence[Move], cursors: Collection[Cursor]) -> Iterator[str]:
-    """Without these a digest can be made, but may repeat itself or not mark the fork's files."""
+    """The commits that the new ones are compared with.
+
+    Without these a digest can be made, but may repeat itself or not mark the fork's files.
+    """
     for cursor in cursors:
         yield from (*cursor.merged, *cursor.proposed, *cursor.withdrawn)
     if len(moves) == 1:

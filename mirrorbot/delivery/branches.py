@@ -56,7 +56,7 @@ class Branch:
         return result.outcome is Outcome.SKIPPED and is_gone
 
     def is_silent(self, now: float) -> bool:
-        """The mirror has not run for `stale_after`. Every digest looks at a watch-only one."""
+        """Whether the mirror has not run for `stale_after`. A digest checks a watch-only one."""
         silence = now - self.mirror_checked_at
         return silence > self.mirror.stale_after.total_seconds() and not self.watch_only
 

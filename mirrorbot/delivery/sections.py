@@ -44,7 +44,10 @@ def make_section(
     digest: Digest,
     web_url: str | None,
 ) -> Section:
-    """`fresh` are the commits to describe, and `web_url` is where readers reach the pages."""
+    """Make the section of a digest that tells of one upstream branch.
+
+    `fresh` are the commits to describe, and `web_url` is where readers reach the pages.
+    """
     first = moved[0][0]
     position = first.position
     arrivals = [_arrival(upstream, move, commits, track) for move, commits in moved]

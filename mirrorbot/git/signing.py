@@ -24,7 +24,10 @@ def write_signed(
     headers: Mapping[bytes, bytes],
     message: bytes,
 ) -> str:
-    """`key` is the absolute path of an SSH key, an SSH public key, or the name of a GPG key."""
+    """Write a signed commit, and return its id.
+
+    `key` is the absolute path of an SSH key, an SSH public key, or the name of a GPG key.
+    """
     is_ssh = key.startswith(("/", "key::", "ssh-"))
     config: GitConfig = [("gpg.format", "ssh") if is_ssh else ("gpg.program", _gpg(cache))]
     if encoding := headers.get(b"encoding"):

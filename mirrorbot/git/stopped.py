@@ -26,7 +26,10 @@ _HEADS: dict[str, Operation] = {
 
 
 class StoppedCheckout:
-    """Git runs here with the user's own config, whose line endings and filters apply."""
+    """Reads and stages the unmerged files of someone's checkout.
+
+    Git runs here with the user's own config, whose line endings and filters apply.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._repo = _open(folder)

@@ -30,7 +30,10 @@ def _last_where(lines: Sequence[bytes], pattern: re.Pattern[bytes], *, matching:
 
 
 def _are_trailers(paragraph: Sequence[bytes]) -> bool:
-    """Git's rule: all lines are trailers, or a quarter are and git wrote one of them."""
+    """Whether a paragraph is a block of trailers.
+
+    Git's rule: all lines are trailers, or a quarter are and git wrote one of them.
+    """
     trailers = others = 0
     in_trailer = False
     for line in paragraph:

@@ -106,7 +106,7 @@ def run_mirror(
 
 
 def record(results: Sequence[SyncResult], context: SyncContext) -> str | None:
-    """For what moves a branch outside a run. Returns the reason if it could not be recorded."""
+    """Record a branch's move outside a run. Returns the reason if that fails."""
     ended_at = context.clock()
     try:
         with _opened(context) as store:
@@ -160,7 +160,10 @@ def _settled(run: MirrorRun) -> list[SyncResult]:
 def _may_be_mistyped(
     mirror: Mirror, results: Sequence[SyncResult], config: Config, store: "Store"
 ) -> bool:
-    """Under an App every recorded name counts as one of its forks, so a typo must stay out."""
+    """Whether the fork's name may be a typo.
+
+    Under an App every recorded name counts as one of its forks, so a typo must stay out.
+    """
     return (
         config.app is not None
         and all(result.outcome is Outcome.FAILED and not result.before for result in results)

@@ -26,7 +26,7 @@ Chunk = Lines | Hunk
 
 
 def split_lines(content: bytes) -> Lines:
-    """Only a line feed ends a line, as in git."""
+    """Split after each line feed, as git does."""
     return tuple(_LINE.findall(content))
 
 

@@ -103,7 +103,10 @@ def _escape_syntax(match: re.Match[str]) -> str:
 
 
 def markdown_tag_text(text: str) -> str:
-    """For a place such as `<summary>`, where Markdown is not read but mentions still are."""
+    """Escape text that stands inside an HTML tag.
+
+    For a place such as `<summary>`, where Markdown is not read but mentions still are.
+    """
     return html.escape(inert(text), quote=False).replace(_BREAK, _BREAK_ENTITY)
 
 

@@ -105,7 +105,10 @@ def _size(text: str) -> int:
 
 
 def _opening_paragraphs(text: str, room: int) -> str:
-    """For when not even the counts fit, or a template of the user's ignores the limits."""
+    """The text's first paragraphs, as many as fit.
+
+    For when not even the counts fit, or a template of the user's ignores the limits.
+    """
     kept = ""
     for paragraph in text.partition("<details")[0].split("\n\n"):
         if _size(f"{kept}{paragraph}\n\n{_CUT_SHORT}") > room:

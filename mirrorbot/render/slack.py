@@ -41,7 +41,7 @@ def pack_messages(title: str, summary: str, details: str = "") -> list[Payload]:
 
 
 def _length(text: str) -> int:
-    """In UTF-16 units, the larger of the two ways in which Slack might count."""
+    """The length in UTF-16 units, the larger of the two ways in which Slack might count."""
     return len(text.encode("utf-16-le", "replace")) // 2
 
 

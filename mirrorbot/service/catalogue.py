@@ -32,7 +32,7 @@ class Scheduled(NamedTuple):
 
 
 class Catalogue:
-    """Safe to share between threads."""
+    """The mirrors that are on the schedule, by account. Safe to share between threads."""
 
     def __init__(self) -> None:
         self._by_account: dict[str, list[Scheduled]] = {}
@@ -53,7 +53,7 @@ class Catalogue:
             return list(filter(None, map(self._by_name.get, names)))
 
     def replace(self, account: str, entries: list[Scheduled]) -> list[Scheduled]:
-        """Returns those that are new to the account."""
+        """Replace an account's mirrors, and return those that are new to it."""
         with self._lock:
             before = {entry.mirror.name: entry for entry in self._by_account.get(account, [])}
             for name, entry in before.items():

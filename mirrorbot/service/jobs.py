@@ -58,13 +58,16 @@ class Queue(Protocol):
     """Gives each job to `Runner.run`, and submits the jobs that this returns."""
 
     def submit(self, job: Job) -> None:
-        """Never blocks. Of two waiting jobs alike but for `not_before`, the earlier is enough."""
+        """Queue a job.
+
+        Never blocks. Of two waiting jobs alike but for `not_before`, the earlier is enough.
+        """
 
     def length(self) -> int:
         """Jobs that are running, or due and waiting for a worker."""
 
     def activities(self) -> dict[str, Activity]:
-        """By mirror, for the jobs that are running, or due and waiting for a worker."""
+        """The jobs that are running, or due and waiting for a worker, by mirror."""
 
     def longest_wait(self) -> float:
         """For how many seconds a job has been due and has not begun."""
@@ -76,7 +79,7 @@ class Queue(Protocol):
         """Whether this service is the one, of any that share the queue, to act on schedules."""
 
     def close(self) -> None:
-        """Returns when this process is running no job."""
+        """Stop, and wait until this process is running no job."""
 
 
 def activities_of(running: Iterable[Job], due: Iterable[Job]) -> dict[str, Activity]:

@@ -41,7 +41,7 @@ _log = logging.getLogger(__name__)
 
 
 class Runner:
-    """For one version of the config. Safe to share between threads."""
+    """Runs jobs by one version of the config. Safe to share between threads."""
 
     def __init__(self, config: Config, home: Home, ledger: Ledger, store: Store) -> None:
         self.config, self.home, self._store = config, home, store
@@ -51,7 +51,10 @@ class Runner:
         self.fleet = Fleet(self.context(), store) if config.app else None
 
     def context(self) -> SyncContext:
-        """A range's changelog never goes out of date, so those alone outlast a job."""
+        """Make a fresh context for one job.
+
+        A range's changelog never goes out of date, so those alone outlast a job.
+        """
         return SyncContext(
             self.config,
             self._access,
@@ -82,7 +85,7 @@ class Runner:
             self._access.app.try_credentials()
 
     def run(self, job: Job, should_stop: Callable[[], bool] = lambda: False) -> list[Job]:
-        """Returns the jobs that should follow. Raises only if the store cannot be read.
+        """Run a job, and return those that should follow. Raises only if the store is unreadable.
 
         `should_stop` ends a command, which may take hours. Other jobs always finish.
         """
@@ -144,7 +147,10 @@ class Runner:
         return _report(job, [settled, *(r for m in pending for r in this_round.sync(m))], forks)
 
     def _post_digest(self, job: Job) -> list[Job]:
-        """Returns the job again if the digest could not be made: its next slot may be far off."""
+        """Post a digest.
+
+        Returns the job again if the digest could not be made: its next slot may be far off.
+        """
         name = job.digest
         digests = [digest for digest in self.config.digests if digest.name == name]
         if not digests:

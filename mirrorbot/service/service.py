@@ -93,7 +93,7 @@ class Service(AbstractContextManager["Service"]):
         self._store.close()
 
     def run(self, job: Job) -> list[Job]:
-        """In this process, by the config in force. Returns the jobs that should follow."""
+        """Run a job here, by the config in force, and return those that should follow."""
         return self._runner.run(job, self._stopping.is_set)
 
     def reload(self, read: Callable[[], Config]) -> None:

@@ -17,7 +17,10 @@ __all__ = ["Store", "StoreError"]
 
 
 class Store(AbstractContextManager["Store"]):
-    """Safe to share between threads. Every method raises only StoreError."""
+    """The database of runs, branches and digests.
+
+    Safe to share between threads. Every method raises only StoreError.
+    """
 
     def __init__(self, database: Database, home: Home) -> None:
         self.database = database
@@ -30,7 +33,10 @@ class Store(AbstractContextManager["Store"]):
 
     @classmethod
     def open(cls, config: Config, home: Home, *, create: bool = True) -> "Store":
-        """Without `create`, a missing SQLite file reads as empty and stays missing."""
+        """Open the configured database, or else the SQLite file.
+
+        Without `create`, a missing SQLite file reads as empty and stays missing.
+        """
         failures = FailedWrites(home.state / "failed-writes")
         return cls(Database(database_url(config, home), create=create, failures=failures), home)
 

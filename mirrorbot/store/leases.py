@@ -44,7 +44,7 @@ class Leases:
         return taken == len(rows)
 
     def renew(self, holder: str, seconds: float) -> int:
-        """Returns how many names nobody else has taken from the holder."""
+        """Extend the holder's leases, and count those that nobody else has taken."""
         return self._change(
             leases.update().where(leases.c.holder == holder).values(until=_NOW + seconds)
         )

@@ -111,7 +111,7 @@ class Mirrors:
         return sorted(states, key=lambda state: state.key)
 
     def runs(self, mirror: str, limit: int = 50, *, before: int | None = None) -> list[Run]:
-        """Newest first. `before` is the id of a run, for the next page."""
+        """List a mirror's runs, newest first. `before` is the id of a run, for the next page."""
         column = tables.runs.c
         query = tables.runs.select().where(column.mirror == mirror).order_by(column.id.desc())
         if before is not None:
@@ -192,7 +192,10 @@ def _run_since(
 def _update_branches(
     connection: sa.Connection, results: Mapping[str, list[SyncResult]], now: float
 ) -> set[str]:
-    """Returns the mirrors of which a result has lost a race to a newer one."""
+    """Store each branch's latest result.
+
+    Returns the mirrors of which a result has lost a race to a newer one.
+    """
     these = tables.branches.c.mirror.in_(results)
     states = after_runs(read_states(connection, these), chain(*results.values()), now)
     connection.execute(tables.branches.delete().where(these))

@@ -24,7 +24,7 @@ class Outbox:
         self._leases = leases
 
     def pending(self, destination: str | None = None) -> list[Post]:
-        """Oldest first."""
+        """List a destination's unsent posts, oldest first."""
         query = outbox.select().order_by(outbox.c.id)
         if destination is not None:
             query = query.where(outbox.c.destination == destination)

@@ -45,7 +45,10 @@ class _LostRace(Exception):
 
 
 class SharedState:
-    """Without a repository, a change is a plain transaction and the other methods do nothing."""
+    """Keeps the digests' state in step with its copy in `state_repository`.
+
+    Without a repository, a change is a plain transaction and the other methods do nothing.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -35,7 +35,7 @@ _OF_DESTINATIONS = {
 
 
 def take_snapshot(connection: sa.Connection) -> bytes:
-    """The same state always gives the same bytes."""
+    """Serialise the digests' state. The same state always gives the same bytes."""
 
     def rows(table: sa.Table, *which: sa.ColumnElement[bool]) -> Rows:
         columns = [column for column in table.columns if column.name != "id"]

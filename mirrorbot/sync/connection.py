@@ -121,7 +121,10 @@ class Connection:
 def connect(
     mirror: Mirror, context: SyncContext, *, upstream_optional: bool = False
 ) -> Iterator[Connection]:
-    """With `upstream_optional`, a fork whose upstream is unknown gets a cache of its own."""
+    """Locate a mirror's repositories, and open its cache.
+
+    With `upstream_optional`, a fork whose upstream is unknown gets a cache of its own.
+    """
     access = context.access.for_fork(mirror.fork)
     fork = _locate(access, mirror.fork, mirror.fork_token)
     parent = None

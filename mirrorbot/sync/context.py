@@ -44,7 +44,10 @@ class SyncContext:
     """How many seconds to wait for a cache that another run is using."""
 
     def forget_listing(self, url: str) -> None:
-        """In chained rules, the fork that was just written is the next rule's upstream."""
+        """Forget a repository's refs, so that they are listed again.
+
+        In chained rules, the fork that was just written is the next rule's upstream.
+        """
         for key in list(self.listings):
             if key[0] == url:
                 self.listings.pop(key, None)

@@ -6,7 +6,10 @@ from mirrorbot.settings.repositories import without_credentials
 
 
 def resolve_command(fork: str, branch: str, method: Method) -> tuple[str, ...]:
-    """For the proposal that stands in the fork, whose markers say the rest."""
+    """The `mirrorbot resolve` command that lays this conflict out.
+
+    For the proposal that stands in the fork, whose markers say the rest.
+    """
     replays = ("--method", str(method)) if method is Method.REPLAY else ()
     return ("mirrorbot", "resolve", without_credentials(fork), "--branch", branch, *replays)
 

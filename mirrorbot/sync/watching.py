@@ -31,6 +31,9 @@ def watch(connection: Connection, blank: SyncResult) -> SyncResult:
 
 
 def _last_seen(connection: Connection, branch: str) -> tuple[str, ...]:
-    """Only the database knows: there is no fork to keep a marker, and the cache is shared."""
+    """Where the watched branch stood at the last look.
+
+    Only the database knows: there is no fork to keep a marker, and the cache is shared.
+    """
     positions = (state.position for state in recorded_states(connection) if state.position)
     return next((p.merged for p in positions if p.upstream_branch == branch), ())

@@ -60,7 +60,10 @@ def _has_cue(words: str) -> bool:
 
 
 def _may_be_notes(name: str) -> bool:
-    """Most short endings are those of code. A fragment's may be its type: `7.bugfix`."""
+    """Whether a file of this name may hold notes.
+
+    Most short endings are those of code. A fragment's may be its type: `7.bugfix`.
+    """
     ending = name.rpartition(".")[2]
     return len(ending) > 3 or ending.lower() in _SHORT_ENDINGS or not ending.isalpha()
 

@@ -98,7 +98,10 @@ def opens_with_a_version(heading: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def names_a_release(heading: str) -> bool:
-    """`1.2.0 (2024-05-31)` and `Unreleased` do, and `Features removed in 1.2` does not."""
+    """Whether a heading is that of a release.
+
+    `1.2.0 (2024-05-31)` and `Unreleased` do, and `Features removed in 1.2` does not.
+    """
     heading = heading.lower()
     if not _RELEASE.search(heading):
         return False

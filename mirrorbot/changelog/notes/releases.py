@@ -32,7 +32,10 @@ class Releases:
 
     @cached_property
     def _tagged(self) -> set[str]:
-        """Without tags such as `lid@1.0`, which may be another package's."""
+        """The tags from before the range.
+
+        Without tags such as `lid@1.0`, which may be another package's.
+        """
         if not self._known:
             return set()
         options = ("--format=%(refname:strip=2)", f"--merged={self._known[0]}")

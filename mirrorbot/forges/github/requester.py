@@ -53,7 +53,10 @@ class _Client:
 
 
 class _PerThread(threading.local):
-    """A client keeps each request's state on its connection, so threads cannot share one."""
+    """Holds one client for each thread.
+
+    A client keeps each request's state on its connection, so threads cannot share one.
+    """
 
     def __init__(self) -> None:
         self.idle: dict[tuple[str, float, bool], _Client] = {}

@@ -17,7 +17,10 @@ _YARN_PACKAGE = re.compile(rb"(?m)^([^\s#].*):\r?$")
 
 
 def merge_json(_cache: Repository, text: Text) -> Sequence[Chunk]:
-    """Only for a file that is laid out as npm writes it, since all of it is written anew."""
+    """Merge a JSON file by key.
+
+    Only for a file that is laid out as npm writes it, since all of it is written anew.
+    """
     indent = re.match(rb"\{(\r?\n)([ \t]+)", text.upstream)
     if not indent:
         raise Clash

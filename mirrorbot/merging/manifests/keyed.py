@@ -23,7 +23,10 @@ def merge_by_key(
     combine: Callable[[_Value | None, _Value | None, _Value | None], _Value | None],
     rank: Callable[[_Key], Any],
 ) -> dict[_Key, _Value]:
-    """`combine` gets the values that both sides changed. `rank` is the format's own sort order."""
+    """Merge two sides' changes to a mapping.
+
+    `combine` gets the values that both sides changed. `rank` is the format's own sort order.
+    """
     merged = {}
     for key in _merged_order(list(fork), list(upstream), rank):
         was, ours, theirs = base.get(key), fork.get(key), upstream.get(key)

@@ -32,7 +32,10 @@ class DependencyList:
     """What one side removed may be needed by the other's new dependencies."""
 
     def merge(self, conflict: HunkInContext) -> tuple[Lines, Ruling] | None:
-        """None for a clash, and for a hunk that holds more than entries and their comments."""
+        """Merge a hunk's entries by name.
+
+        None for a clash, and for a hunk that holds more than entries and their comments.
+        """
         hunk = conflict.hunk
         try:
             base, fork, upstream = map(self._entries, (hunk.base, hunk.fork, hunk.upstream))

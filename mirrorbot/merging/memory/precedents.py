@@ -21,13 +21,13 @@ def hunk_key(hunk: Hunk) -> str:
 
 
 def file_key(path: str, versions: Versions) -> str:
-    """For a conflict that has no hunks, as in a binary or a deleted file."""
+    """Identify a conflict that has no hunks, as in a binary or a deleted file."""
     blobs = sorted(entry.object_id if entry else "" for entry in (versions.fork, versions.upstream))
     return _digest([ascii(path).encode(), *map(str.encode, blobs)])
 
 
 def deletion_key(path: str) -> str:
-    """For any conflict over a file that one side deleted, whatever the other did to it."""
+    """Identify any conflict over this file's deletion, whatever the other side did to it."""
     return _digest([ascii(path).encode()])
 
 
@@ -96,7 +96,10 @@ class Precedent:
         return keys
 
     def answer(self, path: str) -> Answer | None:
-        """None if markers were left in. On a proposal, a later push may correct the merge."""
+        """What became of a conflicted file.
+
+        None if markers were left in. On a proposal, a later push may correct the merge.
+        """
         source = self.source
         answer = self._answer_in(source.commit, path, by_person=source.by_person)
         if source.last_word != source.commit and (

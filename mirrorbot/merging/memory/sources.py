@@ -51,7 +51,7 @@ class Source:
 
 
 def find_sources(cache: Repository, history: ForkHistory) -> list[Source]:
-    """Newest first."""
+    """List the fork's recent merges and copied patches, newest first."""
     tips = [*history.synced, *history.others, *history.proposals, *history.backups]
     own = {c.sha: c for c in cache.commits(*dict.fromkeys(tips), "--not", *history.upstream)}
     landed, backed_up = _reached(own, history.synced), _reached(own, history.backups)

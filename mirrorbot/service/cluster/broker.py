@@ -48,7 +48,7 @@ class Turns(round_robin_cycle):  # type: ignore[type-arg]
 
 
 class Broker:
-    """Safe to share between threads, and across a fork."""
+    """The connection to Redis. Safe to share between threads, and across a fork."""
 
     def __init__(self, config: Config) -> None:
         url = _checked(reveal(config.broker_url) or "")
@@ -63,7 +63,10 @@ class Broker:
 
     @classmethod
     def reach(cls, config: Config) -> "Broker":
-        """A wrong address or password is better refused at the start than retried for ever."""
+        """Connect, and check that Redis answers.
+
+        A wrong address or password is better refused at the start than retried for ever.
+        """
         broker = cls(config)
         broker.now()
         return broker
@@ -77,7 +80,7 @@ class Broker:
             raise BrokerError(f"Cannot use Redis at {self.name}: {error}") from None
 
     def now(self) -> float:
-        """By the one clock that all the machines share."""
+        """The time by Redis, the one clock that all the machines share."""
         with self.redis() as redis:
             seconds, microseconds = redis.time()
         return float(seconds + microseconds / 1e6)

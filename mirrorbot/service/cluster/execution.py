@@ -46,7 +46,10 @@ class Execution:
         self._config, self._runner = config, None
 
     def attempt(self, job: Job, sent: float) -> None:
-        """Raises BrokerError, after which the message has to be delivered again."""
+        """Run a job that has been delivered to this worker.
+
+        Raises BrokerError, after which the message has to be delivered again.
+        """
         seconds, beat = self._broker.takeover, self._broker.beat
         try:
             leases = Leases(self._store.database)

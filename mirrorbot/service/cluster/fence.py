@@ -20,14 +20,19 @@ class Occupied(Exception):
 
 
 class LeaseLost(BaseException):
-    """Not an Exception, so that a sync cannot catch it and carry on with its next branch."""
+    """Another worker may have taken this job over.
+
+    Not an Exception, so that a sync cannot catch it and carry on with its next branch.
+    """
 
 
 @contextmanager
 def alone_with(
     names: Collection[str], leases: Leases, *, seconds: float, beat: float
 ) -> Iterator[None]:
-    """For the main thread. Raises Occupied first, or LeaseLost at any point of the body.
+    """Hold the leases on these names while the body runs.
+
+    For the main thread. Raises Occupied first, or LeaseLost at any point of the body.
 
     An alarm is always set for the lease's end, so a process that was frozen stops as it wakes.
     """

@@ -60,7 +60,10 @@ class CeleryQueue:
         return len(self._unsent) + self._waiting + self._running
 
     def activities(self) -> dict[str, Activity]:
-        """Only of the jobs that this process sent, and as of the last beat."""
+        """What is running or waiting, by mirror.
+
+        Only of the jobs that this process sent, and as of the last beat.
+        """
         with self._changed:
             return activities_of(self._begun, [*self._unsent, *self._undone.copy()])
 

@@ -48,7 +48,7 @@ class Worker:
         self._reloads_seen = 0
 
     def run(self) -> int:
-        """Until a signal stops it. Returns the exit status."""
+        """Take jobs until a signal stops it, and return the exit status."""
         app, processes = self._broker.celery, self._processes
         mirrors = (self._config.defaults, *self._config.mirrors)
         # With every slot for commands taken, syncs still have the processes that were asked for.

@@ -58,7 +58,10 @@ class PrerequisiteSearch:
     _had: dict[str, bool] = field(default_factory=dict)
 
     def series_for(self, matches: Sequence[Commit]) -> Series:
-        """`matches` are the commits or merges that make up the change, newest first."""
+        """Find the commits to copy: the change's own, and the earlier ones that it needs.
+
+        `matches` are the commits or merges that make up the change, newest first.
+        """
         cache, tree = self.cache, self.cache.commit(self.fork_branch.tip).tree
         parts = {match.sha: self._commits_of(match) for match in reversed(matches)}
         change = [commit for part in parts.values() for commit in part]

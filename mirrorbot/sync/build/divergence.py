@@ -22,12 +22,12 @@ class Divergence:
 
     @cached_property
     def new(self) -> list[Commit]:
-        """Newest first."""
+        """Upstream's commits that the fork lacks, newest first."""
         return self.cache.commits(self.target, f"^{self.view}")
 
     @cached_property
     def paths(self) -> dict[str, set[str]]:
-        """For a merge, what it changed against its first parent."""
+        """The paths that each commit changed; for a merge, against its first parent."""
         on_line = {commit.sha for commit in self.line}
         wanted = [c for c in self.new if len(c.parents) < 2 or c.sha in on_line]
         return self.cache.paths_by_commit([*wanted, *self.own])

@@ -28,7 +28,10 @@ _FEW_BRANCHES = 200
 def resolver_for(
     connection: Connection, fork_branch: ForkBranch, target: str, *, at_once: bool = False
 ) -> Resolver | None:
-    """`at_once` runs users' commands here and now, for a person who is waiting."""
+    """Make the resolver that the mirror's settings ask for.
+
+    `at_once` runs users' commands here and now, for a person who is waiting.
+    """
     mirror, cache = connection.mirror, connection.cache
     if mirror.resolutions == "off":
         return None

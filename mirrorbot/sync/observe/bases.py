@@ -64,6 +64,6 @@ def _reached_by(cache: Repository, view: str, tips: set[str]) -> set[str]:
 
 
 def _newest(cache: Repository, commits: set[str]) -> list[str]:
-    """Without those that another one contains."""
+    """Those of the commits that no other one contains."""
     asked = "".join(f"{commit}\n^{commit}^@\n" for commit in commits).encode()
     return cache.text("rev-list", "--stdin", stdin=asked).split() if commits else []

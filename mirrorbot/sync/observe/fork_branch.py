@@ -62,7 +62,10 @@ class ForkBranch:
 
 
 def observe_branch(connection: Connection, branch: str, sources: Sequence[str]) -> ForkBranch:
-    """`sources` are upstream's commits, as far as the caller knows them."""
+    """Read the fork's branch, its markers and its proposal.
+
+    `sources` are upstream's commits, as far as the caller knows them.
+    """
     cache, fork = connection.cache, connection.fork
     fork.require_branch(branch)
     branch_ref, proposal_ref = f"refs/heads/{branch}", f"refs/heads/{proposal_branch(branch)}"

@@ -22,7 +22,10 @@ class Rewrite:
 
     @property
     def is_at_hand(self) -> bool:
-        """False when only a tracked file names the lost commit, so that no ref can point at it."""
+        """Whether the cache has the lost commit.
+
+        False when only a tracked file names the lost commit, so that no ref can point at it.
+        """
         return self.lost in self.former_tips
 
 

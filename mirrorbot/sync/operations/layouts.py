@@ -46,7 +46,10 @@ def lay_out_merge(
     explained: Sequence[Conflict],
     folder: Path,
 ) -> Layout:
-    """`merged` is shown as the merge of the two commits in `ends`, ours first."""
+    """Make a folder in which a person can finish the merge.
+
+    `merged` is shown as the merge of the two commits in `ends`, ours first.
+    """
     cache, branch, (ours, theirs) = connection.cache, fork_branch.proposal, ends
     workspace = Workspace(folder, cache)
     workspace.create(branch, ours, theirs, _remotes(connection))

@@ -14,14 +14,20 @@ _REMOTES = "refs/remotes/"
 
 @dataclass(frozen=True)
 class Clone:
-    """The fork is its own branches and one remote's. Other remotes may be other forks."""
+    """Sorts a clone's refs into the fork's and upstream's.
+
+    The fork is its own branches and one remote's. Other remotes may be other forks.
+    """
 
     local: LocalRepository
     fork_revision: str = "HEAD"
     upstream_revision: str | None = None
 
     def history(self, fork: Iterable[str], upstream: Iterable[str]) -> ForkHistory:
-        """`fork` are commits whose history counts as landed; `upstream` are upstream's."""
+        """The tips from which the fork's history is read.
+
+        `fork` are commits whose history counts as landed; `upstream` are upstream's.
+        """
         branches, refs = self._branches, self.local.refs
         synced = {*self._default_branches, *map(marked_branch, refs)}
         return ForkHistory(

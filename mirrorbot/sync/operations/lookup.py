@@ -13,7 +13,7 @@ from mirrorbot.sync.selection import branch_pairs
 
 @dataclass(frozen=True)
 class Query:
-    """A bare number may be any of the three."""
+    """A changelist number, commit or pull request to look for. A bare number may be any."""
 
     origin_id: str | None = None
     commit: str | None = None

@@ -9,7 +9,10 @@ from mirrorbot.sync.stored.markers import BACKUP_PREFIX, backup_origin
 
 
 def prune_backups(mirror: Mirror, context: SyncContext, retention: Retention) -> list[str]:
-    """By default a backup goes only if one of the fork's branches has all of its commits."""
+    """Delete the fork's expired backups.
+
+    By default a backup goes only if one of the fork's branches has all of its commits.
+    """
     if mirror.fork is None:
         return []
     oldest_kept = context.clock() - retention.backups.total_seconds()

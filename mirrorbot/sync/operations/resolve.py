@@ -35,7 +35,7 @@ def lay_out_conflict(
     from_proposal: bool,
     backport: str | None = None,
 ) -> Layout | None:
-    """None when there is no conflict."""
+    """Lay the conflict out in a new folder. Returns None if there is none."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} already holds something; name a new folder with --into.")
     mirror = mirror.model_copy(update={"blobless": False})  # A work tree needs the files.

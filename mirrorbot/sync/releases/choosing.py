@@ -108,7 +108,10 @@ def note_releases(writer: Writer, so_far: SyncResult) -> SyncResult:
 def make_release(
     writer: Writer, blank: SyncResult, *, release: Release, awaited: Collection[str]
 ) -> SyncResult:
-    """`awaited` are the earlier releases' branches that this run has left unfinished."""
+    """Carry the patches to one new release.
+
+    `awaited` are the earlier releases' branches that this run has left unfinished.
+    """
     connection = writer.connection
     if is_unfinished(connection, release.branch):
         return carry(writer, blank, resumed(connection, release.branch))

@@ -37,7 +37,10 @@ class Stacking:
     """The old branch's tip when the bot made the standing proposal."""
 
     def build(self) -> Candidate:
-        """If it conflicts, the proposal is the old branch, so that a forge shows the conflict."""
+        """Replay the old branch's patches onto the release.
+
+        If it conflicts, the proposal is the old branch, so that a forge shows the conflict.
+        """
         stack = checked_stack(self._materials, self.work)
         if stack.conflicts:
             return replace(stack, commit=self.carrying.old_tip)

@@ -23,7 +23,7 @@ def live_patches(cache: Repository, tip: str, own: Sequence[Commit]) -> list[Com
 def _last_merge_of_upstream(
     cache: Repository, tip: str, own: Sequence[Commit]
 ) -> tuple[Commit, str] | None:
-    """That merge, and its parent that has none of the fork's commits."""
+    """The fork's newest merge of upstream, and its parent that has none of the fork's commits."""
     branch = {commit.sha for commit in own}
     merges = []
     first = own[0].sha

@@ -30,7 +30,10 @@ def picked_from(commit: Commit) -> list[str]:
 def twins_by_message(
     patches: Sequence[Commit], upstream: Sequence[Commit], origin_labels: Sequence[str] | None
 ) -> dict[str, Twin]:
-    """`upstream` is newest first, and the oldest commit with a clue is the one that counts."""
+    """Match patches to upstream's commits by what their messages say.
+
+    `upstream` is newest first, and the oldest commit with a clue is the one that counts.
+    """
     clues = {patch.sha: _clues(patch, origin_labels) for patch in patches}
     # Reading a message is slow, and one that shares a clue has the same id, number or author.
     words = {re.split(r"\W", text)[0] for each in clues.values() for _, text in each}

@@ -24,7 +24,7 @@ _TRIES_IN_A_RACE = 3
 
 
 def read_verdicts(connection: Connection) -> dict[str, Verdict]:
-    """By key, the oldest first."""
+    """Read the verdicts that the fork keeps, by key and oldest first."""
     cache, fork = connection.cache, connection.fork
     verdicts = {}
     if VERDICTS in fork.listing.refs:

@@ -13,7 +13,9 @@ from mirrorbot.sync.verify.verdicts import answer, command_of
 def with_user_rules(
     connection: Connection, branch: str, built_in: Resolver | None, *, at_once: bool = False
 ) -> Resolver | None:
-    """`built_in`, which must skip the paths that a rule matches, and then the mirror's rules.
+    """Make a resolver that also applies the mirror's own rules.
+
+    `built_in`, which must skip the paths that a rule matches, and then the mirror's rules.
 
     A command that has no verdict yet is noted as wanted. With `at_once`, for a person who is
     waiting, it runs instead, and nothing is written to the fork.

@@ -56,7 +56,7 @@ def wants_commands(connection: Connection, branch: str) -> bool:
 
 
 def command_of(mirror: Mirror, request: Request) -> str | None:
-    """None if the config has changed since the request, and has no such command."""
+    """The command that a request is for, or None if the config no longer has it."""
     if request.resolver is None:
         return mirror.verify
     return dict(enumerate(rule.run for rule in mirror.resolvers)).get(request.resolver)
