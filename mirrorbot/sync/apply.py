@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from mirrorbot.errors import MirrorbotError, NeedsPerson
+from mirrorbot.errors import MirrorbotError, NeedsPerson, TryLater
 from mirrorbot.forges.protocol import Forge, PullRequest
 from mirrorbot.git import lfs
 from mirrorbot.git.failures import RemoteMoved
@@ -66,10 +66,7 @@ class LiveWriter(Writer):
             case Push():
                 self._push(action)
             case OpenPullRequest():
-                self._require_tip(action.base, action.unchecked_tip)
-                self.pull_request = self._forge.open_pull_request(
-                    action.head, action.base, action.title, action.body, draft=action.draft
-                )
+                self._open(action)
             case EditPullRequest(pull_request=pull_request, title=title, body=body):
                 self._forge.edit_pull_request(pull_request.number, title, body)
                 self.pull_request = replace(pull_request, title=title, body=body)
@@ -132,6 +129,19 @@ class LiveWriter(Writer):
             self.connection.note_fork_changed()
             if self.connection.fork.branches.get(branch) != tip:
                 raise RemoteMoved(f"{branch} kept moving; the next run will pick that up.")
+
+    def _open(self, action: OpenPullRequest) -> None:
+        if not action.tip_is_fresh:
+            self._require_tip(action.base, action.tip)
+        try:
+            self.pull_request = self._forge.open_pull_request(
+                action.head, action.base, action.title, action.body, draft=action.draft
+            )
+        except MirrorbotError as error:
+            if not isinstance(error, TryLater):
+                # Another run may have landed the proposal meanwhile, which leaves nothing to pull.
+                self._require_tip(action.base, action.tip)
+            raise
 
     def _close(self, pull_request: PullRequest) -> None:
         try:

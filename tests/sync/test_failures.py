@@ -158,6 +158,15 @@ def test_a_push_that_races_ours_is_not_lost(plain_scene, method, branch):
     assert racing in repo.commits(result["backup_ref"] or branch)
 
 
+def test_a_proposal_that_lands_before_its_pull_request_opens_is_no_failure(github_scene):
+    fork = github_scene.fork
+    tip = github_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    github_scene.host.fake.inject(
+        lambda: fork.repo.git("update-ref", "refs/heads/main", tip), match="POST .*/pulls$"
+    )
+    assert github_scene.sync("--method", "merge", expect="up-to-date")["after"] == tip
+
+
 def test_the_users_git_config_and_variables_change_nothing(plain_scene, tmp_path, monkeypatch):
     plain_scene.fork.commit("Our patch", {"ours.txt": "1"})
     plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})

@@ -50,8 +50,10 @@ class OpenPullRequest:
     title: str
     body: str
     draft: bool
-    unchecked_tip: str | None
-    """Where the base branch must still be, unless that has just been seen."""
+    tip: str | None
+    """Where the base branch must still be."""
+    tip_is_fresh: bool
+    """A push with leases has just shown that no other run has landed this very proposal."""
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,6 @@ def plan_opening(sync: Sync, status: Status | None = None) -> tuple[Action, ...]
     record = _record(sync, Record(), title, text)
     record = _with_status(record, status) if status else record
     body = with_section("", record, text, status.text if status else "")
-    # A push with leases has just shown that no other run has landed this very proposal.
-    unchecked_tip = fork_branch.tip if fork_branch.proposal_tip == sync.candidate.commit else None
     return (
         OpenPullRequest(
             "open a pull request",
@@ -38,7 +36,8 @@ def plan_opening(sync: Sync, status: Status | None = None) -> tuple[Action, ...]
             title,
             body,
             sync.seen.mirror.draft,
-            unchecked_tip,
+            fork_branch.tip,
+            tip_is_fresh=fork_branch.proposal_tip != sync.candidate.commit,
         ),
     )
 
