@@ -80,7 +80,9 @@ def _leftovers(path: Path, namespace: str) -> Iterator[Path]:
 
 def discard_if_damaged(cache: Repository) -> bool:
     """Have a damaged cache fetched again; it holds nothing of its own."""
-    if cache.attempt("fsck", "--no-dangling", "--no-progress").status == 0:
+    checked = cache.attempt("fsck", "--no-dangling", "--no-progress")
+    # Of a commit-graph that it cannot read, git complains and yet exits with 0.
+    if checked.status == 0 and "error:" not in checked.errors:
         return False
     (cache.path / "ready").unlink(missing_ok=True)
     return True

@@ -145,6 +145,16 @@ def test_a_damaged_cache_mends_itself(plain_scene, tmp_path, damage):
     assert plain_scene.sync(expect="synced")["after"] == tip
 
 
+def test_a_cache_whose_commit_graph_is_cut_short_mends_itself(plain_scene, tmp_path):
+    plain_scene.fork.commit("Our patch", {"ours.txt": "1"})
+    plain_scene.upstream.commit("Add a parser", {"parser.txt": "1"})
+    plain_scene.sync("--method", "merge", "--dry-run", expect="synced")
+    graph, *_ = (tmp_path / "home/caches").glob("*.git/objects/info/commit-graphs/*.graph")
+    graph.chmod(0o644)
+    graph.write_bytes(graph.read_bytes()[:40])
+    plain_scene.sync("--method", "merge", expect="synced")
+
+
 @pytest.mark.parametrize("method", ["merge", "hardreset"])
 @pytest.mark.parametrize("branch", ["main", PROPOSAL])
 def test_a_push_that_races_ours_is_not_lost(plain_scene, method, branch):
