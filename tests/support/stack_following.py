@@ -53,6 +53,8 @@ class StackBot(Bot):
             {line for each in copied for line in changed(world.theirs, each, sign)} for sign in "+-"
         )
         assert changed(world.theirs, commit, "+") <= after, "the backport lacks a line"
+        # Git's union merge brings the neighbours of a changed line along.
+        added |= lines_at(world.theirs, commit, "NEWS")
         assert (after - before <= added, before - after <= removed) == (True, True)
         world.fork.push(fork, result.proposal_commit, world.branch)
         world.removed |= before - after
