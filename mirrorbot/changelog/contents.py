@@ -75,15 +75,26 @@ class Contents:
                 kept = (place for place in places if place[0] in draft.files)
                 draft.change.deprecation_marker = next(kept, None)
 
-    def attach_notes(self, drafts: list[Draft], past: Past) -> None:
-        """Give each change what the range's notes say of it, and list the notes left unread."""
-        edits = self._read_notes()
+    def read_notes(self) -> "list[WrittenNote]":
+        """Read the notes that the range writes, and list the files that are left unread."""
+        edits = self._edits_of_notes()
         if (first := next(edits, None)) is None:
-            return
+            return []
         # Many ranges have no notes, and start sooner without these.
         from mirrorbot.changelog.notes.releases import Releases
-        from mirrorbot.changelog.notes.subjects import attach_notes
         from mirrorbot.changelog.notes.written import NotesEdit, NotesHistory
+
+        notes = NotesHistory(Releases(self._history, self._span).came_before)
+        for sha, own in groupby(chain([first], edits), itemgetter(0)):
+            is_release = is_about_a_release(self._commits[sha].message.partition("\n")[0])
+            notes.add_commit(sha, [NotesEdit(*texts) for _, texts in own], is_release=is_release)
+        return notes.notes
+
+    def attach_notes(self, notes: "list[WrittenNote]", drafts: list[Draft], past: Past) -> None:
+        """Give each change what the notes say of it."""
+        if not notes:
+            return
+        from mirrorbot.changelog.notes.subjects import attach_notes
 
         def was_told(note: "WrittenNote", numbers: list[int]) -> bool:
             release, known = note.entry.release, self._known_texts.get(note.path, "")
@@ -91,13 +102,9 @@ class Contents:
             in_known_release = any(map(str.isdigit, release)) and release in known and is_there
             return in_known_release or any(number in past.pull_requests for number in numbers)
 
-        notes = NotesHistory(Releases(self._history, self._span).came_before)
-        for sha, own in groupby(chain([first], edits), itemgetter(0)):
-            is_release = is_about_a_release(self._commits[sha].message.partition("\n")[0])
-            notes.add_commit(sha, [NotesEdit(*texts) for _, texts in own], is_release=is_release)
-        attach_notes(notes.notes, drafts, self._commits, was_told)
+        attach_notes(notes, drafts, self._commits, was_told)
 
-    def _read_notes(self) -> Iterator[tuple[str, _Texts]]:
+    def _edits_of_notes(self) -> Iterator[tuple[str, _Texts]]:
         """Each edit of notes with its texts. A version is kept only until its last use."""
         uses = Counter(self._notes_versions)
         versions = self._blobs.read(uses)

@@ -57,10 +57,11 @@ def changelog_of(
         _credit_new_names(drafts_of, contents)
         drafts, carriers = _as_changes(commits, drafts_of, past)
         copies = own_fork.copies_among(drafts, commits, reader) if own_fork else set()
+        notes = contents.read_notes()  # While git is still working on the sample.
         earlier = list(sample)
         inverses = Inverses(drafts, earlier, past)
         paired = pair_rollbacks(drafts, Targets(drafts, commits, past), inverses)
-        contents.attach_notes(paired.drafts, past)
+        contents.attach_notes(notes, paired.drafts, past)
     _mark_undone_content(paired, own_fork, copies)
     drafts, folded = _fold(paired.drafts, carriers, copies, commits)
 
