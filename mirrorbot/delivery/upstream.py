@@ -15,7 +15,13 @@ from mirrorbot.settings.model import Mirror
 from mirrorbot.store.records import Position, Tips
 from mirrorbot.sync.arrivals import read_from_cache, upstream_history
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.stored.provenance import tracked_within, view_of
+from mirrorbot.sync.stack.backported import rolled_back_backports
+from mirrorbot.sync.stored.provenance import (
+    backport_trailers,
+    carries_upstream,
+    tracked_within,
+    view_of,
+)
 
 Commits = frozenset[str]
 
@@ -115,7 +121,21 @@ class Upstream:
         own = cache.changes(position.merged[0], tip)
         if not starts or not own:
             return None
-        return with_parents(cache, cache.edit_tree(cache.commit(starts[0]).tree, own), starts[:1])
+        before = with_parents(cache, cache.edit_tree(cache.commit(starts[0]).tree, own), starts[:1])
+        return self._naming_kept_backports(before, tip, position.merged)
+
+    def _naming_kept_backports(self, before: str, tip: str, merged: Tips) -> str:
+        """`before`, with a message that names the backports which outlived upstream's rollback.
+
+        It has none of the fork's commits, so a changelog would say that these never shipped.
+        """
+        cache = self.cache
+        own = cache.commits("--no-merges", tip, "--not", *merged)
+        own = [commit for commit in own if not carries_upstream(commit)]
+        if not (kept := rolled_back_backports(cache, own, before, merged[0], tip)):
+            return before
+        message = "\n".join(["Backports\n", *(backport_trailers(each.sha) for each in kept)])
+        return cache.write_commit(cache.commit(before).tree, [before], message)
 
     def changelog(
         self,

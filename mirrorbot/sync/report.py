@@ -86,13 +86,15 @@ def _with_the_rest(sync: Sync, ending: Ending) -> tuple[str, Cause | None]:
 
 
 def _warnings(sync: Sync, ending: Ending) -> list[str]:
-    if ending.plan.cause in _NOT_PROPOSED or ending.plan.outcome is Outcome.UP_TO_DATE:
+    findings = sync.description.findings
+    if ending.plan.cause in _NOT_PROPOSED:
         return []
+    if ending.plan.outcome is Outcome.UP_TO_DATE:
+        return [*findings.kept_backports]  # A change and its rollback leave nothing to sync.
     warnings = [f"{rewrite_news(sync.seen)}."] if sync.seen.rewrite else []
-    if erased := sync.description.findings.erased_config:
+    if erased := findings.erased_config:
         warnings.append(
             f"The reset removes {erased}, so the fork's own rules end with it; keep them on a "
             "default branch that is not reset, or in the owner's .github repository."
         )
-    findings = sync.description.findings
     return [*warnings, *findings.warnings, *findings.kept_backports]

@@ -10,6 +10,8 @@ _SAYS_ROLLBACK = r"(?i)\W*(?:automated (?:\w+ )?)?(?:revert|roll(?:ing|ed)?[ -]?
 def status_prefix(change: Change) -> str:
     """The words before the title of work that was undone, so that it never reads as shipped."""
     if change.status == "rolled-back":
+        if change.undoes_fork_content:
+            return "Rolled back after the fork took it: "
         return "Rolled back, not shipped: "
     if change.status != "rollback" or change.undoes is not None:
         return ""

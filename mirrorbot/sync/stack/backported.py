@@ -10,6 +10,7 @@ from mirrorbot.git.repository import Commit, Repository
 from mirrorbot.git.trees import take_paths, with_parents
 from mirrorbot.merging.merger import Merger
 from mirrorbot.sync.stack.content import lacks
+from mirrorbot.sync.stack.twins import picked_from
 from mirrorbot.sync.stored.provenance import BACKPORT_TRAILER, backported
 
 
@@ -50,14 +51,22 @@ def rolled_back_backports(
 ) -> tuple[Commit, ...]:
     """The new upstream commits that `target` has backed out, but whose backports `result` keeps.
 
-    A commit and its revert cancel out in a merge, so git leaves the fork's copy in place.
+    A commit and its revert cancel out in a merge, so git leaves the fork's copy in place. That
+    goes for a person's cherry-pick too.
     """
-    copies = {original: copy for copy in own for original in backported(copy)}
-    new = cache.shas("--reverse", "--topo-order", target, f"^{view}") if copies else []
+    named = {sha: copy for copy in own for sha in (*backported(copy), *picked_from(copy))}
+    alike = {copy.identity: copy for copy in own}
+
+    def copy_of(original: Commit) -> Commit | None:
+        # An older one is the fork's own patch, which upstream took and then backed out.
+        copy = alike.get(original.identity)
+        return named.get(original.sha) or (copy if copy and copy.time > original.time else None)
+
+    new = cache.commits("--reverse", "--topo-order", target, f"^{view}") if own else []
     return tuple(
-        cache.commit(sha)
-        for sha in new
-        if sha in copies
-        and lacks(cache, cache.commit(target).tree, cache.commit(sha))
-        and not lacks(cache, cache.commit(result).tree, copies[sha])
+        original
+        for original in new
+        if (copy := copy_of(original))
+        and lacks(cache, cache.commit(target).tree, original)
+        and not lacks(cache, cache.commit(result).tree, copy)
     )

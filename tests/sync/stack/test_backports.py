@@ -5,6 +5,8 @@ import json
 import pytest
 
 from tests.support.cli import invoke
+from tests.support.digests import Office
+from tests.support.repos import Repo, run_git
 from tests.support.resolving import follow_instructions
 from tests.support.scene import LINES, edited
 
@@ -147,6 +149,45 @@ def test_a_sync_warns_of_a_backport_that_upstream_has_rolled_back(plain_scene):
     upstream.commit("Tidy up", {"code.txt": edited()})
     (warning,) = scene.sync("--method", "merge", expect="synced")["warnings"]
     assert f"rolled back {fix[:10]}, but the fork keeps its backport" in warning
+    assert code(scene) == edited(l1="fixed")
+
+
+@pytest.mark.parametrize("method", ["merge", "squash", "rebase", "replay"])
+@pytest.mark.parametrize("flags", [["-x"], []])
+def test_a_cherry_pick_that_outlives_its_rollback_is_not_said_to_be_unshipped(
+    tmp_path, method, flags
+):
+    office = Office(tmp_path)
+    fork = office.add_fork(method=method)
+    office.sync_and_digest()
+    fix = office.upstream.commit("Speed up the parser", {"core/base.py": "2"})
+    run_git(tmp_path, "clone", "-q", str(fork), "work")
+    work = Repo(tmp_path / "work")
+    work.git("fetch", "-q", str(office.upstream), "main")
+    work.git("cherry-pick", *flags, fix)
+    work.git("push", "-q")
+    revert = f'Revert "Speed up the parser"\n\nThis reverts commit {fix}.'
+    office.upstream.commit(revert, {"core/base.py": "1"})
+    (result,) = json.loads(office.run("sync", "--json").stdout)["results"]
+    office.ship("Add a lexer")  # Under some methods, only now is there anything to land.
+    entry = office.sync_and_digest()
+    assert fork.read("core/base.py") == "2"
+    (warning,) = result["warnings"]
+    assert f"rolled back {fix[:10]}, but the fork keeps its backport" in warning
+    assert "Rolled back after the fork took it: Speed up" in entry
+    assert "not shipped" not in entry
+
+
+def test_the_forks_own_patch_is_no_backport_when_upstream_takes_it_and_backs_out(plain_scene):
+    scene = plain_scene
+    patch = scene.fork.commit("Fix it", {"code.txt": edited(l1="fixed")})
+    run_git(scene.folder, "clone", "-q", str(scene.upstream.repo), "work")
+    work = Repo(scene.folder / "work")
+    work.git("fetch", "-q", str(scene.fork.repo), "main")
+    work.git("cherry-pick", patch)
+    work.git("revert", "--no-edit", "HEAD")
+    work.git("push", "-q")
+    assert scene.sync("--method", "merge", expect="synced")["warnings"] == []
     assert code(scene) == edited(l1="fixed")
 
 
