@@ -77,7 +77,8 @@ class Removals:
         added = [change for change in changes if not change.old]
         homes = [c for c in changes if c.path == path] + added * (len(added) <= _MOST_NEW_FILES)
         new = [d for change in homes for d in self._new_definitions(change) if d.kind == old.kind]
-        return Removal(commit, _new_name(old, new, list(versions.values())))
+        beside = [d for c in homes if c.path == path for d in self._new_definitions(c)]
+        return Removal(commit, _new_name(old, new, beside, list(versions.values())))
 
     def _new_definitions(self, change: FileChange) -> list[Definition]:
         if change not in self._defined:
@@ -138,9 +139,15 @@ def _lines_with(name: str, source: SourceFile) -> set[bytes]:
 
 
 def _new_name(
-    old: Definition, new: list[Definition], versions: list[tuple[SourceFile, SourceFile]]
+    old: Definition,
+    new: list[Definition],
+    beside: list[Definition],
+    versions: list[tuple[SourceFile, SourceFile]],
 ) -> str | None:
-    """The new name that replaced the old one in upstream's own calls, or else has its body."""
+    """The new name that replaced the old one in upstream's own calls, or else has its body.
+
+    `beside` are the new definitions in the old one's file.
+    """
     word = re.compile(rb"\b%s\b" % re.escape(old.name.encode()))
     votes = dict.fromkeys((definition.name for definition in new), 0)
     for before, after in versions:
@@ -153,14 +160,15 @@ def _new_name(
             votes[name] += sum(word.sub(name.encode(), call) in fresh for call in calls)
     scores: dict[str, float] = {name: count for name, count in votes.items() if count}
     if not scores and old.text:
-        scores = {d.name: score for d in new if (score := _likeness(old, d)) >= _ALIKE}
+        likeness = [(d.name, _likeness(old, d, d in beside and d.line == old.line)) for d in new]
+        scores = {name: score for name, score in likeness if score >= _ALIKE}
     best = [name for name, score in scores.items() if score == max(scores.values())]
     return best[0] if len(best) == 1 else None
 
 
-def _likeness(one: Definition, other: Definition) -> float:
+def _likeness(one: Definition, other: Definition, in_its_place: bool) -> float:
     first, second = ([w for w in re.findall(r"\w+", d.text) if w != d.name] for d in (one, other))
     matcher = SequenceMatcher(None, first[:500], second[:500], autojunk=False)
     # `int size;` is like every other field, so a short declaration must also stand in its place.
-    is_telling = len(first) > 2 or one.line == other.line
+    is_telling = len(first) > 2 or in_its_place
     return matcher.ratio() if is_telling and matcher.quick_ratio() >= _ALIKE else 0

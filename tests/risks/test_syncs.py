@@ -70,6 +70,18 @@ def test_a_renamed_file_has_its_new_path(tmp_path):
     assert [(risk.name, risk.new_name) for risk in sync.at_risk()] == [("heat.py", "warmth.py")]
 
 
+def test_a_short_method_in_an_unrelated_new_file_is_no_new_name(tmp_path):
+    def java(name, body):
+        return f"package com.acme;\npublic class {name} {{\n  {body}\n}}\n"
+
+    base = {"com/acme/Helper.java": java("Helper", "public void shutDown() {}")}
+    fork = {"com/acme/Ours.java": java("Ours", "void run() { new Helper().shutDown(); }")}
+    new = {"com/acme/Printer.java": java("Printer", "public void print() {}\n  int size = 1;")}
+    sync = Sync.create(tmp_path, base, fork, dict.fromkeys(base) | new)
+
+    assert ("shutDown", None) in [(risk.name, risk.new_name) for risk in sync.at_risk()]
+
+
 def test_an_import_that_upstream_drops_from_a_patched_file(tmp_path):
     fork = {"heat.py": f"import os\n{FILLER}os.getcwd()\n"}
     base = {"heat.py": f"import os\n{FILLER}"}
