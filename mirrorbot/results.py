@@ -152,7 +152,7 @@ class PatchAccount:
 
     commit: str
     title: str
-    status: Literal["unchanged", "adjusted", "taken", "left"]
+    status: Literal["unchanged", "adjusted", "taken", "left", "skipped"]
     range_diff: str = ""
     conflicts: tuple[str, ...] = ()
 

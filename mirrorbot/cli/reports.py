@@ -79,7 +79,13 @@ def at_risk_lines(at_risk: Sequence[NameAtRisk], *, full: bool = False) -> Itera
 
 def dropped_lines(result: SyncResult, *, full: bool = False) -> Iterator[str]:
     commits = [f"  {named(commit)}" for commit in result.dropped]
-    return _section("Taken off the branch, and kept in the backup:", commits, full=full)
+    is_new = result.before is None
+    where = (
+        "Left out, and kept on the old branch"
+        if is_new
+        else "Taken off the branch, and kept in the backup"
+    )
+    return _section(f"{where}:", commits, full=full)
 
 
 def _details(result: SyncResult, *, full: bool) -> Iterator[str]:
@@ -106,7 +112,7 @@ def _details(result: SyncResult, *, full: bool) -> Iterator[str]:
 def _patch_lines(patches: Sequence[PatchAccount], *, full: bool) -> Iterator[str]:
     """List the patches, those that need attention first. Unchanged ones are only counted."""
     lines = []
-    for status in ("left", "adjusted", "taken", *["unchanged"] * full):
+    for status in ("left", "skipped", "adjusted", "taken", *["unchanged"] * full):
         for patch in (patch for patch in patches if patch.status == status):
             paths = f" ({plain(listed(patch.conflicts, 3))})" if patch.conflicts else ""
             lines.append(f"  {status:9} {named(patch)}{paths}")

@@ -13,7 +13,17 @@ from mirrorbot.cli.output import plain, showing_progress
 from mirrorbot.errors import UsageError
 from mirrorbot.home import Home
 
-_LATER_STOPS = ["If the rebase stops at a later patch, run `mirrorbot resolve --here` there."]
+_DURING_A_REBASE = [
+    "If the rebase stops at a later patch, run `mirrorbot resolve --here` there, fix what is",
+    "left, and run those git commands again. The push does nothing until the rebase has ended.",
+    "If it is refused as stale, the proposal has moved: run `resolve` again, into a new folder.",
+]
+_HOW_IT_LANDS = {
+    "sync": "Then merge the proposal yourself, or sync again:\n"
+    "every method but auto and none lands it, as in `--method merge`.",
+    "release": "Then sync again, to have the branch created.",
+    "backport": "Then merge the proposal yourself.",
+}
 
 
 @click.command(
@@ -92,6 +102,8 @@ def command(
         click.echo("\n".join([*report, ending]))
         return
     is_done = all(conflict.is_resolved for conflict in layout.conflicts)
+    is_rebase = any(words[1] == "rebase" for words in layout.commands)
+    if_moved = f"If a sync has moved the proposal, `git pull --no-rebase origin {proposal}` first."
     lines = [
         *report,
         f"{'Look over' if is_done else 'Fix'} those files in the folder, then finish:",
@@ -99,10 +111,8 @@ def command(
         f"  cd {shlex.quote(str(folder))}",
         *(f"  {plain(shlex.join(words))}" for words in layout.commands),
         "",
-        *_LATER_STOPS * any("rebase" in words for words in layout.commands),
-        f"If a sync has moved the proposal, `git pull --no-rebase origin {proposal}` first.",
-        "The bot never overwrites what you push there. Then merge the proposal yourself, or sync",
-        "again: every method but auto and none lands it, as in `--method merge`.",
+        *(_DURING_A_REBASE if is_rebase else [if_moved]),
+        f"The bot never overwrites what you push there. {_HOW_IT_LANDS[layout.purpose]}",
     ]
     click.echo("\n".join(lines))
 

@@ -50,11 +50,12 @@ class Workspace:
         """Only note the commit as merged. `show` brings the files."""
         self._run("merge", "--strategy=ours", "--no-ff", "--no-commit", "-m", message, commit)
 
-    def start_rebase(self, onto: str, patches: Sequence[str]) -> None:
-        """Start a rebase of exactly these patches.
+    def start_rebase(self, onto: str, patches: Sequence[str], source: str) -> None:
+        """Start a rebase of exactly these patches, which are in the history of `source`.
 
         Left to choose, git would also replay earlier syncs and what upstream took back.
         """
+        self._fetch({"source": source})
         (self.folder / _PICKS).write_text("".join(f"pick {patch}\n" for patch in patches))
         self._env["GIT_SEQUENCE_EDITOR"] = f"mv {_PICKS}"
         finished = self._attempt("rebase", "--interactive", "--empty=drop", "--onto", onto, "HEAD")

@@ -102,28 +102,29 @@ def _adopting_stack(materials: Materials, head: str, own: Sequence[Commit]) -> C
     plain = replace(materials, merger=Merger(cache, materials.kept), committer=Committer(cache))
     by_bot = {a.commit: a for a in replaying(plain, own).patches} if gone else {}
     taken = {sha for sha, account in by_bot.items() if account.status == "taken"}
+    tree, proposed = cache.commit(head).tree, fork_branch.markers[Marker.ONTO]
+    missing = [c for c in gone if c.sha in by_bot.keys() - taken and not holds(cache, tree, c)]
+    # Git stopped at these, so it was a person who chose to skip them.
+    skipped = {
+        commit.sha
+        for commit in missing
+        if by_bot[commit.sha].status == "left" and proposed and cache.contains(proposed, commit.sha)
+    }
     candidate = Candidate(
         head,
         head,
         "reset",
-        patches=accounts_of_copies(cache, patches, copies, taken),
+        patches=accounts_of_copies(cache, patches, copies, taken, skipped),
         dropped=tuple(CommitTitle(c.sha, c.title) for c in gone),
     )
-    proposed = fork_branch.markers[Marker.ONTO]
-    for commit in gone:
-        account = by_bot.get(commit.sha)
-        if not account or commit.sha in taken or holds(cache, cache.commit(head).tree, commit):
-            continue
-        # Git stopped at it, so it was a person who chose to skip it.
-        if account.status == "left" and proposed and cache.contains(proposed, commit.sha):
-            continue
-        obstacle = (
-            f"The proposal lacks the fork's commit {commit.sha[:10]} ({commit.title}); add it, "
-            f"delete the proposal's branch to start again, or push it to {fork_branch.name} "
-            "yourself if that is meant."
-        )
-        return replace(candidate, obstacle=obstacle)
-    return candidate
+    if not (lost := next((commit for commit in missing if commit.sha not in skipped), None)):
+        return candidate
+    obstacle = (
+        f"The proposal lacks the fork's commit {lost.sha[:10]} ({lost.title}); add it, "
+        f"delete the proposal's branch to start again, or push it to {fork_branch.name} "
+        "yourself if that is meant."
+    )
+    return replace(candidate, obstacle=obstacle)
 
 
 def _copies(

@@ -1,9 +1,9 @@
 """Gathers what a sync's result and pull request tell about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from mirrorbot.git.repository import Repository, displayable
+from mirrorbot.git.repository import Commit, Repository, displayable
 from mirrorbot.merging.kept_paths import skipped_paths
 from mirrorbot.merging.merger import Merger
 from mirrorbot.render.proposals import render_proposal
@@ -57,7 +57,7 @@ def describe(connection: Connection, seen: Observation, build: Build, state: Sta
 
 
 def find_out(cache: Repository, seen: Observation, build: Build, candidate: Candidate) -> Findings:
-    commits, tip = build.range, seen.fork_branch.tip
+    commits, tip, view = build.range, seen.fork_branch.tip, seen.fork_branch.view
     kept = keep_filter(seen.mirror.keep)
     skipped = skipped_paths(cache, kept, commits.bases, commits.target, candidate.landed or tip)
     warnings: list[str] = []
@@ -70,7 +70,7 @@ def find_out(cache: Repository, seen: Observation, build: Build, candidate: Cand
         _left_behind(cache, seen, build, candidate),
         _erased_config(cache, seen, build, candidate),
         tuple(warnings),
-        _kept_backports(cache, seen, build, candidate),
+        kept_backports(cache, commits.work.own, view, commits.target, candidate.landed or view),
     )
 
 
@@ -124,15 +124,14 @@ def _erased_config(
     return min((path for path in had if not cache.read(candidate.commit, path)), default=None)
 
 
-def _kept_backports(
-    cache: Repository, seen: Observation, build: Build, candidate: Candidate
+def kept_backports(
+    cache: Repository, own: Sequence[Commit], view: str, target: str, result: str
 ) -> tuple[str, ...]:
-    commits, view = build.range, seen.fork_branch.view
-    result = candidate.landed or view
+    """Warn of each backport that `result` keeps although `target` has rolled it back."""
     return tuple(
         f"Upstream has rolled back {original.sha[:10]}, but the fork keeps its backport; revert "
         "that to follow upstream."
-        for original in rolled_back_backports(cache, commits.work.own, view, commits.target, result)
+        for original in rolled_back_backports(cache, own, view, target, result)
     )
 
 

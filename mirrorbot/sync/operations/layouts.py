@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from mirrorbot.git.repository import Repository
 from mirrorbot.git.stopped import StoppedCheckout
@@ -17,6 +18,8 @@ from mirrorbot.sync.observe.fork_branch import ForkBranch
 from mirrorbot.sync.operations.resolve_here import write_suggestions
 from mirrorbot.sync.side_proposal import Picks
 
+_ADD = ("git", "add", "--all")
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -26,6 +29,7 @@ class Layout:
     """To be run in the folder once the files are fixed. With none, no folder was needed."""
     suggested: Mapping[str, str] = field(default_factory=dict)
     """The file that holds each path's suggestion."""
+    purpose: Literal["sync", "release", "backport"] = "sync"
 
 
 def lay_out_markers(
@@ -54,7 +58,8 @@ def lay_out_merge(
     workspace = Workspace(folder, cache)
     workspace.create(branch, ours, theirs, _remotes(connection))
     workspace.start_merge(theirs, message)
-    commands = _commands(cache, ("commit", "--no-edit"), branch, fork_branch.proposal_tip, theirs)
+    push = _push(cache, "HEAD", branch, fork_branch.proposal_tip, theirs)
+    commands = (_ADD, ("git", "commit", "--no-edit"), push)
     return Layout(
         _as_laid_out(explained, merged), branch, commands, _show(cache, workspace, merged)
     )
@@ -73,24 +78,26 @@ def lay_out_picks(
     first, tree = cache.commit(picks.commits[0]), cache.commit(onto).tree
     merged = Merger(cache, resolver=resolver).cherry_pick(first, tree, owner=picks.owner)
     workspace = Workspace(folder, cache)
-    workspace.create(picks.proposal, picks.source, onto, _remotes(connection))
+    # The branch stays at the proposal until the rebase ends, so a push before then does nothing.
+    name, start = picks.proposal, picks.proposal_tip or picks.source
+    workspace.create(name, start, onto, _remotes(connection))
+    push = _push(cache, f"refs/heads/{name}", name, picks.proposal_tip, onto)
     workspace.copy_history(connection.fork.transport.namespace, branch, upstream)
-    workspace.start_rebase(onto, picks.commits)
+    workspace.start_rebase(onto, picks.commits, picks.source)
     return Layout(
         _as_laid_out(picks.findings.conflicts, merged),
-        picks.proposal,
-        _commands(cache, ("rebase", "--continue"), picks.proposal, picks.proposal_tip, onto),
+        name,
+        (_ADD, ("git", "rebase", "--continue"), push),
         _show(cache, workspace, merged),
     )
 
 
-def _commands(
-    cache: Repository, finish: tuple[str, ...], branch: str, head: str | None, built_on: str
-) -> tuple[tuple[str, ...], ...]:
+def _push(
+    cache: Repository, source: str, branch: str, head: str | None, built_on: str
+) -> tuple[str, ...]:
     replaces = head and not cache.contains(built_on, head)
     lease = [f"--force-with-lease={branch}:{head}"] if replaces else []
-    push = ("git", "push", *lease, "origin", f"HEAD:refs/heads/{branch}")
-    return ("git", "add", "--all"), ("git", *finish), push
+    return ("git", "push", *lease, "origin", f"{source}:refs/heads/{branch}")
 
 
 def _remotes(connection: Connection) -> dict[str, str]:

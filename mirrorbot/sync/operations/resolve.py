@@ -149,4 +149,5 @@ def _lay_out_other(
     )
     fork_branch = ForkBranch(branch, tip, tip, Markers(branch, {}))
     resolver = resolver_for(connection, fork_branch, upstream, at_once=True)
-    return lay_out_picks(connection, branch, picks, upstream, resolver, folder)
+    layout = lay_out_picks(connection, branch, picks, upstream, resolver, folder)
+    return replace(layout, purpose="release" if picks.owner == "fork" else "backport")

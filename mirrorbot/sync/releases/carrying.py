@@ -31,7 +31,7 @@ from mirrorbot.sync.plan.actions import Action, ClosePullRequest, Push
 from mirrorbot.sync.plan.large_files import copying
 from mirrorbot.sync.refs.leftovers import clear_leftovers
 from mirrorbot.sync.releases.stacking import Stacking
-from mirrorbot.sync.releases.wording import created, left_behind, not_finished
+from mirrorbot.sync.releases.wording import created, left_behind, not_finished, skipped_patches
 from mirrorbot.sync.side_proposal import (
     SideProposal,
     basic_view,
@@ -221,7 +221,7 @@ def _told(
     """Put the result in terms of the new branch, which has no tip yet."""
     cache, carrying = stacking.connection.cache, stacking.carrying
     if result.outcome is Outcome.SYNCED:
-        reason = created(stacking.branch, carrying, candidate, findings)
+        reason = created(stacking, candidate, findings)
     else:
         command = shlex.join(_resolve_command(stacking))
         reason = not_finished(result, stacking, candidate, command)
@@ -236,7 +236,7 @@ def _told(
         taken=findings.taken,
         kept_paths=findings.kept_paths,
         patches=candidate.patches,
-        dropped=(),  # The old branch keeps all that it has.
+        dropped=skipped_patches(candidate) if result.outcome is Outcome.SYNCED else (),
         merged_before=stacking.merge_bases,
         merged_after=stacking.merge_bases,
     )
@@ -252,7 +252,7 @@ def _view(
     connection, carrying = stacking.connection, stacking.carrying
     changelog = changelog_of(connection, [carrying.target], stacking.merge_bases, for_readers=True)
     view = basic_view(connection, proposal, findings, carrying.label, carrying.target, changelog)
-    left_out = left_behind(carrying, candidate, findings)
+    left_out = left_behind(candidate, findings)
     return replace(
         view,
         branch=stacking.branch,

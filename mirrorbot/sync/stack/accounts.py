@@ -35,7 +35,11 @@ def accounts(
 
 
 def accounts_of_copies(
-    cache: Repository, patches: Sequence[Commit], copies: Mapping[str, str], taken: Collection[str]
+    cache: Repository,
+    patches: Sequence[Commit],
+    copies: Mapping[str, str],
+    taken: Collection[str],
+    skipped: Collection[str] = (),
 ) -> tuple[PatchAccount, ...]:
     """A copy is unchanged if it adds and removes the same lines, whatever stands around them."""
     copied = [patch for patch in patches if patch.sha in copies]
@@ -43,12 +47,13 @@ def accounts_of_copies(
 
     def account(sha: str, title: str) -> PatchAccount:
         if sha not in copies:
-            return PatchAccount(sha, title, "taken")
+            return PatchAccount(sha, title, "taken" if sha in taken else "skipped")
         if lines[sha] == lines[copies[sha]]:
             return PatchAccount(sha, title, "unchanged")
         return PatchAccount(sha, title, "adjusted", _range_diff(cache, sha, copies[sha]))
 
-    return tuple(account(p.sha, p.title) for p in patches if p.sha in copies or p.sha in taken)
+    known = {*copies, *taken, *skipped}
+    return tuple(account(patch.sha, patch.title) for patch in patches if patch.sha in known)
 
 
 def _range_diff(cache: Repository, original: str, copy: str) -> str:

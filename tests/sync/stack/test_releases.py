@@ -1,5 +1,7 @@
 """`sync --from`, the remembered target and `releases`."""
 
+import subprocess
+
 import pytest
 
 from mirrorbot.sync.observe.bases import is_release_branch
@@ -177,6 +179,57 @@ def test_a_patch_on_a_topic_branch_of_upstreams_is_still_carried(plain_scene):
     target = release(scene, "v2", {"two": "1"})
     scene.sync(*CARRY, expect="synced")
     assert scene.fork.repo.subjects(f"{target}..{NEW}") == ["Our patch"]
+
+
+def two_conflicts(scene, *flags):
+    """Returns the folder that `resolve` lays out, and the git commands that it prints."""
+    first_release(scene, {"code.txt": edited(l1="ours")})
+    scene.fork.commit("Our notes", {"README": "ours\n"}, branch=OLD)
+    release(scene, "v2", {"code.txt": edited(l1="theirs"), "README": "theirs\n"})
+    scene.sync(*flags, expect="conflict")
+    folder = scene.folder / "resolving"
+    printed = invoke("resolve", scene.fork.name, *flags[:2], "--into", folder).stdout
+    (folder / "code.txt").write_text(edited(l1="both"))
+    return folder, [line for line in printed.splitlines() if line.startswith("  git")]
+
+
+def paste(folder, commands):
+    script = "\n".join(["export GIT_EDITOR=true", *commands])
+    subprocess.run(["sh", "-c", script], cwd=folder, capture_output=True)
+
+
+@pytest.mark.parametrize("flags", [CARRY, ("--branch", OLD, "--to", "v2", "--method", "replay")])
+def test_the_printed_push_does_nothing_until_the_rebase_has_ended(plain_scene, flags):
+    scene, branch = plain_scene, flags[1]
+    folder, commands = two_conflicts(scene, *flags)
+    refs = scene.fork.repo.refs()
+    paste(folder, commands)
+    assert scene.fork.repo.refs() == refs
+    (folder / "README").write_text("both\n")
+    paste(folder, commands)
+    scene.sync(*flags, expect="synced")
+    assert scene.fork.repo.subjects(branch)[:3] == ["Our notes", "Another patch", "Our patch"]
+    assert scene.fork.repo.read("README", branch) == "both"
+
+
+def test_a_patch_that_a_person_skipped_is_named(plain_scene):
+    folder, commands = two_conflicts(plain_scene, *CARRY)
+    paste(folder, [*commands, "git rebase --skip", commands[-1]])
+    result = plain_scene.sync(*CARRY, expect="synced")
+    assert [each["status"] for each in result["patches"]] == ["adjusted", "unchanged", "skipped"]
+    assert [each["title"] for each in result["dropped"]] == ["Our notes"]
+    assert "1 patch that a person skipped" in result["reason"]
+
+
+def test_a_new_branch_warns_of_a_backport_that_its_tag_has_rolled_back(plain_scene):
+    scene = plain_scene
+    first_release(scene)
+    fix = scene.upstream.commit("Fix it", {"code.txt": edited(l1="fixed")})
+    copy = f"Fix it\n\n(cherry picked from commit {fix})"
+    scene.fork.commit(copy, {"code.txt": edited(l1="fixed")}, branch=OLD)
+    release(scene, "v2", {"code.txt": edited()})
+    (warning,) = scene.sync(*CARRY, expect="synced")["warnings"]
+    assert f"rolled back {fix[:10]}" in warning
 
 
 def test_a_topic_is_told_from_a_release_branch():
