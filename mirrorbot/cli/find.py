@@ -11,6 +11,7 @@ from mirrorbot.cli import completion, options
 from mirrorbot.cli.output import print_json, print_table, showing_progress
 from mirrorbot.errors import MirrorbotError
 from mirrorbot.settings.files import find_config
+from mirrorbot.wording import listed
 
 if TYPE_CHECKING:
     from mirrorbot.sync.operations.find import Finding
@@ -88,9 +89,9 @@ def _row(finding: "Finding") -> tuple[str, ...]:
     change = f"{finding.commit[:10]} {finding.title}"
     if finding.skipped_paths:
         change += f" (the fork skipped its changes to {', '.join(finding.skipped_paths)})"
-    return (
-        *where,
-        _IN_FORK.get(finding.in_fork or "", "-"),
-        _IN_UPSTREAM[finding.in_upstream],
-        change,
-    )
+    in_fork = _IN_FORK.get(finding.in_fork or "", "-")
+    if finding.missing_commits:
+        in_fork = (
+            f"has only part of it, without {listed([c[:10] for c in finding.missing_commits], 3)}"
+        )
+    return (*where, in_fork, _IN_UPSTREAM[finding.in_upstream], change)

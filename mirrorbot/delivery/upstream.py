@@ -9,13 +9,13 @@ from mirrorbot.changelog.model import Area, Changelog, ChangelogOptions, FoldedG
 from mirrorbot.changelog.selection import within_areas
 from mirrorbot.changelog.summary import summarise
 from mirrorbot.git.repository import Repository
-from mirrorbot.git.trees import with_parents
 from mirrorbot.render.digests import abbreviated, commits_of
 from mirrorbot.settings.model import Mirror
 from mirrorbot.store.records import Position, Tips
 from mirrorbot.sync.arrivals import read_from_cache, upstream_history
 from mirrorbot.sync.context import SyncContext
-from mirrorbot.sync.stack.backported import rolled_back_backports
+from mirrorbot.sync.stack.backported import copies_of
+from mirrorbot.sync.stack.carried import reverted
 from mirrorbot.sync.stored.provenance import (
     backport_trailers,
     carries_upstream,
@@ -119,23 +119,26 @@ class Upstream:
         # The fork as it is would "already have" them all, so put its changes on their start.
         starts = self.shortest_range(commits)[1]
         own = cache.changes(position.merged[0], tip)
-        if not starts or not own:
+        # With none of the fork's commits behind it, only its message can name their originals.
+        picked = self._cherry_picked(commits, tip, position.merged)
+        if not starts or not (own or picked):
             return None
-        before = with_parents(cache, cache.edit_tree(cache.commit(starts[0]).tree, own), starts[:1])
-        return self._naming_kept_backports(before, tip, position.merged)
+        message = "\n".join(["The fork's changes\n", *map(backport_trailers, picked)])
+        return cache.write_commit(
+            cache.edit_tree(cache.commit(starts[0]).tree, own), starts[:1], message
+        )
 
-    def _naming_kept_backports(self, before: str, tip: str, merged: Tips) -> str:
-        """`before`, with a message that names the backports which outlived upstream's rollback.
-
-        It has none of the fork's commits, so a changelog would say that these never shipped.
-        """
-        cache = self.cache
-        own = cache.commits("--no-merges", tip, "--not", *merged)
+    def _cherry_picked(self, commits: Commits, tip: str, merged: Tips) -> list[str]:
+        """Those of the commits that the fork had copied before they arrived, and not reverted."""
+        own = self.cache.commits("--reverse", "--topo-order", "--no-merges", tip, "--not", *merged)
         own = [commit for commit in own if not carries_upstream(commit)]
-        if not (kept := rolled_back_backports(cache, own, before, merged[0], tip)):
-            return before
-        message = "\n".join(["Backports\n", *(backport_trailers(each.sha) for each in kept)])
-        return cache.write_commit(cache.commit(before).tree, [before], message)
+        tips, known = self.range_around(commits)
+        arrived = self.cache.commits(*tips, "--not", *known) if own else []
+        copies = copies_of(own, [commit for commit in arrived if commit.sha in commits])
+        if not copies:
+            return []
+        undone = reverted(self.cache, own[min(map(own.index, copies.values())) :])
+        return [original for original, copy in copies.items() if copy.sha not in undone]
 
     def changelog(
         self,

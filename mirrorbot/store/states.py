@@ -205,6 +205,7 @@ def _is_undo(result: SyncResult) -> bool:
 def _drops(old: Position | None, result: SyncResult, now: float) -> tuple[Drop, ...]:
     drops, earlier = (old.drops, old.dropped) if old else ((), 0)
     taken = {patch.commit for patch in result.taken}
+    taken |= {patch.commit for patch in result.patches if patch.status == "taken"}
     lost = [c for c in result.dropped if c.commit not in taken]
     # What an undo drops is announced as withdrawn.
     if not lost or _is_undo(result):

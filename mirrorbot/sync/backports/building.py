@@ -15,7 +15,9 @@ from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.describe.description import Findings
 from mirrorbot.sync.observe.fork_branch import ForkBranch
 from mirrorbot.sync.side_proposal import persons_head, standing_if_equal
+from mirrorbot.sync.stack.content import holds
 from mirrorbot.sync.stack.picking import Stack
+from mirrorbot.sync.stack.twins import twins_by_message
 from mirrorbot.sync.stored.provenance import backport_trailers
 
 KEY_PREFIX = "backport-"
@@ -48,6 +50,19 @@ def build_backport(
         return Candidate(head, conflicts=stack.conflicts, stops=stack.stops)
     head = standing_if_equal(connection, proposal, stack.head, tip)
     return Candidate(head, head, stops=stack.stops)
+
+
+def left_out_by_person(
+    search: PrerequisiteSearch, series: Series, proposal: ForkBranch
+) -> list[Commit]:
+    """The change's own commits of which a person's version of the proposal shows no sign."""
+    if not (head := persons_head(proposal)):
+        return []
+    cache, change = search.cache, [c for c in series.commits if c.sha not in series.needed]
+    made = cache.commits(head, f"^{series.base}")
+    copied = twins_by_message(change, made, search.origin_labels)
+    tree = cache.commit(head).tree
+    return [c for c in change if c.sha not in copied and not holds(cache, tree, search.stripped(c))]
 
 
 def _copied(

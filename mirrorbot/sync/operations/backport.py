@@ -13,7 +13,12 @@ from mirrorbot.results import BackportedCommit, Cause, Outcome, SyncResult
 from mirrorbot.settings.model import Mirror
 from mirrorbot.settings.repositories import without_credentials
 from mirrorbot.sync.apply import DryRun, LiveWriter, Writer
-from mirrorbot.sync.backports.building import build_backport, findings_of, key_of
+from mirrorbot.sync.backports.building import (
+    build_backport,
+    findings_of,
+    key_of,
+    left_out_by_person,
+)
 from mirrorbot.sync.backports.needs import PrerequisiteSearch, Series
 from mirrorbot.sync.build.candidates import Candidate
 from mirrorbot.sync.connection import connect
@@ -77,7 +82,6 @@ def _backport(
             "it with --upstream-branch."
         )
     first = matches[-1]
-    name = f"{first.sha[:10]} ({_title(first)[:100]})"
     warnings: tuple[str, ...] = ()
     if presence_in(connection, tip, tip, matches, query)[0] == "rolled-back":
         warnings = (f"Upstream later rolled {first.sha[:10]} back.",)
@@ -94,7 +98,11 @@ def _backport(
     )
     series = search.series_for(matches)
     if not series.commits:
-        return replace(blank, outcome=Outcome.UP_TO_DATE, reason=f"{branch} already has {name}.")
+        reason = f"{branch} already has {_named(first)}."
+        return replace(blank, outcome=Outcome.UP_TO_DATE, reason=reason)
+    # What is left of a change that the fork has in part goes by its own name.
+    first = next((commit for commit in series.commits if commit in matches), first)
+    name = _named(first)
     blank = replace(blank, backported=_listed(series), new_commits=len(series.commits))
     if len(series.needed) > limit:
         count = f"{'' if series.is_complete else 'at least '}{len(series.needed):,}"
@@ -109,6 +117,19 @@ def _backport(
     proposal = replace(proposal, view=fork_branch.view)
     candidate = build_backport(connection, search, series, proposal)
     findings = findings_of(search, series, candidate)
+    if left_out := left_out_by_person(search, series, proposal):
+        commits = listed([_named(commit) for commit in left_out], 3)
+        lack = f"{proposal.proposal} has a person's work, but no copy of {commits}"
+        if (
+            cache.commit(candidate.landed or candidate.commit).tree
+            == cache.commit(proposal.tip).tree
+        ):
+            reason = f"{lack}, and is merged; to get the rest, delete it and backport again."
+            return replace(blank, outcome=Outcome.HELD, cause=Cause.REFUSED, reason=reason)
+        warnings += (f"{lack}; add what is missing before it is merged, unless that is meant.",)
+        shas = {commit.sha for commit in left_out}
+        copied = tuple(each for each in blank.backported if each.commit not in shas)
+        blank = replace(blank, backported=copied or blank.backported)
     if candidate.commit == fork_branch.tip:
         but = " outside the kept paths" if findings.kept_paths else ""
         reason = f"{name} would change no file of {branch}{but}, so there is nothing to backport."
@@ -136,6 +157,10 @@ def _backport(
 
 def _title(commit: Commit) -> str:
     return identify(commit.message).title or commit.title
+
+
+def _named(commit: Commit) -> str:
+    return f"{commit.sha[:10]} ({_title(commit)[:100]})"
 
 
 def _listed(series: Series) -> tuple[BackportedCommit, ...]:

@@ -17,6 +17,7 @@ from mirrorbot.sync.operations.lookup import Query, matching
 from mirrorbot.sync.selection import branch_pairs
 from mirrorbot.sync.stack.content import holds, lacks
 from mirrorbot.sync.stack.picking import is_empty
+from mirrorbot.sync.stack.twins import twins_by_message
 
 __all__ = ["Finding", "Query", "find_change", "presence_in"]
 
@@ -37,6 +38,8 @@ class Finding:
     error: str | None = None
     skipped_paths: tuple[str, ...] = ()
     """The fork has the commit but not its changes to these, as happens with `keep`."""
+    missing_commits: tuple[str, ...] = ()
+    """What the fork lacks of a change that it has only in part, and which counts as absent."""
 
 
 def find_change(mirror: Mirror, context: SyncContext, query: Query) -> list[Finding]:
@@ -66,6 +69,10 @@ def _find(connection: Connection, branch: str, source: str, query: Query) -> Fin
     if not fork_branch:
         return Finding(name, branch, absent, in_upstream, title, oldest.sha)
     in_fork, _ = presence_in(connection, fork_branch.tip, fork_branch.view, matches, query)
+    if in_fork == "present" and (missing := _missing_parts(connection, fork_branch, matches)):
+        return Finding(
+            name, branch, "absent", in_upstream, title, oldest.sha, missing_commits=missing
+        )
     skipped: tuple[str, ...] = ()
     if in_fork != "rolled-back":
         skipped = _skipped_paths(connection, fork_branch, upstream_tip, oldest)
@@ -100,6 +107,36 @@ def presence_in(
         if told == "rolled-back":
             return "relanded", change
     return told, change
+
+
+def _missing_parts(
+    connection: Connection, fork_branch: ForkBranch, matches: Sequence[Commit]
+) -> tuple[str, ...]:
+    """Of a change in several commits, those that reached the fork in no form."""
+    cache, view, labels = (
+        connection.cache,
+        fork_branch.view,
+        connection.mirror.changelog.origin_labels,
+    )
+    # A merge or a batch with the id only carries the change again.
+    parts = [
+        c for c in matches if not c.parents[1:] and not identify(c.message, labels).origin_ids[1:]
+    ]
+    arrived = [part for part in parts if not parts[1:] or cache.contains(view, part.sha)]
+    tree = cache.commit(fork_branch.tip).tree
+    if not (absent := [c for c in parts if c not in arrived and not holds(cache, tree, c)]):
+        return ()
+    own = cache.commits(view, "--not", *(commit.sha for commit in matches))
+    copied = twins_by_message(absent, [*own, *arrived], labels)
+    # A person's squash keeps the id, under a title of its own.
+    ids, known = identify(parts[0].message, labels).origin_ids, {part.identity for part in parts}
+    squashes = [c for c in own if c.identity not in known and any(i in c.message for i in ids)]
+    squashed = _paths(cache, squashes)
+    return tuple(
+        commit.sha
+        for commit in reversed(absent)
+        if commit.sha not in copied and squashed.isdisjoint(_paths(cache, [commit]))
+    )
 
 
 def _is_gone(cache: Repository, tip: str, commit: Commit) -> bool:

@@ -104,6 +104,7 @@ def _describe(
         sha for sha in dropped - taken if cache.contains(fork_branch.view, twins[sha].commit.sha)
     }
     patches = [patch for patch in patches if patch.sha not in arrived]
+    taken |= dropped  # As in a replay, also where upstream has edited a backport's lines since.
     authors = _authors(cache, patches)
 
     def describe(patch: Commit) -> Patch:

@@ -54,19 +54,23 @@ def rolled_back_backports(
     A commit and its revert cancel out in a merge, so git leaves the fork's copy in place. That
     goes for a person's cherry-pick too.
     """
+    new = cache.commits("--reverse", "--topo-order", target, f"^{view}") if own else []
+    return tuple(
+        cache.commit(sha)
+        for sha, copy in copies_of(own, new).items()
+        if lacks(cache, cache.commit(target).tree, cache.commit(sha))
+        and not lacks(cache, cache.commit(result).tree, copy)
+    )
+
+
+def copies_of(own: Sequence[Commit], upstream: Sequence[Commit]) -> dict[str, Commit]:
+    """The fork's cherry-pick of each upstream commit that has one, made with `-x` or without."""
     named = {sha: copy for copy in own for sha in (*backported(copy), *picked_from(copy))}
     alike = {copy.identity: copy for copy in own}
 
     def copy_of(original: Commit) -> Commit | None:
-        # An older one is the fork's own patch, which upstream took and then backed out.
+        # An older one is the fork's own patch, which upstream took.
         copy = alike.get(original.identity)
         return named.get(original.sha) or (copy if copy and copy.time > original.time else None)
 
-    new = cache.commits("--reverse", "--topo-order", target, f"^{view}") if own else []
-    return tuple(
-        original
-        for original in new
-        if (copy := copy_of(original))
-        and lacks(cache, cache.commit(target).tree, original)
-        and not lacks(cache, cache.commit(result).tree, copy)
-    )
+    return {original.sha: copy for original in upstream if (copy := copy_of(original))}

@@ -20,6 +20,11 @@ def live_patches(cache: Repository, tip: str, own: Sequence[Commit]) -> list[Com
     return [patch for patch in patches if patch.sha not in gone]
 
 
+def reverted(cache: Repository, commits: Sequence[Commit]) -> set[str]:
+    """Of these commits, oldest first, the reverts and what they undid."""
+    return _reverted(cache, commits, lines_by_commit(cache, commits))
+
+
 def _last_merge_of_upstream(
     cache: Repository, tip: str, own: Sequence[Commit]
 ) -> tuple[Commit, str] | None:

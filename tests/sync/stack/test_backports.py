@@ -214,3 +214,75 @@ def test_the_part_of_a_change_that_the_fork_undid_comes_back(plain_scene, undoer
     result = backport(scene, fix, expect=outcome)
     if undoer == "fork":
         assert code(scene, result["proposal_commit"]) == edited(l1="fixed", l20="fixed")
+
+
+def change_in_two_parts(scene):
+    parts = (("Part one", {"code.txt": edited(l1="theirs")}), ("Part two", {"README": "theirs\n"}))
+    return [scene.upstream.commit(f"{t}\n\nPiperOrigin-RevId: 123456789", f) for t, f in parts]
+
+
+def found(scene):
+    flags = ("--fork", scene.fork.name, "--upstream", scene.upstream.name, "--json")
+    (finding,) = json.loads(invoke("find", "123456789", *flags).stdout)["results"]
+    return finding["in_fork"], finding["missing_commits"]
+
+
+def test_half_of_a_change_is_never_taken_for_the_whole(plain_scene):
+    scene = plain_scene
+    scene.fork.commit("Ours", {"README": "ours\n"})
+    one, two = change_in_two_parts(scene)
+    backport(scene, "123456789", expect="conflict")
+    branch = f"mirrorbot/backport-{one[:10]}/main"
+    copy = f"Part one\n\nPiperOrigin-RevId: 123456789\n(cherry picked from commit {one})"
+    files = {"code.txt": edited(l1="theirs")}
+    scene.fork.commit(copy, files, branch=branch, parents=[scene.fork.tip()], when=when(scene, one))
+    half = backport(scene, "123456789", expect="proposed")
+    assert titles(half) == ["Part one"]
+    assert f"no copy of {two[:10]}" in half["warnings"][0]
+    merge(scene, half)
+    assert found(scene) == ("absent", [two])
+    rest = backport(scene, "123456789", expect="conflict")
+    assert (titles(rest), two[:10] in rest["reason"]) == (["Part two"], True)
+
+
+def when(scene, commit):
+    return int(scene.upstream.repo.git("log", "-1", "--format=%at", commit))
+
+
+def test_a_merged_proposal_that_lacks_the_first_part_says_how_to_get_it(plain_scene):
+    scene = plain_scene
+    scene.fork.commit("Ours", {"code.txt": edited(l1="ours")})
+    one, _ = change_in_two_parts(scene)
+    backport(scene, "123456789", expect="conflict")
+    branch = f"mirrorbot/backport-{one[:10]}/main"
+    scene.fork.commit("Half", {"README": "theirs\n"}, branch=branch, parents=[scene.fork.tip()])
+    merge(scene, backport(scene, "123456789", expect="proposed"))
+    assert f"no copy of {one[:10]}" in backport(scene, "123456789", expect="held")["reason"]
+    scene.fork.repo.git("update-ref", "-d", f"refs/heads/{branch}")
+    assert titles(backport(scene, "123456789", expect="conflict")) == ["Part one"]
+
+
+def test_a_change_that_a_person_squashed_and_adapted_is_whole(plain_scene):
+    change_in_two_parts(plain_scene)
+    files = {"code.txt": edited(l1="adapted"), "README": "adapted\n"}
+    plain_scene.fork.commit("Bring the fix\n\nPiperOrigin-RevId: 123456789", files)
+    assert found(plain_scene) == ("present", [])
+
+
+@pytest.mark.parametrize("method", ["merge", "squash", "replay"])
+def test_the_digest_knows_a_backport_whose_lines_upstream_has_edited_since(tmp_path, method):
+    office = Office(tmp_path)
+    fork = office.add_fork(method=method)
+    fork.commit("Ours", {"ours": "1"})
+    office.config["digests"][0]["length"] = "full"
+    office.sync_and_digest()
+    fix = office.upstream.commit("Fix it", {"core/base.py": "2"})
+    (result,) = json.loads(office.run("backport", fix, str(fork), "--json").stdout)["results"]
+    fork.git("update-ref", "refs/heads/main", result["proposal_commit"])
+    office.upstream.commit("Fix it better", {"core/base.py": "3"})
+    patches = json.loads(office.run("patches", str(fork), "--json").stdout)["patches"]
+    assert [patch["status"] for patch in patches] == ["carried", "taken"]
+    entry = office.sync_and_digest()
+    assert "Commits dropped" not in entry
+    # A replay has taken the copy off the branch.
+    assert ("the fork already has" in entry) == (method != "replay")
