@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.interleaving import interleave
 from tests.support.line_following import follow_lines
-from tests.support.stack_following import StackBot
+from tests.support.stack_following import ReleaseBot, StackBot
 
 pytestmark = pytest.mark.real
 
@@ -30,3 +30,9 @@ def test_no_line_goes_missing_and_the_fork_keeps_up(request, tmp_path, seed):
 def test_no_line_goes_missing_among_backports_and_releases(request, tmp_path, seed):
     host = request.getfixturevalue("github" if seed % 3 == 0 else "plain")
     print(f"syncs: {follow_lines(host, tmp_path, seed, steps=30, make_bot=StackBot)}")
+
+
+@pytest.mark.parametrize("seed", _SEEDS[::2])
+def test_each_new_tag_gets_a_branch_with_every_patch(request, tmp_path, seed):
+    host = request.getfixturevalue("github" if seed % 3 == 0 else "plain")
+    print(f"syncs: {follow_lines(host, tmp_path, seed, steps=35, make_bot=ReleaseBot)}")

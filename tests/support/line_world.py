@@ -73,10 +73,10 @@ class LineWorld:
     def upstream_tags_like_the_branch(self):
         self.upstream.repo.git("tag", "-f", self.branch, self.upstream.tip(self.branch))
 
-    def fork_edits(self):
-        self._check_out(self.tip())
+    def fork_edits(self, branch=None):
+        self._check_out(self.fork.tip(branch or self.branch))
         self._edit(self.ours, "ours")
-        self._fork_publishes("commit", "-qam", self.line("Patch"))
+        self._fork_publishes("commit", "-qam", self.line("Patch"), branch=branch)
 
     def fork_amends(self):
         if self.patches and self.tip() == self.patches[-1]:
@@ -105,8 +105,11 @@ class LineWorld:
 
     def person_resolves(self, clone, commands):
         """Keep the lines of both sides in each file that git left unmerged."""
-        while unmerged := clone.git("diff", "--name-only", "--diff-filter=U").splitlines():
-            for path in unmerged:
+        unmerged = ("diff", "--name-only", "--diff-filter=U")
+        for stop in count():
+            if not (paths := clone.git(*unmerged).splitlines()) and stop:
+                break
+            for path in paths:
                 blobs = clone.git("ls-files", "--unmerged", "--", path).splitlines()
                 sides = [clone.git("show", b.split()[1]) for b in blobs if b.split()[2] != "1"]
                 lines = dict.fromkeys("\n".join(sides).splitlines())
@@ -149,11 +152,11 @@ class LineWorld:
         if succeeds(self.theirs, *words):
             self.upstream.push(self.theirs, "HEAD", self.branch)
 
-    def _fork_publishes(self, *words, is_ours=True):
+    def _fork_publishes(self, *words, is_ours=True, branch=None):
         before = lines_at(self.ours, "HEAD")
         if succeeds(self.ours, *words):
             after = lines_at(self.ours, "HEAD")
-            self.added |= after - before
+            self.added |= set() if branch else after - before
             self.removed |= before - after
-            commit = self.fork.push(self.ours, "HEAD", self.branch)
+            commit = self.fork.push(self.ours, "HEAD", branch or self.branch)
             self.patches += [commit] if is_ours else []

@@ -1,6 +1,7 @@
-"""Adds `patches`, `backport` and `sync --from` to the random world, judged by its lines."""
+"""Adds `patches`, `backport`, `sync --from` and `releases` to the random world."""
 
 from collections import Counter
+from dataclasses import replace
 
 from mirrorbot.sync.context import Consent
 from mirrorbot.sync.operations.backport import backport
@@ -64,33 +65,21 @@ class StackBot(Bot):
         return result.reason
 
     def starts_a_release(self):
-        world, fork, tip = self.world, self.world.fork.repo, self.world.tip()
-        self.releases += 1
-        tag, branch = f"r{self.releases}", f"vendor/{self.releases}"
-        target = world.upstream.tip(world.branch)
-        world.upstream.repo.git("tag", tag, target)
-        result = self._release_sync(branch, to=tag, old=world.branch)
+        world, tip = self.world, self.world.tip()
+        tag = self._tag()
+        branch = f"vendor/{tag}"
+        (result,) = self._release_sync(branch, to=tag, old=world.branch)
+        stops = result.conflicts
         if result.outcome == "conflict":
-            assert not world.fork.tip(branch), "an unfinished branch exists"
-            folder = world.folder / f"resolve-{tag}"
-            layout = lay_out_conflict(*self._release_arguments(branch), folder, from_proposal=True)
-            world.person_resolves(Repo(folder), layout.commands)
-            stops, result = result.conflicts, self._release_sync(branch)
-        else:
-            stops = result.conflicts
+            self._person_finishes(branch)
+            (result,) = self._release_sync(branch)
         assert world.tip() == tip
         assert (result.outcome == "synced") == bool(world.fork.tip(branch)), result.reason
         if result.outcome != "synced":
             return result.reason
-        made, tagged = lines_at(fork, branch), lines_at(world.theirs, target)
-        resolved = [path for c in stops if c.is_resolved for path in (c.path, *c.earlier_paths)]
-        excused = set(self.excused)
-        if paths := [*resolved, *result.kept_paths]:
-            excused |= lines_at(fork, tip, *paths) | lines_at(world.theirs, target, *paths)
-        assert self._only_the_forks() - excused <= made, "the new branch lacks a patch's line"
-        assert tagged - world.removed - excused <= made, "the new branch lacks upstream's line"
+        self._check_release(replace(result, conflicts=stops), tip, self._only_the_forks())
         self.wipe_disk()
-        assert self._release_sync(branch).outcome == "up-to-date"
+        assert [each.outcome for each in self._release_sync(branch)] == ["up-to-date"]
         return result.reason
 
     def check_the_forks_lines(self):
@@ -108,15 +97,111 @@ class StackBot(Bot):
         ours = {line for line in lines if line.startswith("line ours")}
         return ours - self.had_from_upstream
 
-    def _release_arguments(self, branch, to=None):
+    def _tag(self):
+        self.releases += 1
+        upstream = self.world.upstream
+        upstream.repo.git("tag", f"r{self.releases}", upstream.tip(self.world.branch))
+        return f"r{self.releases}"
+
+    def _person_finishes(self, branch):
+        world = self.world
+        assert not world.fork.tip(branch), "an unfinished branch exists"
+        folder = world.folder / f"resolve-{self.syncs}-{branch.replace('/', '-')}"
+        layout = lay_out_conflict(*self._release_arguments(branch), folder, from_proposal=True)
+        world.person_resolves(Repo(folder), layout.commands)
+
+    def _check_release(self, result, old_tip, patch_lines):
+        """The new branch has the patches' lines and the tag's, but for what was reported."""
+        world, fork, target = self.world, self.world.fork.repo, result.upstream_commit
+        assert target == world.upstream.repo.git("rev-parse", result.branch.removeprefix("vendor/"))
+        made, tagged = lines_at(fork, result.branch), lines_at(world.theirs, target)
+        resolved = [
+            p for c in result.conflicts if c.is_resolved for p in (c.path, *c.earlier_paths)
+        ]
+        excused = set(self.excused)
+        if paths := [*resolved, *result.kept_paths]:
+            excused |= lines_at(fork, old_tip, *paths) | lines_at(world.theirs, target, *paths)
+        assert patch_lines - excused <= made, "the new branch lacks a patch's line"
+        assert tagged - world.removed - excused <= made, "the new branch lacks upstream's line"
+
+    def _release_arguments(self, branch, **changes):
         mirror, context = self._arguments()
-        changes = {"branch": branch, "to": to, "method": "merge", "tags": ()}
+        changes |= {"branch": branch, "method": "merge", "tags": ()}
         return type(mirror)(**mirror.model_dump(exclude_defaults=True) | changes), context
 
-    def _release_sync(self, branch, to=None, old=None):
-        mirror, context = self._release_arguments(branch, to)
+    def _release_sync(self, branch, old=None, **changes):
+        mirror, context = self._release_arguments(branch, **changes)
         context.consent = Consent(carry_from=old)
-        (result,) = sync_mirror(mirror, context)
+        results = sync_mirror(mirror, context)
         self.syncs += 1
-        assert result.outcome != "failed", result.reason
-        return result
+        for result in results:
+            print(f"  {result.branch}: {result.outcome} ({result.cause}): {result.reason}")
+            assert result.outcome != "failed", result.reason
+        return results
+
+
+class ReleaseBot(StackBot):
+    """Has `releases` make a branch for each tag, while people patch and delete those branches."""
+
+    FIRST = "vendor/r1"
+
+    def __init__(self, host, world, method):
+        super().__init__(host, world, method)
+        world.fork_edits()
+        self.starts_a_release()
+        self.branches, self.deleted, self.stops = [self.FIRST], set(), {}
+
+    def more_steps(self):
+        return {
+            self.upstream_tags_a_release: 8,
+            self.fork_patches_a_release: 8,
+            self.fork_deletes_a_release: 2,
+            self.makes_releases: 8,
+        }
+
+    def upstream_tags_a_release(self):
+        self.branches.append(f"vendor/{self._tag()}")
+
+    def fork_patches_a_release(self):
+        for _ in range(3):  # Enough for many a stack to conflict.
+            self.world.fork_edits(self._existing()[-1])
+
+    def fork_deletes_a_release(self):
+        if later := self._existing()[1:]:
+            self.deleted.add(branch := self.world.random.choice(later))
+            self.world.fork.repo.git("update-ref", "-d", f"refs/heads/{branch}")
+
+    def makes_releases(self):
+        fork = self.world.fork
+        before = {branch: fork.tip(branch) for branch in self._existing()}
+        releases = {"tags": "r*[0-9]", "branch": "vendor/{tag}"}
+        results = self._release_sync(self.FIRST, releases=releases)
+        assert before.items() <= {b: fork.tip(b) for b in self._existing()}.items()
+        assert self.deleted.isdisjoint(self._existing()), "a deleted branch came back"
+        for result in results[1:]:
+            assert (result.outcome == "synced") == bool(fork.tip(result.branch)), result.reason
+            stops = self.stops[result.branch] = self.stops.get(result.branch, ()) + result.conflicts
+            if result.outcome == "synced":
+                old = self._existing()[self._existing().index(result.branch) - 1]
+                ours = {line for line in lines_at(fork.repo, old) if line.startswith("line ours")}
+                taken = lines_at(self.world.upstream.repo, old.removeprefix("vendor/"))
+                self._check_release(replace(result, conflicts=stops), old, ours - taken)
+            elif result.outcome == "conflict":
+                self._person_finishes(result.branch)
+        return results
+
+    def check_progress(self):
+        """Once people only resolve conflicts, each tag gets its branch or a true reason."""
+        super().check_progress()
+        for _ in range(len(self.branches) + 1):
+            results = self.makes_releases()[1:]
+            if not any(result.outcome == "conflict" for result in results):
+                break
+        unfinished = [result for result in results if result.outcome != "synced"]
+        missing = [b for b in self.branches if b not in (*self._existing(), *self.deleted)]
+        assert [result.branch for result in unfinished] == missing
+        if unfinished:
+            assert unfinished[0].cause in ("resolutions-need-review", "would-lose-work")
+
+    def _existing(self):
+        return [branch for branch in self.branches if self.world.fork.tip(branch)]
