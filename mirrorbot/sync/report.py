@@ -90,11 +90,11 @@ def _warnings(sync: Sync, ending: Ending) -> list[str]:
     if ending.plan.cause in _NOT_PROPOSED:
         return []
     if ending.plan.outcome is Outcome.UP_TO_DATE:
-        return [*findings.kept_backports]  # A change and its rollback leave nothing to sync.
+        return [*findings.backport_warnings]  # A change and its rollback leave nothing to sync.
     warnings = [f"{rewrite_news(sync.seen)}."] if sync.seen.rewrite else []
     if erased := findings.erased_config:
         warnings.append(
             f"The reset removes {erased}, so the fork's own rules end with it; keep them on a "
             "default branch that is not reset, or in the owner's .github repository."
         )
-    return [*warnings, *findings.warnings, *findings.kept_backports]
+    return [*warnings, *findings.warnings, *findings.backport_warnings]

@@ -100,7 +100,7 @@ def basic_view(
         conflicts=findings.conflicts,
         at_risk=findings.at_risk,
         kept_paths=findings.kept_paths,
-        notes=(*([by_person] if persons_head(fork_branch) else []), *findings.kept_backports),
+        notes=(*([by_person] if persons_head(fork_branch) else []), *findings.backport_warnings),
     )
 
 

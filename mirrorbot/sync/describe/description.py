@@ -19,7 +19,7 @@ from mirrorbot.sync.connection import Connection
 from mirrorbot.sync.hints import resolve_command
 from mirrorbot.sync.observe.observation import Observation
 from mirrorbot.sync.observe.ownership import keep_filter
-from mirrorbot.sync.stack.backported import rolled_back_backports
+from mirrorbot.sync.stack.backported import overruled_reverts
 from mirrorbot.sync.stored.body import room_in
 from mirrorbot.sync.stored.state import State
 
@@ -35,8 +35,8 @@ class Findings:
     erased_config: str | None = None
     """The fork's own config file, if the reset that it asks for takes it away."""
     warnings: tuple[str, ...] = ()
-    kept_backports: tuple[str, ...] = ()
-    """A warning for each backport that stays although upstream has rolled it back."""
+    backport_warnings: tuple[str, ...] = ()
+    """Of backported changes that stay or return although one side has reverted them."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def find_out(cache: Repository, seen: Observation, build: Build, candidate: Cand
         _left_behind(cache, seen, build, candidate),
         _erased_config(cache, seen, build, candidate),
         tuple(warnings),
-        kept_backports(cache, commits.work.own, view, commits.target, candidate.landed or view),
+        backport_warnings(cache, commits.work.own, view, commits.target, candidate.landed or view),
     )
 
 
@@ -124,14 +124,16 @@ def _erased_config(
     return min((path for path in had if not cache.read(candidate.commit, path)), default=None)
 
 
-def kept_backports(
+def backport_warnings(
     cache: Repository, own: Sequence[Commit], view: str, target: str, result: str
 ) -> tuple[str, ...]:
-    """Warn of each backport that `result` keeps although `target` has rolled it back."""
+    """Warn of each backported change that `result` holds although one side has reverted it."""
     return tuple(
-        f"Upstream has rolled back {original.sha[:10]}, but the fork keeps its backport; revert "
-        "that to follow upstream."
-        for original in rolled_back_backports(cache, own, view, target, result)
+        f"Upstream has rolled back {sha[:10]}, but the fork keeps its backport; revert that to "
+        "follow upstream."
+        if side == "upstream"
+        else f"The fork reverted its backport of {sha[:10]}, and this brings the change back."
+        for sha, side in overruled_reverts(cache, own, view, target, result)
     )
 
 
@@ -166,7 +168,7 @@ def _pull_request(
         taken=findings.taken,
         dropped=candidate.dropped,
         patches=candidate.patches,
-        notes=(*_notes(seen, build), *findings.kept_backports),
+        notes=(*_notes(seen, build), *findings.backport_warnings),
     )
     pull_request = fork_branch.open_pull_request
     room = room_in(pull_request.body if pull_request else "")

@@ -16,7 +16,7 @@ from mirrorbot.sync.build.replaying import checked_stack
 from mirrorbot.sync.build.resolver import resolver_for
 from mirrorbot.sync.build.taken import taken_patches
 from mirrorbot.sync.connection import Connection
-from mirrorbot.sync.describe.description import Findings, kept_backports
+from mirrorbot.sync.describe.description import Findings, backport_warnings
 from mirrorbot.sync.observe.fork_branch import ForkBranch
 from mirrorbot.sync.observe.ownership import ForkWork, fork_work, keep_filter
 from mirrorbot.sync.side_proposal import Picks
@@ -75,7 +75,7 @@ class Stacking:
             taken_patches(self._divergence, mirror.changelog.origin_labels),
             tuple(map(displayable, kept)),
             cache.count(*self._bases, f"^{target}") if self._bases else 0,
-            kept_backports=kept_backports(
+            backport_warnings=backport_warnings(
                 cache, self.work.own, old.view, target, candidate.landed or old.view
             ),
         )

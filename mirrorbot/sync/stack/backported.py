@@ -4,10 +4,11 @@ upstream   B - X - Y        Y edits the lines of X. Against B, git sees X' and Y
 fork       B - X'           changes to those lines, so it merges against B with X applied.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from mirrorbot.git.repository import Commit, Repository
 from mirrorbot.git.trees import take_paths, with_parents
+from mirrorbot.merging.merge import Owner
 from mirrorbot.merging.merger import Merger
 from mirrorbot.sync.stack.content import lacks
 from mirrorbot.sync.stack.twins import picked_from
@@ -46,21 +47,22 @@ def live_backports(cache: Repository, view: str, target: str) -> dict[str, Commi
     }
 
 
-def rolled_back_backports(
+def overruled_reverts(
     cache: Repository, own: Sequence[Commit], view: str, target: str, result: str
-) -> tuple[Commit, ...]:
-    """The new upstream commits that `target` has backed out, but whose backports `result` keeps.
+) -> Iterator[tuple[str, Owner]]:
+    """The backported commits that one side has reverted and `result` holds, each with that side.
 
-    A commit and its revert cancel out in a merge, so git leaves the fork's copy in place. That
-    goes for a person's cherry-pick too.
+    A commit and its revert cancel out in a merge, so git takes the other side's copy.
     """
     new = cache.commits("--reverse", "--topo-order", target, f"^{view}") if own else []
-    return tuple(
-        cache.commit(sha)
-        for sha, copy in copies_of(own, new).items()
-        if lacks(cache, cache.commit(target).tree, cache.commit(sha))
-        and not lacks(cache, cache.commit(result).tree, copy)
-    )
+    ours, theirs, merged = (cache.commit(each).tree for each in (view, target, result))
+    for sha, copy in copies_of(own, new).items():
+        original = cache.commit(sha)
+        if lacks(cache, theirs, original):
+            if not lacks(cache, merged, copy):
+                yield sha, "upstream"
+        elif lacks(cache, ours, copy) and not lacks(cache, merged, original):
+            yield sha, "fork"
 
 
 def copies_of(own: Sequence[Commit], upstream: Sequence[Commit]) -> dict[str, Commit]:

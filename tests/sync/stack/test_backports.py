@@ -116,7 +116,8 @@ def test_a_backport_that_the_fork_reverted_does_not_hide_the_original(plain_scen
     fix = plain_scene.upstream.commit("Fix it", {"code.txt": edited(l1="fixed")})
     merge(plain_scene, backport(plain_scene, fix, expect="proposed"))
     plain_scene.fork.commit("Not yet", {"code.txt": LINES})
-    plain_scene.sync("--method", "merge", expect="synced")
+    (warning,) = plain_scene.sync("--method", "merge", expect="synced")["warnings"]
+    assert f"reverted its backport of {fix[:10]}, and this brings the change back" in warning
     assert code(plain_scene) == edited(l1="fixed")
 
 
