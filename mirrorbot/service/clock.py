@@ -52,7 +52,8 @@ class Clock:
         with self._lock:
             self._stopped.set()
         self._watcher.join()
-        self._scheduler.pause()
+        # Unlike a pause, this waits for a job that is being started, which a shutdown would trip.
+        self._scheduler.remove_all_jobs()
 
     def close(self) -> None:
         """Waits for the errands that have begun."""
