@@ -51,7 +51,8 @@ def print_next_step(mirror: "Mirror", result: SyncResult, config_path: Path | No
 
     if not (result.fork and result.branch):
         return
-    if result.outcome is Outcome.CONFLICT:
+    # After a dry run, a new branch has nothing that `resolve` could go by.
+    if result.outcome is Outcome.CONFLICT and (result.before or not result.dry_run):
         words = resolve_command(result.fork, result.branch, mirror.method)
         words += unpushed_options(mirror, result)
         words += ("--config", str(config_path)) if config_path else ()

@@ -15,12 +15,13 @@ from mirrorbot.home import Home
 
 _DURING_A_REBASE = [
     "If the rebase stops at a later patch, run `mirrorbot resolve --here` there, fix what is",
-    "left, and run those git commands again. The push does nothing until the rebase has ended.",
-    "If it is refused as stale, the proposal has moved: run `resolve` again, into a new folder.",
+    "left, and run those git commands again. None of your work is pushed until the rebase ends.",
+    "If the push is refused, the proposal has moved: run `resolve` again, into a new folder.",
 ]
 _HOW_IT_LANDS = {
-    "sync": "Then merge the proposal yourself, or sync again:\n"
+    "merge": "Then merge the proposal yourself, or sync again:\n"
     "every method but auto and none lands it, as in `--method merge`.",
+    "replay": "Then sync again with `--method replay`.",
     "release": "Then sync again, to have the branch created.",
     "backport": "Then merge the proposal yourself.",
 }

@@ -150,6 +150,7 @@ class ReleaseBot(StackBot):
         world.fork_edits()
         self.starts_a_release()
         self.branches, self.deleted, self.stops = [self.FIRST], set(), {}
+        self.is_under_way, self.unfinished = False, []
 
     def more_steps(self):
         return {
@@ -188,20 +189,22 @@ class ReleaseBot(StackBot):
                 self._check_release(replace(result, conflicts=stops), old, ours - taken)
             elif result.outcome == "conflict":
                 self._person_finishes(result.branch)
-        return results
+            elif result.cause == "checks-expected":
+                fork.set_status(result.proposal_commit, "build", "success")
+        self.is_under_way = any(r.cause in ("conflict", "checks-expected") for r in results)
+        self.unfinished = [result for result in results[1:] if result.outcome != "synced"]
 
     def check_progress(self):
-        """Once people only resolve conflicts, each tag gets its branch or a true reason."""
+        """Once conflicts are resolved and checks pass, each tag has a branch or a reason."""
         super().check_progress()
-        for _ in range(len(self.branches) + 1):
-            results = self.makes_releases()[1:]
-            if not any(result.outcome == "conflict" for result in results):
+        for _ in range(2 * len(self.branches) + 1):
+            self.makes_releases()
+            if not self.is_under_way:
                 break
-        unfinished = [result for result in results if result.outcome != "synced"]
         missing = [b for b in self.branches if b not in (*self._existing(), *self.deleted)]
-        assert [result.branch for result in unfinished] == missing
-        if unfinished:
-            assert unfinished[0].cause in ("resolutions-need-review", "would-lose-work")
+        assert [result.branch for result in self.unfinished] == missing
+        if self.unfinished:
+            assert self.unfinished[0].cause in ("resolutions-need-review", "would-lose-work")
 
     def _existing(self):
         return [branch for branch in self.branches if self.world.fork.tip(branch)]

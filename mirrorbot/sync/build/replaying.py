@@ -9,6 +9,7 @@ from mirrorbot.git.trees import with_parents
 from mirrorbot.merging.merger import Merge, Merger
 from mirrorbot.results import CommitTitle
 from mirrorbot.sync.build.candidates import Candidate, Materials, adopting
+from mirrorbot.sync.build.persons_stack import PersonsStack
 from mirrorbot.sync.build.taken import held_since
 from mirrorbot.sync.observe.ownership import ForkWork
 from mirrorbot.sync.stack.accounts import accounts, accounts_of_copies
@@ -17,7 +18,6 @@ from mirrorbot.sync.stack.content import holds
 from mirrorbot.sync.stack.lines import patch_ids
 from mirrorbot.sync.stack.picking import Stack, restack
 from mirrorbot.sync.stack.twins import backports, twins_by_message
-from mirrorbot.sync.stored.markers import Marker
 from mirrorbot.sync.stored.provenance import is_tracked_path
 from mirrorbot.wording import listed
 
@@ -94,22 +94,20 @@ def _in_upstream(materials: Materials, patches: Sequence[Commit], onto: str) -> 
 
 def _adopting_stack(materials: Materials, head: str, own: Sequence[Commit]) -> Candidate:
     """A patch stack that a person rebased by hand and pushed as the proposal."""
-    cache, fork_branch, target = materials.cache, materials.fork_branch, materials.target
+    cache, fork_branch = materials.cache, materials.fork_branch
     commits = [commit for commit in own if len(commit.parents) < 2]
-    copies = _copies(cache, commits, cache.commits("--reverse", head, f"^{target}"))
-    gone = [commit for commit in commits if commit.sha not in copies]
     patches = live_patches(cache, fork_branch.tip, own)
+    theirs = PersonsStack(cache, fork_branch, materials.target, head)
+    copies = theirs.copies_of(commits)
+    gone = [commit for commit in commits if commit.sha not in copies]
     plain = replace(materials, merger=Merger(cache, materials.kept), committer=Committer(cache))
     by_bot = {a.commit: a for a in replaying(plain, own).patches} if gone else {}
     taken = {sha for sha, account in by_bot.items() if account.status == "taken"}
-    tree, proposed = cache.commit(head).tree, fork_branch.markers[Marker.ONTO]
-    missing = [c for c in gone if c.sha in by_bot.keys() - taken and not holds(cache, tree, c)]
+    missing = [
+        c for c in gone if c.sha in by_bot.keys() - taken and not holds(cache, theirs.tree, c)
+    ]
     # Git stopped at these, so it was a person who chose to skip them.
-    skipped = {
-        commit.sha
-        for commit in missing
-        if by_bot[commit.sha].status == "left" and proposed and cache.contains(proposed, commit.sha)
-    }
+    skipped = {c.sha for c in missing if by_bot[c.sha].status == "left" and theirs.was_shown(c)}
     candidate = Candidate(
         head,
         head,
@@ -117,31 +115,17 @@ def _adopting_stack(materials: Materials, head: str, own: Sequence[Commit]) -> C
         patches=accounts_of_copies(cache, patches, copies, taken, skipped),
         dropped=tuple(CommitTitle(c.sha, c.title) for c in gone),
     )
-    if not (lost := next((commit for commit in missing if commit.sha not in skipped), None)):
+    if lost := next((commit for commit in missing if commit.sha not in skipped), None):
+        fault = f"lacks the fork's commit {lost.sha[:10]} ({lost.title}); add it"
+    elif back := theirs.revived(commits, patches):
+        fault = f"still has {back.sha[:10]} ({back.title}), which the fork has taken out; drop it"
+    else:
         return candidate
     obstacle = (
-        f"The proposal lacks the fork's commit {lost.sha[:10]} ({lost.title}); add it, "
-        f"delete the proposal's branch to start again, or push it to {fork_branch.name} "
-        "yourself if that is meant."
+        f"The proposal {fault}, delete the proposal's branch to start again, or push it to "
+        f"{fork_branch.name} yourself if that is meant."
     )
     return replace(candidate, obstacle=obstacle)
-
-
-def _copies(
-    cache: Repository, patches: Sequence[Commit], stack: Sequence[Commit]
-) -> dict[str, str]:
-    """Each commit of the stack stands for one patch, and not for one amended since."""
-    ids = patch_ids(cache, [commit.sha for commit in (*patches, *stack)])
-    copies, unused = {}, list(reversed(stack))
-    for exactly in (True, False):
-        # Of a patch that was picked twice, the later copy is the live one.
-        for patch in (patch for patch in reversed(patches) if patch.sha not in copies):
-            for copy in (commit for commit in unused if commit.identity == patch.identity):
-                if ids.get(copy.sha) == ids.get(patch.sha) if exactly else copy.time >= patch.time:
-                    copies[patch.sha] = copy.sha
-                    unused.remove(copy)
-                    break
-    return copies
 
 
 def _unlike_a_merge(

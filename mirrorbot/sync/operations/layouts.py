@@ -29,7 +29,7 @@ class Layout:
     """To be run in the folder once the files are fixed. With none, no folder was needed."""
     suggested: Mapping[str, str] = field(default_factory=dict)
     """The file that holds each path's suggestion."""
-    purpose: Literal["sync", "release", "backport"] = "sync"
+    purpose: Literal["merge", "replay", "release", "backport"] = "merge"
 
 
 def lay_out_markers(
@@ -78,8 +78,8 @@ def lay_out_picks(
     first, tree = cache.commit(picks.commits[0]), cache.commit(onto).tree
     merged = Merger(cache, resolver=resolver).cherry_pick(first, tree, owner=picks.owner)
     workspace = Workspace(folder, cache)
-    # The branch stays at the proposal until the rebase ends, so a push before then does nothing.
-    name, start = picks.proposal, picks.proposal_tip or picks.source
+    # The branch stays at the proposal until the rebase ends, so no half of it can be pushed.
+    name, start = picks.proposal, picks.proposal_tip or onto
     workspace.create(name, start, onto, _remotes(connection))
     push = _push(cache, f"refs/heads/{name}", name, picks.proposal_tip, onto)
     workspace.copy_history(connection.fork.transport.namespace, branch, upstream)

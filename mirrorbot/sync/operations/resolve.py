@@ -123,7 +123,8 @@ def _lay_out_sync(
     if onto := candidate.stack_so_far:
         head, patches = fork_branch.proposal_tip, candidate.patches_left
         picks = Picks(branch, head, ours, onto, patches, findings, "fork")
-        return lay_out_picks(connection, fork_branch.name, picks, target, resolver, folder)
+        layout = lay_out_picks(connection, fork_branch.name, picks, target, resolver, folder)
+        return replace(layout, purpose="replay")
     if fork_branch.view != ours and not is_built_on_fork(cache, ours, theirs, target):
         # Without this, the result would not say that earlier squashes are merged.
         title = "Note the upstream commits that were squashed in earlier"

@@ -15,7 +15,8 @@ from mirrorbot.wording import counted, listed
 def created(stacking: Stacking, candidate: Candidate, findings: Findings) -> str:
     carrying, counts = stacking.carrying, Counter(patch.status for patch in candidate.patches)
     patches = counted(counts["unchanged"] + counts["adjusted"], "patch", "patches")
-    if stacking.work.own and stacking.connection.cache.contains(candidate.commit, carrying.old_tip):
+    has_old_tip = stacking.connection.cache.contains(candidate.commit, carrying.old_tip)
+    if has_old_tip and stacking.work.own and not candidate.patches:
         patches = "all"  # A person has merged the old branch, so no patch was copied.
     news = (
         f"Created {stacking.branch} from upstream's {carrying.label} with {patches} of "

@@ -6,6 +6,7 @@ import pytest
 
 from mirrorbot.sync.observe.bases import is_release_branch
 from tests.support.cli import invoke
+from tests.support.repos import EPOCH
 from tests.support.resolving import follow_instructions
 from tests.support.scene import edited
 
@@ -13,6 +14,7 @@ pytestmark = pytest.mark.thorough
 
 OLD, NEW = "vendor/v1", "vendor/v2"
 CARRY = ("--branch", NEW, "--from", OLD, "--to", "v2")
+REPLAY = ("--branch", OLD, "--to", "v2", "--method", "replay")
 RULE = {"tags": ["v*", "!*-*"], "branch": "vendor/{tag}"}
 
 
@@ -188,7 +190,8 @@ def two_conflicts(scene, *flags):
     release(scene, "v2", {"code.txt": edited(l1="theirs"), "README": "theirs\n"})
     scene.sync(*flags, expect="conflict")
     folder = scene.folder / "resolving"
-    printed = invoke("resolve", scene.fork.name, *flags[:2], "--into", folder).stdout
+    aim = (*flags[:-1], "--upstream", scene.upstream.name) if "--dry-run" in flags else flags[:2]
+    printed = invoke("resolve", scene.fork.name, *aim, "--into", folder).stdout
     (folder / "code.txt").write_text(edited(l1="both"))
     return folder, [line for line in printed.splitlines() if line.startswith("  git")]
 
@@ -198,7 +201,7 @@ def paste(folder, commands):
     subprocess.run(["sh", "-c", script], cwd=folder, capture_output=True)
 
 
-@pytest.mark.parametrize("flags", [CARRY, ("--branch", OLD, "--to", "v2", "--method", "replay")])
+@pytest.mark.parametrize("flags", [CARRY, REPLAY])
 def test_the_printed_push_does_nothing_until_the_rebase_has_ended(plain_scene, flags):
     scene, branch = plain_scene, flags[1]
     folder, commands = two_conflicts(scene, *flags)
@@ -210,6 +213,41 @@ def test_the_printed_push_does_nothing_until_the_rebase_has_ended(plain_scene, f
     scene.sync(*flags, expect="synced")
     assert scene.fork.repo.subjects(branch)[:3] == ["Our notes", "Another patch", "Our patch"]
     assert scene.fork.repo.read("README", branch) == "both"
+
+
+@pytest.mark.parametrize("flags", [CARRY, REPLAY])
+@pytest.mark.parametrize("meanwhile", ["extended", "edited", "reverted", "removed", "reworded"])
+def test_what_the_fork_did_during_a_persons_rebase_is_not_undone(plain_scene, flags, meanwhile):
+    scene, fork = plain_scene, plain_scene.fork
+    first_release(scene, {"code.txt": edited(l1="ours")})
+    below = fork.tip(OLD)
+    fork.commit("Last patch", {"last": "1\n"}, branch=OLD, when=EPOCH)
+    release(scene, "v2", {"code.txt": edited(l1="theirs")})
+    scene.sync(*flags, expect="conflict")
+    follow_instructions(scene, *flags[:2], content=edited(l1="both"))
+    if meanwhile == "reverted":
+        fork.commit("Back it out", {"last": None}, branch=OLD)
+    elif meanwhile == "removed":
+        fork.repo.git("update-ref", f"refs/heads/{OLD}", below)
+    else:
+        files = {"last": {"extended": "1\n2\n", "edited": "2\n", "reworded": "1\n"}[meanwhile]}
+        fork.commit("Last patch\n\nAgain.", files, branch=OLD, parents=[below], when=EPOCH)
+    if meanwhile == "reworded":
+        scene.sync(*flags, expect="synced")
+    else:
+        tip = fork.tip(OLD)
+        assert "(Last patch)" in scene.sync(*flags, expect="held")["reason"]
+        assert (fork.tip(OLD), fork.tip(NEW)) == (tip, None)
+
+
+def test_a_replay_laid_out_after_a_dry_run_can_be_pushed(plain_scene):
+    scene = plain_scene
+    folder, commands = two_conflicts(scene, *REPLAY, "--dry-run")
+    paste(folder, commands)
+    (folder / "README").write_text("both\n")
+    paste(folder, commands)
+    scene.sync(*REPLAY, expect="synced")
+    assert scene.fork.repo.read("README", OLD) == "both"
 
 
 def test_a_patch_that_a_person_skipped_is_named(plain_scene):
