@@ -42,10 +42,8 @@ class ComparedFork:
         for draft in drafts:
             for origin_id in draft.change.origin_ids:
                 by_id.setdefault(origin_id, []).append(draft)
-        if not by_id:
-            return copies
-        latest = self._history.messages(Span([self._tip], []), SEARCHED_COMMITS)
-        return copies | {
+        latest = self._history.messages(Span([self._tip], []), SEARCHED_COMMITS) if by_id else ()
+        copies |= {
             draft
             for commit in chain(own, latest)
             if commit.sha not in commits
@@ -55,6 +53,11 @@ class ComparedFork:
             for origin_id in copy.change.origin_ids
             for draft in by_id.get(origin_id, ())
             if is_same_work(copy, draft)
+        }
+        return {
+            draft
+            for draft in copies
+            if all(c.sha in picked or self._own(list(c.files)) for c in _parts(draft, commits))
         }
 
     def reaches(self, commits: Collection[str]) -> set[str]:
@@ -84,6 +87,14 @@ def _is_picked(draft: Draft, picked: set[str], commits: Mapping[str, LoggedCommi
     """Whether one commit that holds all of it was picked, or each of its commits but the merges."""
     steps = [sha for sha in draft.change.commits if len(commits[sha].parents) < 2]
     return not picked.isdisjoint(draft.whole_commits) or (bool(steps) and picked.issuperset(steps))
+
+
+def _parts(draft: Draft, commits: Mapping[str, LoggedCommit]) -> list[LoggedCommit]:
+    """Its commits, if they share an id and a title but no file: none is then a copy of another."""
+    whole = [commits[sha] for sha in draft.whole_commits if len(commits[sha].parents) < 2]
+    files = [path for commit in whole for path in commit.files]
+    is_split = whole[1:] and all(c.files for c in whole) and len(files) == len(set(files))
+    return whole if is_split else []
 
 
 def _reverted_by(newest_first: list[LoggedCommit], reader: DraftReader) -> tuple[str, ...]:

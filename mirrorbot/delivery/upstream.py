@@ -134,7 +134,7 @@ class Upstream:
         own = [commit for commit in own if not carries_upstream(commit)]
         tips, known = self.range_around(commits)
         arrived = self.cache.commits(*tips, "--not", *known) if own else []
-        copies = copies_of(own, [commit for commit in arrived if commit.sha in commits])
+        copies = copies_of(self.cache, own, [commit for commit in arrived if commit.sha in commits])
         if not copies:
             return []
         undone = reverted(self.cache, own[min(map(own.index, copies.values())) :])

@@ -17,7 +17,7 @@ from mirrorbot.sync.observe.fork_branch import ForkBranch
 from mirrorbot.sync.side_proposal import persons_head, standing_if_equal
 from mirrorbot.sync.stack.content import holds
 from mirrorbot.sync.stack.picking import Stack
-from mirrorbot.sync.stack.twins import twins_by_message
+from mirrorbot.sync.stack.twins import uncopied
 from mirrorbot.sync.stored.provenance import backport_trailers
 
 KEY_PREFIX = "backport-"
@@ -60,9 +60,9 @@ def left_out_by_person(
         return []
     cache, change = search.cache, [c for c in series.commits if c.sha not in series.needed]
     made = cache.commits(head, f"^{series.base}")
-    copied = twins_by_message(change, made, search.origin_labels)
+    lacking = uncopied(cache, change, made, search.origin_labels)
     tree = cache.commit(head).tree
-    return [c for c in change if c.sha not in copied and not holds(cache, tree, search.stripped(c))]
+    return [c for c in lacking if not holds(cache, tree, search.stripped(c))]
 
 
 def _copied(

@@ -129,10 +129,10 @@ def backport_warnings(
 ) -> tuple[str, ...]:
     """Warn of each backported change that `result` holds although one side has reverted it."""
     return tuple(
-        f"Upstream has rolled back {sha[:10]}, but the fork keeps its backport; revert that to "
-        "follow upstream."
+        f"Upstream has rolled back {sha[:10]}, but the fork keeps its copy; revert that if you "
+        "want to follow upstream."
         if side == "upstream"
-        else f"The fork reverted its backport of {sha[:10]}, and this brings the change back."
+        else f"The fork reverted its copy of {sha[:10]}, and this brings the change back."
         for sha, side in overruled_reverts(cache, own, view, target, result)
     )
 

@@ -17,7 +17,7 @@ from mirrorbot.sync.operations.lookup import Query, matching
 from mirrorbot.sync.selection import branch_pairs
 from mirrorbot.sync.stack.content import holds, lacks
 from mirrorbot.sync.stack.picking import is_empty
-from mirrorbot.sync.stack.twins import twins_by_message
+from mirrorbot.sync.stack.twins import uncopied
 
 __all__ = ["Finding", "Query", "find_change", "presence_in"]
 
@@ -124,19 +124,18 @@ def _missing_parts(
     ]
     arrived = [part for part in parts if not parts[1:] or cache.contains(view, part.sha)]
     tree = cache.commit(fork_branch.tip).tree
-    if not (absent := [c for c in parts if c not in arrived and not holds(cache, tree, c)]):
-        return ()
-    own = cache.commits(view, "--not", *(commit.sha for commit in matches))
-    copied = twins_by_message(absent, [*own, *arrived], labels)
-    # A person's squash keeps the id, under a title of its own.
-    ids, known = identify(parts[0].message, labels).origin_ids, {part.identity for part in parts}
-    squashes = [c for c in own if c.identity not in known and any(i in c.message for i in ids)]
-    squashed = _paths(cache, squashes)
-    return tuple(
-        commit.sha
-        for commit in reversed(absent)
-        if commit.sha not in copied and squashed.isdisjoint(_paths(cache, [commit]))
-    )
+    absent = [part for part in parts if part not in arrived and not holds(cache, tree, part)]
+    # Upstream may have committed one change twice, as on two branches.
+    absent = [
+        part
+        for part in absent
+        if not any(
+            c.title == part.title and _paths(cache, [c]) & _paths(cache, [part]) for c in arrived
+        )
+    ]
+    own = cache.commits(view, "--not", *(part.sha for part in parts)) if absent else []
+    lacking = uncopied(cache, parts, own, labels) if absent else []
+    return tuple(part.sha for part in reversed(absent) if part in lacking)
 
 
 def _is_gone(cache: Repository, tip: str, commit: Commit) -> bool:

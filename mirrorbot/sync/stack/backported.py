@@ -11,6 +11,7 @@ from mirrorbot.git.trees import take_paths, with_parents
 from mirrorbot.merging.merge import Owner
 from mirrorbot.merging.merger import Merger
 from mirrorbot.sync.stack.content import lacks
+from mirrorbot.sync.stack.lines import lines_by_commit
 from mirrorbot.sync.stack.twins import picked_from
 from mirrorbot.sync.stored.provenance import BACKPORT_TRAILER, backported
 
@@ -56,7 +57,7 @@ def overruled_reverts(
     """
     new = cache.commits("--reverse", "--topo-order", target, f"^{view}") if own else []
     ours, theirs, merged = (cache.commit(each).tree for each in (view, target, result))
-    for sha, copy in copies_of(own, new).items():
+    for sha, copy in copies_of(cache, own, new).items():
         original = cache.commit(sha)
         if lacks(cache, theirs, original):
             if not lacks(cache, merged, copy):
@@ -65,14 +66,15 @@ def overruled_reverts(
             yield sha, "fork"
 
 
-def copies_of(own: Sequence[Commit], upstream: Sequence[Commit]) -> dict[str, Commit]:
-    """The fork's cherry-pick of each upstream commit that has one, made with `-x` or without."""
-    named = {sha: copy for copy in own for sha in (*backported(copy), *picked_from(copy))}
+def copies_of(
+    cache: Repository, own: Sequence[Commit], upstream: Sequence[Commit]
+) -> dict[str, Commit]:
+    """The fork's copy of each upstream commit that has one, picked with `-x` or without."""
+    copies = {sha: copy for copy in own for sha in (*backported(copy), *picked_from(copy))}
     alike = {copy.identity: copy for copy in own}
-
-    def copy_of(original: Commit) -> Commit | None:
-        # An older one is the fork's own patch, which upstream took.
-        copy = alike.get(original.identity)
-        return named.get(original.sha) or (copy if copy and copy.time > original.time else None)
-
-    return {original.sha: copy for original in upstream if (copy := copy_of(original))}
+    unnamed = [c for c in upstream if c.identity in alike and c.sha not in copies]
+    lines = lines_by_commit(cache, [*unnamed, *(alike[commit.identity] for commit in unnamed)])
+    for original in unnamed:
+        if lines[original.sha].is_part_of(lines[alike[original.identity].sha]):
+            copies[original.sha] = alike[original.identity]
+    return {original.sha: copies[original.sha] for original in upstream if original.sha in copies}

@@ -69,6 +69,30 @@ def twins_by_patch_id(
     return {sha: Twin(newest[ids[sha]], "patch-id") for sha in ours if ids.get(sha) in newest}
 
 
+def uncopied(
+    cache: Repository,
+    parts: Sequence[Commit],
+    commits: Sequence[Commit],
+    origin_labels: Sequence[str] | None,
+) -> list[Commit]:
+    """The parts of one change for which none of `commits` stands, adapted or squashed.
+
+    The parts may share their id and title, so a commit that names none goes by its files.
+    """
+    ids = {i for part in parts for i in identify(part.message, origin_labels).origin_ids}
+    twins = {twin.commit.sha for twin in twins_by_message(parts, commits, origin_labels).values()}
+    related = [c for c in commits if c.sha in twins or any(i in c.message for i in ids)]
+    paths, left = cache.paths_by_commit([*parts, *related]), list(parts)
+    for copy in related:
+        files = paths[copy.sha]
+        originals = [part for part in parts if part.sha in picked_from(copy)] or [
+            part for part in parts if part.identity == copy.identity and paths[part.sha] & files
+        ]
+        others = files.difference(*(paths[part.sha] for part in originals))
+        left = [part for part in left if part not in originals and not paths[part.sha] & others]
+    return left
+
+
 def backports(
     cache: Repository, patches: Sequence[Commit], twins: Mapping[str, Twin], tree: str
 ) -> set[str]:

@@ -117,7 +117,7 @@ def test_a_backport_that_the_fork_reverted_does_not_hide_the_original(plain_scen
     merge(plain_scene, backport(plain_scene, fix, expect="proposed"))
     plain_scene.fork.commit("Not yet", {"code.txt": LINES})
     (warning,) = plain_scene.sync("--method", "merge", expect="synced")["warnings"]
-    assert f"reverted its backport of {fix[:10]}, and this brings the change back" in warning
+    assert f"reverted its copy of {fix[:10]}, and this brings the change back" in warning
     assert code(plain_scene) == edited(l1="fixed")
 
 
@@ -149,7 +149,7 @@ def test_a_sync_warns_of_a_backport_that_upstream_has_rolled_back(plain_scene):
     merge(scene, backport(scene, fix, expect="proposed"))
     upstream.commit("Tidy up", {"code.txt": edited()})
     (warning,) = scene.sync("--method", "merge", expect="synced")["warnings"]
-    assert f"rolled back {fix[:10]}, but the fork keeps its backport" in warning
+    assert f"rolled back {fix[:10]}, but the fork keeps its copy" in warning
     assert code(scene) == edited(l1="fixed")
 
 
@@ -174,12 +174,12 @@ def test_a_cherry_pick_that_outlives_its_rollback_is_not_said_to_be_unshipped(
     entry = office.sync_and_digest()
     assert fork.read("core/base.py") == "2"
     (warning,) = result["warnings"]
-    assert f"rolled back {fix[:10]}, but the fork keeps its backport" in warning
+    assert f"rolled back {fix[:10]}, but the fork keeps its copy" in warning
     assert "Rolled back after the fork took it: Speed up" in entry
     assert "not shipped" not in entry
 
 
-def test_the_forks_own_patch_is_no_backport_when_upstream_takes_it_and_backs_out(plain_scene):
+def test_a_patch_that_upstream_takes_and_backs_out_stays_with_a_warning(plain_scene):
     scene = plain_scene
     patch = scene.fork.commit("Fix it", {"code.txt": edited(l1="fixed")})
     run_git(scene.folder, "clone", "-q", str(scene.upstream.repo), "work")
@@ -188,7 +188,8 @@ def test_the_forks_own_patch_is_no_backport_when_upstream_takes_it_and_backs_out
     work.git("cherry-pick", patch)
     work.git("revert", "--no-edit", "HEAD")
     work.git("push", "-q")
-    assert scene.sync("--method", "merge", expect="synced")["warnings"] == []
+    (warning,) = scene.sync("--method", "merge", expect="synced")["warnings"]
+    assert "the fork keeps its copy" in warning
     assert code(scene) == edited(l1="fixed")
 
 
@@ -261,6 +262,15 @@ def test_a_merged_proposal_that_lacks_the_first_part_says_how_to_get_it(plain_sc
     assert f"no copy of {one[:10]}" in backport(scene, "123456789", expect="held")["reason"]
     scene.fork.repo.git("update-ref", "-d", f"refs/heads/{branch}")
     assert titles(backport(scene, "123456789", expect="conflict")) == ["Part one"]
+
+
+def test_parts_with_one_id_and_title_are_told_apart_by_their_files(plain_scene):
+    scene, message = plain_scene, "Fix an overflow\n\nPiperOrigin-RevId: 123456789"
+    one, two = (scene.upstream.commit(message, {name: "1\n"}) for name in "ab")
+    scene.fork.commit(f"{message}\n(cherry picked from commit {one})", {"a": "1\n"})
+    assert found(scene) == ("absent", [two])
+    ran = invoke("sync", scene.fork.name, "--upstream", scene.upstream.name, "--dry-run")
+    assert ("Fix an overflow" in ran.stdout, "already has" in ran.stdout) == (True, False)
 
 
 def test_a_change_that_a_person_squashed_and_adapted_is_whole(plain_scene):
