@@ -136,7 +136,7 @@ class Bot:
             case "resolutions-need-review":
                 assert all(conflict.is_resolved for conflict in result.conflicts)
             case "would-lose-work":
-                assert method == "replay"
+                assert method == "replay" or has_persons_work
             case "persons-proposal" | "out-of-date":
                 assert has_persons_work
             case _:

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tests.support.resolving import clash, follow_instructions
 from tests.support.scene import PROPOSAL, edited
 
 pytestmark = pytest.mark.thorough
@@ -258,6 +259,20 @@ def test_a_commit_taken_off_the_branch_does_not_return_with_the_proposal(github_
     github_scene.fork.set_status(rebuilt, "build", "success")
     github_scene.sync(*MERGE, expect="synced")
     assert "ours" not in github_scene.fork.repo.read("code.txt")
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_nor_does_it_return_with_a_persons_resolution(plain_scene, method):
+    scene = plain_scene
+    ours, _, _ = clash(scene)
+    scene.fork.commit("Add a password", {"password": "1\n"})
+    scene.sync("--method", method, expect="conflict")
+    follow_instructions(scene, content=edited(l1="both"))
+    scene.fork.repo.git("update-ref", "refs/heads/main", ours)
+    assert "(Add a password)" in scene.sync("--method", method, expect="held")["reason"]
+    scene.fork.commit("Take it out", {"password": None}, branch=PROPOSAL)
+    scene.sync("--method", method, expect="synced")
+    assert "password" not in scene.fork.repo.files()
 
 
 def test_a_forged_state_cannot_land_what_was_not_checked(github_scene):

@@ -39,7 +39,8 @@ class PersonsStack:
 
     def was_shown(self, patch: Commit) -> bool:
         """Whether the fork had this very commit when the bot made its proposal."""
-        return bool(self._proposed_from and self.cache.contains(self._proposed_from, patch.sha))
+        then = self.fork_branch.markers[Marker.ONTO]
+        return bool(then and self.cache.contains(then, patch.sha))
 
     def revived(self, commits: Sequence[Commit], live: Sequence[Commit]) -> Commit | None:
         """A commit that the fork has reverted or removed, and that the stack would bring back."""
@@ -64,10 +65,6 @@ class PersonsStack:
         own = lines_by_commit(self.cache, [copy])[copy.sha]
         return all(_has_amendment(own, lines[each.sha], lines[patch.sha]) for each in earlier)
 
-    @property
-    def _proposed_from(self) -> str | None:
-        return self.fork_branch.markers[Marker.ONTO]
-
     @cached_property
     def _commits(self) -> list[Commit]:
         """Newest first."""
@@ -75,10 +72,15 @@ class PersonsStack:
 
     @cached_property
     def _replaced(self) -> list[Commit]:
-        """The commits that a force-push has taken off the fork since the bot made its proposal."""
-        if not (then := self._proposed_from):
-            return []
-        return self.cache.commits("--no-merges", then, "--not", self.fork_branch.tip, self.target)
+        return taken_off(self.cache, self.fork_branch, self.target)
+
+
+def taken_off(cache: Repository, fork_branch: ForkBranch, target: str) -> list[Commit]:
+    """The commits that a force-push has taken off the branch since the bot made its proposal."""
+    then = fork_branch.markers[Marker.ONTO]
+    if not then or then == fork_branch.tip:
+        return []
+    return cache.commits("--no-merges", then, "--not", fork_branch.tip, target)
 
 
 def _has_amendment(copy: ChangedLines, old: ChangedLines, new: ChangedLines) -> bool:

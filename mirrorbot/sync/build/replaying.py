@@ -121,11 +121,7 @@ def _adopting_stack(materials: Materials, head: str, own: Sequence[Commit]) -> C
         fault = f"still has {back.sha[:10]} ({back.title}), which the fork has taken out; drop it"
     else:
         return candidate
-    obstacle = (
-        f"The proposal {fault}, delete the proposal's branch to start again, or push it to "
-        f"{fork_branch.name} yourself if that is meant."
-    )
-    return replace(candidate, obstacle=obstacle)
+    return replace(candidate, obstacle=materials.obstacle(fault))
 
 
 def _unlike_a_merge(
