@@ -124,9 +124,8 @@ class Upstream:
         if not starts or not (own or picked):
             return None
         message = "\n".join(["The fork's changes\n", *map(backport_trailers, picked)])
-        return cache.write_commit(
-            cache.edit_tree(cache.commit(starts[0]).tree, own), starts[:1], message
-        )
+        tree = cache.edit_tree(cache.commit(starts[0]).tree, own)
+        return cache.write_commit(tree, starts[:1], message)
 
     def _cherry_picked(self, commits: Commits, tip: str, merged: Tips) -> list[str]:
         """Those of the commits that the fork had copied before they arrived, and not reverted."""

@@ -120,10 +120,7 @@ def _backport(
     if left_out := left_out_by_person(search, series, proposal):
         commits = listed([_named(commit) for commit in left_out], 3)
         lack = f"{proposal.proposal} has a person's work, but no copy of {commits}"
-        if (
-            cache.commit(candidate.landed or candidate.commit).tree
-            == cache.commit(proposal.tip).tree
-        ):
+        if candidate.landed and not cache.changes(proposal.tip, candidate.landed):
             reason = f"{lack}, and is merged; to get the rest, delete it and backport again."
             return replace(blank, outcome=Outcome.HELD, cause=Cause.REFUSED, reason=reason)
         warnings += (f"{lack}; add what is missing before it is merged, unless that is meant.",)

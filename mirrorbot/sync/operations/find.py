@@ -113,28 +113,24 @@ def _missing_parts(
     connection: Connection, fork_branch: ForkBranch, matches: Sequence[Commit]
 ) -> tuple[str, ...]:
     """Of a change in several commits, those that reached the fork in no form."""
-    cache, view, labels = (
-        connection.cache,
-        fork_branch.view,
-        connection.mirror.changelog.origin_labels,
-    )
+    cache, view = connection.cache, fork_branch.view
+    labels = connection.mirror.changelog.origin_labels
     # A merge or a batch with the id only carries the change again.
     parts = [
         c for c in matches if not c.parents[1:] and not identify(c.message, labels).origin_ids[1:]
     ]
     arrived = [part for part in parts if not parts[1:] or cache.contains(view, part.sha)]
     tree = cache.commit(fork_branch.tip).tree
-    absent = [part for part in parts if part not in arrived and not holds(cache, tree, part)]
-    # Upstream may have committed one change twice, as on two branches.
-    absent = [
-        part
-        for part in absent
-        if not any(
-            c.title == part.title and _paths(cache, [c]) & _paths(cache, [part]) for c in arrived
-        )
-    ]
-    own = cache.commits(view, "--not", *(part.sha for part in parts)) if absent else []
-    lacking = uncopied(cache, parts, own, labels) if absent else []
+
+    def is_absent(part: Commit) -> bool:
+        # Upstream may have committed one change twice, as on two branches.
+        namesakes = _paths(cache, [each for each in arrived if each.title == part.title])
+        return namesakes.isdisjoint(_paths(cache, [part])) and not holds(cache, tree, part)
+
+    if not (absent := [part for part in parts if part not in arrived and is_absent(part)]):
+        return ()
+    own = cache.commits(view, "--not", *(part.sha for part in parts))
+    lacking = uncopied(cache, parts, own, labels)
     return tuple(part.sha for part in reversed(absent) if part in lacking)
 
 
