@@ -22,6 +22,8 @@ class StackBot(Bot):
     def __init__(self, host, world, method):
         super().__init__(host, world, method)
         self.backported, self.releases = set(), 0
+        self.reported = set()
+        """Lines that a release has reported as left out, which the next one does not repeat."""
 
     def more_steps(self):
         return {self.lists_patches: 3, self.backports: 6, self.starts_a_release: 3}
@@ -118,9 +120,11 @@ class StackBot(Bot):
         resolved = [
             p for c in result.conflicts if c.is_resolved for p in (c.path, *c.earlier_paths)
         ]
-        excused = set(self.excused)
         if paths := [*resolved, *result.kept_paths]:
-            excused |= lines_at(fork, old_tip, *paths) | lines_at(world.theirs, target, *paths)
+            self.reported |= lines_at(fork, old_tip, *paths) | lines_at(
+                world.theirs, target, *paths
+            )
+        excused = self.excused | self.reported
         assert patch_lines - excused <= made, "the new branch lacks a patch's line"
         assert tagged - world.removed - excused <= made, "the new branch lacks upstream's line"
 
