@@ -103,7 +103,6 @@ def command(
         click.echo("\n".join([*report, ending]))
         return
     is_done = all(conflict.is_resolved for conflict in layout.conflicts)
-    is_rebase = any(words[1] == "rebase" for words in layout.commands)
     if_moved = f"If a sync has moved the proposal, `git pull --no-rebase origin {proposal}` first."
     lines = [
         *report,
@@ -112,7 +111,7 @@ def command(
         f"  cd {shlex.quote(str(folder))}",
         *(f"  {plain(shlex.join(words))}" for words in layout.commands),
         "",
-        *(_DURING_A_REBASE if is_rebase else [if_moved]),
+        *([if_moved] if layout.purpose == "merge" else _DURING_A_REBASE),
         f"The bot never overwrites what you push there. {_HOW_IT_LANDS[layout.purpose]}",
     ]
     click.echo("\n".join(lines))

@@ -6,14 +6,13 @@ from typing import Literal
 
 from mirrorbot.forges.protocol import LandingStyle
 from mirrorbot.git.committing import Committer
-from mirrorbot.git.repository import Commit, Repository
+from mirrorbot.git.repository import Repository
 from mirrorbot.git.trees import PathFilter, entries_from, take_paths
 from mirrorbot.merging.merger import Merge, Merger, forge_merges_to
 from mirrorbot.results import CommitTitle, Conflict, PatchAccount
-from mirrorbot.sync.build.persons_stack import taken_off
+from mirrorbot.sync.build.persons_work import revived_by_merge
 from mirrorbot.sync.observe.fork_branch import ForkBranch, merge_proposal
 from mirrorbot.sync.stack.backported import past_backports
-from mirrorbot.sync.stack.content import lacks
 from mirrorbot.sync.stored.provenance import (
     KEEPING_TITLE,
     is_keeping_commit,
@@ -157,7 +156,7 @@ def adopting(materials: Materials, head: str, *, linear: bool) -> Candidate:
     merged = merge_proposal(cache, tip, view, head, materials.target)
     if merged.conflicts:
         return Candidate(head, conflicts=merged.conflicts)
-    if back := _revived(materials, head, merged.tree):
+    if back := revived_by_merge(cache, materials.fork_branch, materials.target, head, merged.tree):
         fault = f"still has {back.sha[:10]} ({back.title}), which the fork has taken out; revert it"
         return Candidate(head, head, obstacle=materials.obstacle(fault))
     needs_a_push = not cache.contains(head, tip) and not forge_merges_to(
@@ -171,21 +170,6 @@ def adopting(materials: Materials, head: str, *, linear: bool) -> Candidate:
         return Candidate(head, head, "merge")
     joined = materials.commit(merged.tree, [tip, head], materials.title("Merge"))
     return Candidate(head, joined, "merge", needs_a_push=needs_a_push)
-
-
-def _revived(materials: Materials, head: str, merged: str) -> Commit | None:
-    """A commit that was force-pushed off the branch, and that merging `head` would bring back."""
-    cache, ends = materials.cache, (materials.fork_branch.tip, materials.target)
-    return next(
-        (
-            commit
-            for commit in taken_off(cache, materials.fork_branch, materials.target)
-            if cache.contains(head, commit.sha)
-            and all(lacks(cache, cache.commit(end).tree, commit) for end in ends)
-            and not lacks(cache, merged, commit)
-        ),
-        None,
-    )
 
 
 def _differs_in_kept_paths(materials: Materials) -> bool:

@@ -9,7 +9,7 @@ from mirrorbot.git.trees import with_parents
 from mirrorbot.merging.merger import Merge, Merger
 from mirrorbot.results import CommitTitle
 from mirrorbot.sync.build.candidates import Candidate, Materials, adopting
-from mirrorbot.sync.build.persons_stack import PersonsStack
+from mirrorbot.sync.build.persons_work import PersonsStack
 from mirrorbot.sync.build.taken import held_since
 from mirrorbot.sync.observe.ownership import ForkWork
 from mirrorbot.sync.stack.accounts import accounts, accounts_of_copies

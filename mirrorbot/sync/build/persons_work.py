@@ -1,4 +1,4 @@
-"""Compares a stack that a person has rebased with the fork, which may have moved meanwhile."""
+"""Compares a person's rebase or merge with the fork, which may have moved meanwhile."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -58,12 +58,9 @@ class PersonsStack:
         if copy.time < patch.time:
             return False
         earlier = [each for each in self._replaced if each.identity == patch.identity]
-        lines = lines_by_commit(self.cache, [patch, *earlier])
-        if all(lines[each.sha] == lines[patch.sha] for each in earlier):
-            return True
-        # It has been amended, and a rebase that began before then ends with later dates.
-        own = lines_by_commit(self.cache, [copy])[copy.sha]
-        return all(_has_amendment(own, lines[each.sha], lines[patch.sha]) for each in earlier)
+        # A rebase that began before an amendment ends with later dates, so lines have to tell.
+        lines = lines_by_commit(self.cache, [copy, patch, *earlier])
+        return all(_has_amendment(lines[copy.sha], lines[c.sha], lines[patch.sha]) for c in earlier)
 
     @cached_property
     def _commits(self) -> list[Commit]:
@@ -72,10 +69,21 @@ class PersonsStack:
 
     @cached_property
     def _replaced(self) -> list[Commit]:
-        return taken_off(self.cache, self.fork_branch, self.target)
+        return _taken_off(self.cache, self.fork_branch, self.target)
 
 
-def taken_off(cache: Repository, fork_branch: ForkBranch, target: str) -> list[Commit]:
+def revived_by_merge(
+    cache: Repository, fork_branch: ForkBranch, target: str, head: str, merged: str
+) -> Commit | None:
+    """A commit that was force-pushed off the branch, and that the tree `merged` has again."""
+    for commit in _taken_off(cache, fork_branch, target):
+        is_gone = all(lacks(cache, cache.commit(c).tree, commit) for c in (fork_branch.tip, target))
+        if is_gone and cache.contains(head, commit.sha) and not lacks(cache, merged, commit):
+            return commit
+    return None
+
+
+def _taken_off(cache: Repository, fork_branch: ForkBranch, target: str) -> list[Commit]:
     """The commits that a force-push has taken off the branch since the bot made its proposal."""
     then = fork_branch.markers[Marker.ONTO]
     if not then or then == fork_branch.tip:
